@@ -1,0 +1,1 @@
+//! Rewrites instrumented device IR.

@@ -1,0 +1,3 @@
+//! Coverage and profile-guided optimisation for GPU code.
+
+fn main() {}

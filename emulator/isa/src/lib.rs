@@ -1,0 +1,1 @@
+//! Decodes and executes AMD GPU instructions.

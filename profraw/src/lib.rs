@@ -1,0 +1,1 @@
+//! LLVM's raw profile format, versions 10 and 11.

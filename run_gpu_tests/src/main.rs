@@ -1,0 +1,3 @@
+//! Runs LLVM-style GPU tests against an installed toolchain.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Collects device profiles from inside an instrumented program.
