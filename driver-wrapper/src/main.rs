@@ -1,3 +1,5 @@
 //! Coverage and profile-guided optimisation for GPU code.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    gpu_pgo::cli::main()
+}

@@ -1,0 +1,1 @@
+//! Profiles for NVIDIA GPUs, whose flags clang's driver drops.

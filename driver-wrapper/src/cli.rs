@@ -1,0 +1,80 @@
+//! Picks the subcommand and turns its outcome into an exit status.
+
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::process::{self, Failed};
+use crate::{cc, emulate, workflow};
+
+/// Coverage and profile-guided optimisation for GPU code
+#[derive(Parser)]
+#[command(name = "gpu-pgo", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a compiler so that its profile flags also cover GPU code
+    Cc(cc::Arguments),
+    /// Run a command and its children on emulated AMD GPUs
+    Emulate(emulate::Arguments),
+    #[command(flatten)]
+    Workflow(workflow::Command),
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    add_cxx_name();
+    match dispatch(Cli::parse_from(command_line()).command) {
+        Ok(status) => status,
+        Err(error) => match error.downcast_ref::<Failed>() {
+            Some(failed) => process::end_like(failed.0),
+            None => {
+                process::say(format_args!("error: {error:#}"));
+                ExitCode::FAILURE
+            }
+        },
+    }
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Cc(arguments) => cc::run(arguments),
+        Command::Emulate(arguments) => emulate::run(arguments),
+        Command::Workflow(command) => workflow::run(command),
+    }
+}
+
+/// Under the name `gpu-pgo-COMPILER`, the command line means `gpu-pgo cc COMPILER …`.
+fn command_line() -> Vec<OsString> {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let compiler = words
+        .first()
+        .and_then(|name| Path::new(name).file_name()?.to_str())
+        .and_then(|name| name.strip_prefix("gpu-pgo-"))
+        .filter(|name| name.contains("clang") || name.contains("hipcc"))
+        .map(OsString::from);
+    if let Some(compiler) = compiler {
+        words.splice(..1, ["gpu-pgo".into(), "cc".into(), compiler]);
+    }
+    words
+}
+
+/// Cargo cannot name a program `gpu-pgo-clang++`, so the first run adds that link to what it installed.
+fn add_cxx_name() {
+    let Ok(program) = std::env::current_exe() else {
+        return;
+    };
+    let link = program.with_file_name("gpu-pgo-clang++");
+    if !link.is_symlink() && program.with_file_name("gpu-pgo-clang").exists() {
+        // A read-only installation keeps the names it has.
+        let _ = symlink("gpu-pgo", link);
+    }
+}

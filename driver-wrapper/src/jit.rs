@@ -1,0 +1,1 @@
+//! Instruments kernels that a program compiles while it runs.

@@ -1,0 +1,231 @@
+//! What a compiler is and what it emits, asked once and then cached.
+//!
+//! The command may be a script, `hipcc` or a vendor's build, so neither its name nor its version string
+//! decides anything: its own job list names the real clang, and that clang's output tells the rest.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use crate::cache::{self, Cache};
+use crate::cc::job::{Job, Listing};
+use crate::process;
+
+const SUPPORTED: &str = "gpu-pgo works with clang 19 to 23";
+
+/// The settings through which a script or `hipcc` picks its clang.
+const COMPILER_SETTINGS: [&str; 6] = [
+    "PATH",
+    "HIP_CLANG_PATH",
+    "HIP_PATH",
+    "HIP_PLATFORM",
+    "ROCM_PATH",
+    "CCACHE_PATH",
+];
+
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    /// The real binary, which takes `-cc1`.
+    pub clang: PathBuf,
+    pub resource_dir: PathBuf,
+    /// `__clang_major__`: for messages and for the names of tools, not for decisions.
+    pub major: u32,
+    /// The version of the raw profile format: 10 or 11.
+    pub raw_version: u32,
+    /// A GPU's counters are updated through `__llvm_profile_instrument_gpu`, as from clang 23 on.
+    pub counts_through_calls: bool,
+    /// It knows `-mllvm -offload-pgo-sampling`, and samples blocks unless told not to.
+    pub samples_blocks: bool,
+}
+
+impl Toolchain {
+    /// The toolchain behind a compiler command. One that we cannot work with is an error of one line.
+    pub fn probe(compiler: impl AsRef<OsStr>) -> Result<Self> {
+        let name = compiler.as_ref();
+        let program = process::find_program(name)
+            .with_context(|| format!("cannot find the compiler {}", name.display()))?;
+        let cache = Cache::open()?;
+        let (clang, resource_dir) = locate_clang(&cache, &program)?;
+        let sample = cache.file("sample.ll", (stamp(&clang), SAMPLE), |path| {
+            compile_sample(&clang, path)
+        })?;
+        Self::judge(clang, resource_dir, &fs::read_to_string(sample)?)
+            .map_err(|fault| anyhow!("{} {fault}; {SUPPORTED}", name.display()))
+    }
+
+    fn judge(clang: PathBuf, resource_dir: PathBuf, ir: &str) -> Result<Self, String> {
+        let major = constant(ir, "clang_major").ok_or("is not clang")? as u32;
+        let raw_version = constant(ir, "__llvm_profile_raw_version")
+            .ok_or(format!("(clang {major}) cannot instrument code"))?
+            as u32;
+        let counting_call = ir.lines().find(|line| {
+            line.starts_with("declare") && line.contains("@__llvm_profile_instrument_gpu(")
+        });
+        if raw_version < 10 {
+            return Err(format!(
+                "(clang {major}) is too old: it writes raw profile version {raw_version}"
+            ));
+        }
+        if raw_version > 11 {
+            return Err(format!(
+                "(clang {major}) is too new: it writes raw profile version {raw_version}"
+            ));
+        }
+        if counting_call.is_some_and(|line| line.matches(',').count() != 2) {
+            return Err(format!(
+                "(clang {major}) is too new: it counts on the GPU in an unknown way"
+            ));
+        }
+        Ok(Self {
+            clang,
+            resource_dir,
+            major,
+            raw_version,
+            counts_through_calls: counting_call.is_some(),
+            samples_blocks: ir.contains("@__llvm_profile_sampling_gpu("),
+        })
+    }
+
+    /// Changes when the compiler is replaced: part of the cache key of whatever it builds.
+    pub fn identity(&self) -> u64 {
+        stamp(&self.clang)
+    }
+
+    /// An LLVM tool that belongs to this compiler, such as `llvm-profdata`.
+    pub fn tool(&self, name: &str) -> Result<PathBuf> {
+        let versioned = format!("{name}-{}", self.major);
+        let real_clang = self
+            .clang
+            .canonicalize()
+            .unwrap_or_else(|_| self.clang.clone());
+        [&real_clang, &self.clang]
+            .into_iter()
+            .flat_map(|clang| [clang.with_file_name(name), clang.with_file_name(&versioned)])
+            .find(|path| process::is_program(path))
+            .or_else(|| process::find_program(&versioned))
+            .with_context(|| {
+                format!(
+                    "there is no {name} beside {}, and no {versioned} on PATH",
+                    self.clang.display()
+                )
+            })
+    }
+
+    /// The shared LLVM library that belongs to this compiler, if it has one.
+    pub fn llvm_library(&self) -> Option<PathBuf> {
+        let lib = self
+            .clang
+            .canonicalize()
+            .ok()?
+            .parent()?
+            .parent()?
+            .join("lib");
+        let major = self.major;
+        let names = [
+            format!("libLLVM.so.{major}.1"),
+            format!("libLLVM-{major}.so"),
+            format!("libLLVM-{major}.so.1"),
+            "libLLVM.so.1".to_owned(),
+            "libLLVM.so".to_owned(),
+        ];
+        names
+            .iter()
+            .map(|name| lib.join(name))
+            .find(|path| path.is_file())
+    }
+}
+
+fn stamp(program: &Path) -> u64 {
+    let file = program.metadata().ok();
+    cache::digest((
+        std::path::absolute(program).ok(),
+        file.map(|file| (file.ino(), file.len(), file.mtime(), file.mtime_nsec())),
+    ))
+}
+
+/// The real clang behind `program`, and its resource directory.
+fn locate_clang(cache: &Cache, program: &Path) -> Result<(PathBuf, PathBuf)> {
+    let key = (stamp(program), COMPILER_SETTINGS.map(std::env::var_os));
+    let record = cache.file("compiler", key, |path| {
+        let (clang, resource_dir) = ask_for_clang(program)?;
+        let fields = [
+            clang.as_os_str().as_bytes(),
+            resource_dir.as_os_str().as_bytes(),
+        ];
+        Ok(fs::write(path, fields.join(&0))?)
+    })?;
+    let record = fs::read(record)?;
+    let mut fields = record
+        .split(|&byte| byte == 0)
+        .map(|field| PathBuf::from(OsString::from_vec(field.to_vec())));
+    match (fields.next(), fields.next()) {
+        (Some(clang), Some(resource_dir)) if clang.exists() && resource_dir.exists() => {
+            Ok((clang, resource_dir))
+        }
+        _ => ask_for_clang(program),
+    }
+}
+
+fn ask_for_clang(program: &Path) -> Result<(PathBuf, PathBuf)> {
+    // The first suits every driver but clang-cl, which takes the second.
+    for arguments in [
+        &["-###", "-c", "-x", "c", "/dev/null"][..],
+        &["-###", "/c", "/Tc/dev/null"],
+    ] {
+        let output = Command::new(program)
+            .args(arguments)
+            .stdin(Stdio::null())
+            .output()
+            .with_context(|| format!("cannot run {}", program.display()))?;
+        if let Some(job) = Listing::parse(&output.stderr)
+            .jobs
+            .into_iter()
+            .find(Job::is_cc1)
+            && let Some(resource_dir) = job.value_of("-resource-dir")
+        {
+            return Ok((
+                std::path::absolute(&job.program)?,
+                std::path::absolute(resource_dir)?,
+            ));
+        }
+    }
+    bail!("{} is not clang; {SUPPORTED}", program.display())
+}
+
+const SAMPLE: &str = "const int clang_major = __clang_major__;\nvoid counted(void) {}\n";
+
+fn compile_sample(clang: &Path, output: &Path) -> Result<()> {
+    let source = output.with_extension("c");
+    fs::write(&source, SAMPLE)?;
+    let mut command = Command::new(clang);
+    command.args([
+        "-cc1",
+        "-triple",
+        "amdgcn-amd-amdhsa",
+        "-emit-llvm",
+        "-fprofile-instrument=llvm",
+    ]);
+    process::capture(command.arg(source).arg("-o").arg(output))?;
+    Ok(())
+}
+
+/// The value of an integer global in IR text.
+fn constant(ir: &str, name: &str) -> Option<u64> {
+    let definition = ir.lines().find_map(|line| {
+        line.strip_prefix('@')?
+            .strip_prefix(name)?
+            .strip_prefix(" = ")
+    })?;
+    definition
+        .split(',')
+        .next()?
+        .rsplit(' ')
+        .next()?
+        .parse()
+        .ok()
+}
