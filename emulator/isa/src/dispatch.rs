@@ -1,6 +1,16 @@
 //! Runs one kernel dispatch.
 
-use crate::{Architecture, Cause, DeviceMemory, Fault};
+use crate::code::{self, Code, SharedCode};
+use crate::decode::{self, Target};
+use crate::descriptor::Kernel;
+use crate::execute::Machine;
+use crate::memory::Global;
+use crate::schedule::{Crash, Scheduler};
+use crate::symbols::Image;
+use crate::{Architecture, Cause, DeviceMemory, Fault, Location};
+
+const MAX_WORKGROUP_ITEMS: u64 = 1024;
+const MAX_LDS: u32 = 64 << 10;
 
 /// The fields of an AQL dispatch packet, and what the queue adds to them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,7 +32,7 @@ pub struct Dispatch {
 
 /// What a running kernel needs from the driver.
 pub trait Supervisor {
-    /// Asked every few thousand instructions.
+    /// Asked every few milliseconds.
     fn cancelled(&self) -> bool;
 
     /// A wave raised an interrupt, as it does to set the event of a signal that the host waits for.
@@ -38,27 +48,118 @@ pub enum Outcome {
 /// One GPU's compute units. Any number of threads may dispatch at once.
 pub struct Processor {
     architecture: Architecture,
+    code: SharedCode,
 }
 
 impl Processor {
     pub fn new(architecture: Architecture) -> Self {
-        Self { architecture }
+        Self {
+            architecture,
+            code: SharedCode::default(),
+        }
     }
 
     /// Runs a kernel to its end on the calling thread.
     pub fn dispatch(
         &self,
         dispatch: &Dispatch,
-        _memory: &dyn DeviceMemory,
-        _supervisor: &dyn Supervisor,
+        memory: &dyn DeviceMemory,
+        supervisor: &dyn Supervisor,
     ) -> Result<Outcome, Box<Fault>> {
-        Err(Box::new(Fault {
-            kernel: format!("{:#x}", dispatch.kernel_object),
-            location: None,
-            cause: Cause::BadDispatch(format!("no {} instruction is emulated", self.architecture)),
-        }))
+        let mut global = Global::new(memory);
+        let kernel =
+            check(dispatch).and_then(|()| Kernel::read(self.architecture, dispatch, &mut global));
+        let kernel = kernel.map_err(|cause| self.fault(dispatch, memory, cause, None))?;
+        let code = Code::new(
+            &self.code,
+            Target {
+                architecture: self.architecture,
+                wave64: kernel.lanes == 64,
+            },
+        );
+        let mut scheduler = Scheduler::new(
+            dispatch,
+            kernel,
+            code,
+            Machine::new(self.architecture, global, supervisor),
+        );
+        scheduler.run().map_err(
+            |Crash {
+                 cause,
+                 address,
+                 workgroup,
+             }| { self.fault(dispatch, memory, cause, Some((address, workgroup))) },
+        )
     }
 
     /// Forgets decoded instructions. Call it when the instruction cache is flushed.
-    pub fn invalidate_code(&self) {}
+    pub fn invalidate_code(&self) {
+        self.code.clear();
+    }
+
+    fn fault(
+        &self,
+        dispatch: &Dispatch,
+        memory: &dyn DeviceMemory,
+        cause: Cause,
+        at: Option<(u64, [u32; 3])>,
+    ) -> Box<Fault> {
+        let global = &mut Global::new(memory);
+        let image = Image::around(global, dispatch.kernel_object);
+        let name = image
+            .as_ref()
+            .and_then(|image| image.kernel_name(global, dispatch.kernel_object));
+        let location = at.map(|(address, workgroup)| Location {
+            address,
+            offset: image.and_then(|image| image.offset_of(address)),
+            instruction: self.describe(global, address),
+            workgroup,
+        });
+        Box::new(Fault {
+            kernel: name.unwrap_or_else(|| format!("{:#x}", dispatch.kernel_object)),
+            location,
+            cause,
+        })
+    }
+
+    fn describe(&self, global: &mut Global, address: u64) -> String {
+        let Ok((words, available)) = code::fetch(global, address) else {
+            return "no code there".to_owned();
+        };
+        let length = decode::decode(
+            Target {
+                architecture: self.architecture,
+                wave64: true,
+            },
+            address,
+            words,
+        )
+        .words;
+        let encoding: Vec<_> = words[..length.min(available)]
+            .iter()
+            .map(|word| format!("{word:08X}"))
+            .collect();
+        let mnemonic = decode::mnemonic(self.architecture, words[0]).unwrap_or("no mnemonic");
+        format!(
+            "{mnemonic} ({} encoding {})",
+            self.architecture,
+            encoding.join(" ")
+        )
+    }
+}
+
+fn check(dispatch: &Dispatch) -> Result<(), Cause> {
+    let items: u64 = dispatch.workgroup_size.into_iter().map(u64::from).product();
+    if !(1..=MAX_WORKGROUP_ITEMS).contains(&items) {
+        return Err(Cause::BadDispatch(format!(
+            "a workgroup has {items} work-items, not 1 to {MAX_WORKGROUP_ITEMS}"
+        )));
+    }
+    if dispatch.group_segment_size > MAX_LDS {
+        let size = dispatch.group_segment_size;
+        return Err(Cause::BadDispatch(format!(
+            "a workgroup asks for {size} bytes of LDS, and {MAX_LDS} is the most"
+        )));
+    }
+    Ok(())
 }

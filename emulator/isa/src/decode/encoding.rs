@@ -1,0 +1,106 @@
+//! Tells an instruction's format and opcode from its first word.
+
+use crate::Architecture::{self, Gfx90a, Gfx1100};
+
+/// Bits `high` down to `low`, as the ISA manuals number them.
+pub fn bits(word: u32, high: u32, low: u32) -> u32 {
+    word << (31 - high) >> (31 - high + low)
+}
+
+pub fn bit(word: u32, index: u32) -> bool {
+    word >> index & 1 != 0
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Sop1,
+    Sop2,
+    Sopc,
+    Sopk,
+    Sopp,
+    Smem,
+    Vop1,
+    Vop2,
+    Vopc,
+    Vop3,
+    Vop3p,
+    Vopd,
+    Ds,
+    Flat,
+    Scratch,
+    Global,
+    Mubuf,
+    Mtbuf,
+    Mimg,
+}
+
+/// How one format is recognised.
+pub struct Encoding {
+    pub format: Format,
+    /// The first word, masked with `mask`, equals `pattern`.
+    pub mask: u32,
+    pub pattern: u32,
+    /// The highest and lowest bit of the opcode.
+    pub opcode: (u32, u32),
+}
+
+const fn row(format: Format, mask: u32, pattern: u32, opcode: (u32, u32)) -> Encoding {
+    Encoding {
+        format,
+        mask,
+        pattern,
+        opcode,
+    }
+}
+
+const COMMON: &[Encoding] = &[
+    row(Format::Vop1, 0xfe00_0000, 0x7e00_0000, (16, 9)),
+    row(Format::Vopc, 0xfe00_0000, 0x7c00_0000, (24, 17)),
+    row(Format::Vop2, 0x8000_0000, 0x0000_0000, (30, 25)),
+    row(Format::Sop1, 0xff80_0000, 0xbe80_0000, (15, 8)),
+    row(Format::Sopc, 0xff80_0000, 0xbf00_0000, (22, 16)),
+    row(Format::Sopp, 0xff80_0000, 0xbf80_0000, (22, 16)),
+    row(Format::Sopk, 0xf000_0000, 0xb000_0000, (27, 23)),
+    row(Format::Sop2, 0xc000_0000, 0x8000_0000, (29, 23)),
+    row(Format::Mtbuf, 0xfc00_0000, 0xe800_0000, (18, 15)),
+];
+
+const GFX9: &[Encoding] = &[
+    row(Format::Smem, 0xfc00_0000, 0xc000_0000, (25, 18)),
+    row(Format::Vop3p, 0xff80_0000, 0xd380_0000, (22, 16)),
+    row(Format::Vop3, 0xfc00_0000, 0xd000_0000, (25, 16)),
+    row(Format::Ds, 0xfc00_0000, 0xd800_0000, (24, 17)),
+    row(Format::Flat, 0xfc00_c000, 0xdc00_0000, (24, 18)),
+    row(Format::Scratch, 0xfc00_c000, 0xdc00_4000, (24, 18)),
+    row(Format::Global, 0xfc00_c000, 0xdc00_8000, (24, 18)),
+    row(Format::Mubuf, 0xfc00_0000, 0xe000_0000, (24, 18)),
+    row(Format::Mimg, 0xfc00_0000, 0xf000_0000, (24, 18)),
+];
+
+const GFX11: &[Encoding] = &[
+    row(Format::Smem, 0xfc00_0000, 0xf400_0000, (25, 18)),
+    row(Format::Vop3p, 0xff00_0000, 0xcc00_0000, (22, 16)),
+    row(Format::Vop3, 0xfc00_0000, 0xd400_0000, (25, 16)),
+    // The opcode of the second half. The first half's opcodes are a subset.
+    row(Format::Vopd, 0xfc00_0000, 0xc800_0000, (21, 17)),
+    row(Format::Ds, 0xfc00_0000, 0xd800_0000, (25, 18)),
+    row(Format::Flat, 0xfc03_0000, 0xdc00_0000, (24, 18)),
+    row(Format::Scratch, 0xfc03_0000, 0xdc01_0000, (24, 18)),
+    row(Format::Global, 0xfc03_0000, 0xdc02_0000, (24, 18)),
+    row(Format::Mubuf, 0xfc00_0000, 0xe000_0000, (25, 18)),
+    row(Format::Mimg, 0xfc00_0000, 0xf000_0000, (25, 18)),
+];
+
+/// Where patterns overlap, the earlier one wins.
+pub fn encodings(architecture: Architecture) -> impl Iterator<Item = &'static Encoding> {
+    COMMON.iter().chain(match architecture {
+        Gfx90a => GFX9,
+        Gfx1100 => GFX11,
+    })
+}
+
+pub fn classify(architecture: Architecture, word: u32) -> Option<(Format, u32)> {
+    let found =
+        encodings(architecture).find(|encoding| word & encoding.mask == encoding.pattern)?;
+    Some((found.format, bits(word, found.opcode.0, found.opcode.1)))
+}

@@ -1,0 +1,359 @@
+//! The memory formats: SMEM, DS, FLAT with its global and scratch forms, and MUBUF.
+
+use super::encoding::{Format, bit, bits};
+use super::reader::Reader;
+use super::{known, refuse};
+use crate::Cause;
+use crate::families::{Value, atomic};
+use crate::instruction::{
+    Access, Address, Control, CrossLane, DISCARD, FIRST_ACCUMULATOR, Field, Operation, Pattern,
+    Scalar, ScalarMemory, Sgpr, System, VectorMemory,
+};
+
+/// The size in bytes that a mnemonic's type names, in either architecture's spelling.
+fn size(of_type: &str) -> Option<u8> {
+    match of_type {
+        "byte" | "ubyte" | "sbyte" => Some(1),
+        "short" | "ushort" | "sshort" => Some(2),
+        "dword" => Some(4),
+        _ => match of_type.strip_prefix("dwordx") {
+            Some(words) => words.parse::<u8>().ok()?.checked_mul(4),
+            None => u8::try_from(
+                of_type
+                    .strip_prefix(['b', 'u', 'i', 'f'])?
+                    .parse::<u16>()
+                    .ok()?
+                    / 8,
+            )
+            .ok(),
+        },
+    }
+}
+
+/// SMEM.
+pub fn scalar(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
+    let [word, second, _] = reader.words;
+    let data = reader.destination(bits(word, 12, 6));
+    if matches!(name, "memtime" | "memrealtime") {
+        return Ok(Operation::System(System::ReadClock {
+            destination: data,
+            wide: true,
+            real_time: name != "memtime",
+        }));
+    }
+    if ["dcache_", "gl1_inv", "atc_probe"]
+        .iter()
+        .any(|start| name.starts_with(start))
+    {
+        return Ok(Operation::System(System::Fence));
+    }
+    let (verb, of_type) = known(name.trim_start_matches("buffer_").split_once('_'))?;
+    known(matches!(verb, "load" | "store").then_some(()))?;
+    let immediate = i64::from((second << 11) as i32 >> 11);
+    let (offset, register) = match (reader.gfx11(), bit(word, 17), bit(word, 14)) {
+        (true, ..) | (_, true, true) => (immediate, Some(bits(second, 31, 25))),
+        (_, true, false) => (immediate, None),
+        (_, false, true) => (0, Some(bits(second, 31, 25))),
+        (_, false, false) => (0, Some(bits(second, 6, 0))),
+    };
+    Ok(Operation::ScalarMemory(ScalarMemory {
+        base: 2 * bits(word, 5, 0) as Sgpr,
+        buffer: name.starts_with("buffer_"),
+        offset,
+        register_offset: register.map_or(Ok(Scalar::Constant(0)), |code| {
+            reader.scalar(code, u32::TYPE)
+        })?,
+        data,
+        words: known(size(of_type))? / 4,
+        store: verb == "store",
+    }))
+}
+
+/// The registers that an access takes its data from and leaves its result in.
+#[derive(Clone, Copy)]
+struct Data {
+    first: u32,
+    /// Without one, an atomic's second operand follows the first.
+    second: Option<u32>,
+    result: u32,
+    returns: bool,
+}
+
+/// gfx90a can take data from the accumulation registers.
+fn register_file(reader: &Reader, accumulators: bool) -> u32 {
+    if accumulators && !reader.gfx11() {
+        FIRST_ACCUMULATOR.into()
+    } else {
+        0
+    }
+}
+
+/// A load or a store, from the rest of its mnemonic: `ubyte_d16_hi`, `d16_hi_u8`, `dwordx2`.
+fn transfer(reader: &mut Reader, store: bool, rest: &str, data: Data) -> Result<Access, Cause> {
+    let mut types = rest
+        .split('_')
+        .filter(|part| !matches!(*part, "d16" | "hi"));
+    let of_type = known(types.next())?;
+    known(types.next().is_none().then_some(()))?;
+    let (bytes, high) = (known(size(of_type))?, rest.contains("hi"));
+    let words = bytes.div_ceil(4);
+    let register = reader.vgprs(if store { data.first } else { data.result }, words.into());
+    Ok(match (store, bytes) {
+        (true, 4..) => Access::Store { register, words },
+        (false, 4..) => Access::Load { register, words },
+        (true, _) => Access::StorePart {
+            register,
+            bytes,
+            high,
+        },
+        (false, _) => Access::LoadPart {
+            register,
+            bytes,
+            signed: matches!(of_type, "sbyte" | "sshort" | "i8" | "i16"),
+            field: if rest.contains("d16") {
+                Field::half(high)
+            } else {
+                Field::WHOLE
+            },
+        },
+    })
+}
+
+/// An atomic, from the rest of its mnemonic: `smin_x2`, `min_i64`, `pk_add_f16`.
+fn read_modify_write(reader: &mut Reader, rest: &str, data: Data) -> Result<Access, Cause> {
+    let (operation, of_type) = rest.rsplit_once('_').unwrap_or((rest, "u32"));
+    let (operation, letter) = match operation {
+        "smin" | "smax" => (&operation[1..], 'i'),
+        "umin" | "umax" => (&operation[1..], 'u'),
+        _ => (operation, known(of_type.chars().next())?),
+    };
+    let wide = matches!(&of_type[1..], "2" | "64");
+    let update = known(atomic::lookup(operation, letter, wide))?;
+    let words = 1 + u32::from(wide);
+    let operands = [data.first, data.second.unwrap_or(data.first + words)];
+    Ok(Access::Atomic {
+        update,
+        wide,
+        operands: operands.map(|register| reader.vgprs(register, words as usize)),
+        old: data
+            .returns
+            .then(|| reader.vgprs(data.result, words as usize)),
+    })
+}
+
+fn single(
+    reader: &mut Reader,
+    address: Address,
+    name: &str,
+    data: Data,
+) -> Result<Operation, Cause> {
+    let access = match known(name.split_once('_'))? {
+        ("load", rest) => transfer(reader, false, rest, data)?,
+        ("store", rest) => transfer(reader, true, rest, data)?,
+        ("atomic", rest) => read_modify_write(reader, rest, data)?,
+        _ => return Err(Cause::UnknownInstruction),
+    };
+    Ok(Operation::VectorMemory(VectorMemory {
+        address,
+        access,
+        second: None,
+    }))
+}
+
+/// FLAT, GLOBAL and SCRATCH.
+pub fn flat(reader: &mut Reader, format: Format, name: &str) -> Result<Operation, Cause> {
+    let [word, operands, _] = reader.words;
+    refuse(!reader.gfx11() && bit(word, 13), "a load into LDS")?;
+    let gfx11 = reader.gfx11();
+    let offset = if format == Format::Flat {
+        bits(word, 11, 0) as i32
+    } else {
+        (word << 19) as i32 >> 19
+    };
+    let base = Some(reader.destination(bits(operands, 22, 16)))
+        .filter(|&base| !matches!(base, 127 | DISCARD));
+    let vector = bits(operands, 7, 0);
+    let address = match (format, base) {
+        (Format::Scratch, _) => Address::Private {
+            base: base.map_or(Scalar::Constant(0), Scalar::Register),
+            index: if gfx11 {
+                bit(operands, 23)
+            } else {
+                base.is_none()
+            }
+            .then(|| reader.vgprs(vector, 1)),
+            offset,
+        },
+        (Format::Global, Some(base)) => Address::Based {
+            base,
+            index: reader.vgprs(vector, 1),
+            offset,
+        },
+        _ => Address::Flat {
+            pointer: reader.vgprs(vector, 2),
+            offset,
+        },
+    };
+    let file = register_file(reader, bit(operands, 23));
+    let returns = bit(word, if gfx11 { 14 } else { 16 });
+    let data = Data {
+        first: file + bits(operands, 15, 8),
+        second: None,
+        result: file + bits(operands, 31, 24),
+        returns,
+    };
+    single(reader, address, name, data)
+}
+
+/// MUBUF.
+pub fn buffer(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
+    let [word, operands, _] = reader.words;
+    if name.contains("inv") || name.starts_with("wb") {
+        return Ok(Operation::System(System::Fence));
+    }
+    refuse(
+        name.contains("format"),
+        "access to images and typed buffers",
+    )?;
+    let gfx11 = reader.gfx11();
+    refuse(
+        if gfx11 {
+            bit(operands, 21)
+        } else {
+            bit(word, 16)
+        },
+        "a load into LDS or with a status",
+    )?;
+    let (has_byte, has_index) = if gfx11 {
+        (bit(operands, 22), bit(operands, 23))
+    } else {
+        (bit(word, 12), bit(word, 13))
+    };
+    let vector = bits(operands, 7, 0);
+    let address = Address::Buffer {
+        descriptor: 4 * bits(operands, 20, 16) as Sgpr,
+        base: reader.scalar(bits(operands, 31, 24), u32::TYPE)?,
+        index: has_index.then(|| reader.vgprs(vector, 1)),
+        byte: has_byte.then(|| reader.vgprs(vector + u32::from(has_index), 1)),
+        offset: bits(word, 11, 0),
+    };
+    let register = register_file(reader, bit(operands, 23)) + bits(operands, 15, 8);
+    single(
+        reader,
+        address,
+        name,
+        Data {
+            first: register,
+            second: None,
+            result: register,
+            returns: bit(word, 14),
+        },
+    )
+}
+
+/// DS.
+pub fn data_share(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
+    let [word, operands, _] = reader.words;
+    let file = register_file(reader, bit(word, 25));
+    let [first, second, result] = [8, 16, 24].map(|at| file + bits(operands, at + 7, at));
+    let (index, offset) = (reader.vgprs(bits(operands, 7, 0), 1), bits(word, 15, 0));
+    let mut gather = |source, pattern| {
+        let (destination, source) = (reader.vgprs(result, 1), reader.vgprs(source, 1));
+        Ok(Operation::CrossLane(CrossLane::Gather {
+            destination,
+            source,
+            pattern,
+            reads_inactive: false,
+            zero_fill: true,
+        }))
+    };
+    match name {
+        // Each barrier carries the count that `gws_init` would set.
+        "nop" | "gws_init" => return Ok(Operation::Nothing),
+        "gws_barrier" => return Ok(Operation::Control(Control::GlobalBarrier { waves: index })),
+        "swizzle_b32" => return gather(index.into(), Pattern::Swizzle(offset as u16)),
+        "bpermute_b32" => {
+            return gather(
+                first,
+                Pattern::ByteAddress {
+                    address: index,
+                    offset,
+                },
+            );
+        }
+        "permute_b32" => {
+            let (destination, source) = (reader.vgprs(result, 1), reader.vgprs(first, 1));
+            return Ok(Operation::CrossLane(CrossLane::Scatter {
+                destination,
+                source,
+                address: index,
+                offset,
+            }));
+        }
+        _ => refuse(
+            bit(word, if reader.gfx11() { 17 } else { 16 }),
+            "the global data share",
+        )?,
+    }
+    let common = common_spelling(name);
+    let mut data = Data {
+        first,
+        second: Some(second),
+        result,
+        returns: name.contains("_rtn"),
+    };
+    if name.starts_with("cmpst_") {
+        // Only gfx9's form has the expected value first.
+        (data.first, data.second) = (second, Some(first));
+    }
+    let Some((before, after)) = common.split_once("_2addr") else {
+        return single(reader, Address::Lds { index, offset }, &common, data);
+    };
+    let (stride, of_type) = after
+        .strip_prefix("_stride64")
+        .map_or((1, after), |of_type| (64, of_type));
+    let bytes = u32::from(known(size(&of_type[1..]))?);
+    let [offset, other_offset] =
+        [bits(word, 7, 0), bits(word, 15, 8)].map(|offset| offset * stride * bytes);
+    let mut part = |data| match before {
+        "load" | "store" => transfer(reader, before == "store", &of_type[1..], data),
+        _ => read_modify_write(reader, &format!("swap{of_type}"), data),
+    };
+    let (access, other) = (
+        part(data)?,
+        part(Data {
+            first: second,
+            result: result + bytes / 4,
+            ..data
+        })?,
+    );
+    let second = Some((other_offset as i32 - offset as i32, other));
+    Ok(Operation::VectorMemory(VectorMemory {
+        address: Address::Lds { index, offset },
+        access,
+        second,
+    }))
+}
+
+/// Spells a DS mnemonic of either architecture as gfx11's other memory formats would.
+fn common_spelling(name: &str) -> String {
+    const RESPELLINGS: [(&str, &str); 9] = [
+        ("_rtn", ""),
+        ("2st64_", "_2addr_stride64_"),
+        ("2_b", "_2addr_b"),
+        ("read", "load"),
+        ("write", "store"),
+        ("wrxchg", "swap"),
+        ("storexchg", "swap"),
+        ("cmpstore_", "cmpswap_"),
+        ("cmpst_", "cmpswap_"),
+    ];
+    let name = RESPELLINGS
+        .iter()
+        .fold(name.to_owned(), |name, (from, to)| name.replace(from, to));
+    if name.starts_with("load") || name.starts_with("store") {
+        name
+    } else {
+        format!("atomic_{name}")
+    }
+}

@@ -1,0 +1,153 @@
+//! Runs decoded instructions on a wave.
+
+mod access;
+mod address;
+mod cross_lane;
+mod matrix;
+mod scalar;
+mod spaces;
+mod vector;
+
+pub use address::SCRATCH_DESCRIPTOR;
+
+use crate::code::Code;
+use crate::instruction::{Control, Operation};
+use crate::memory::Global;
+use crate::wave::Wave;
+use crate::{Architecture, Cause, Supervisor, lanes, simd};
+
+/// Why a wave gave up the thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    Preempted,
+    Sleep,
+    Barrier,
+    GlobalBarrier { waves: u32 },
+    End,
+}
+
+/// What all waves of a dispatch share.
+pub struct Machine<'a> {
+    architecture: Architecture,
+    pub global: Global<'a>,
+    pub supervisor: &'a dyn Supervisor,
+    /// Wave instructions so far.
+    pub executed: u64,
+    workbench: Box<vector::Workbench>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(
+        architecture: Architecture,
+        global: Global<'a>,
+        supervisor: &'a dyn Supervisor,
+    ) -> Self {
+        Self {
+            architecture,
+            global,
+            supervisor,
+            executed: 0,
+            workbench: Box::default(),
+        }
+    }
+
+    /// Runs about `turn` instructions at most. After an error, the wave's `pc` is the instruction at fault.
+    pub fn run(
+        &mut self,
+        code: &mut Code,
+        wave: &mut Wave,
+        lds: &mut [u8],
+        turn: u64,
+    ) -> Result<Stop, Cause> {
+        let mut stop = Ok(Stop::Preempted);
+        let vectorised = simd::try_vectorised(
+            self,
+            #[inline(always)]
+            |machine| stop = machine.interpret(code, wave, lds, turn),
+        );
+        if vectorised {
+            stop
+        } else {
+            self.interpret(code, wave, lds, turn)
+        }
+    }
+
+    #[inline(always)]
+    fn interpret(
+        &mut self,
+        code: &mut Code,
+        wave: &mut Wave,
+        lds: &mut [u8],
+        turn: u64,
+    ) -> Result<Stop, Cause> {
+        let limit = self.executed + turn;
+        while self.executed < limit {
+            let block = code.block(&mut self.global, wave.pc);
+            self.executed += block.length;
+            wave.reserve_vectors(block.vector_registers);
+            for instruction in &block.instructions {
+                wave.pc = instruction.address;
+                match &instruction.operation {
+                    Operation::Nothing => {}
+                    Operation::Scalar(alu) => scalar::alu(wave, alu),
+                    Operation::Vector(alu) => self.workbench.single(wave, alu),
+                    Operation::Pair(pair) => self.workbench.pair(wave, pair),
+                    Operation::CrossLane(operation) => cross_lane::execute(
+                        wave,
+                        operation,
+                        self.architecture == Architecture::Gfx1100,
+                    ),
+                    Operation::Matrix(product) => matrix::multiply(wave, product),
+                    Operation::ScalarMemory(access) => {
+                        scalar::memory(wave, &mut self.global, access)?
+                    }
+                    Operation::VectorMemory(access) => {
+                        access::execute(wave, &mut self.global, lds, access)?
+                    }
+                    Operation::System(operation) => scalar::system(self, wave, operation)?,
+                    Operation::Control(control) => {
+                        if let Some(stop) = transfer(wave, control, block.end)? {
+                            return Ok(stop);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(Stop::Preempted)
+    }
+}
+
+#[inline(always)]
+fn transfer(wave: &mut Wave, control: &Control, next: u64) -> Result<Option<Stop>, Cause> {
+    let (pc, stop) = match *control {
+        Control::Branch { flag, when, target } => (
+            if (wave.read(flag) != 0) == when {
+                target
+            } else {
+                next
+            },
+            None,
+        ),
+        Control::Jump { target, link } => {
+            let target = wave.read(target);
+            wave.write(link, next, true);
+            (target, None)
+        }
+        Control::Barrier => (next, Some(Stop::Barrier)),
+        Control::GlobalBarrier { waves } => {
+            let others =
+                wave.vectors[usize::from(waves)][lanes::each(wave.exec()).next().unwrap_or(0)];
+            (
+                next,
+                Some(Stop::GlobalBarrier {
+                    waves: others.saturating_add(1),
+                }),
+            )
+        }
+        Control::Sleep => (next, Some(Stop::Sleep)),
+        Control::End => (next, Some(Stop::End)),
+        Control::Fault(ref cause) => return Err(cause.clone()),
+    };
+    wave.pc = pc;
+    Ok(stop)
+}

@@ -1,0 +1,151 @@
+//! Scalar arithmetic, scalar memory and system instructions.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{Ordering, fence};
+use std::time::Instant;
+
+use super::Machine;
+use super::address::Buffer;
+use crate::Architecture::{Gfx90a, Gfx1100};
+use crate::instruction::{HardwareField, M0, Scalar, ScalarAlu, ScalarMemory, Sgpr, System};
+use crate::memory::Global;
+use crate::wave::Wave;
+use crate::{Architecture, Cause, LDS_APERTURE, SCRATCH_APERTURE, lanes};
+
+const MODE: u32 = 1;
+
+#[inline(always)]
+pub fn alu(wave: &mut Wave, alu: &ScalarAlu) {
+    let [a, b, c] = alu.sources;
+    let (value, flag) = alu
+        .formula
+        .evaluate(&[wave.read(a), wave.read(b), wave.read(c), 0]);
+    if let Some(result) = alu.formula.result {
+        if let Some((register, new)) = alu.copy {
+            wave.write(
+                register,
+                if new {
+                    value
+                } else {
+                    wave.pair(alu.destination)
+                },
+                result.is_wide(),
+            );
+        }
+        wave.write(alu.destination, value, result.is_wide());
+    }
+    if alu.formula.flag {
+        wave.scc = flag;
+    }
+}
+
+pub fn memory(wave: &mut Wave, global: &mut Global, access: &ScalarMemory) -> Result<(), Cause> {
+    let offset =
+        u64::from(wave.read(access.register_offset) as u32).wrapping_add_signed(access.offset);
+    let buffer = access.buffer.then(|| Buffer::read(wave, access.base));
+    let base = buffer
+        .as_ref()
+        .map_or(wave.pair(access.base), |buffer| buffer.base);
+    for word in 0..access.words {
+        let offset = offset.wrapping_add(4 * u64::from(word));
+        let inside = buffer.as_ref().is_none_or(|buffer| offset < buffer.size());
+        let address = base.wrapping_add(offset) & !3;
+        let register = &mut wave.scalars[usize::from(access.data + word)];
+        match (access.store, inside) {
+            (true, true) => global.write(address, [*register])?,
+            (true, false) => {}
+            (false, true) => [*register] = global.read(address)?,
+            (false, false) => *register = 0,
+        }
+    }
+    Ok(())
+}
+
+pub fn system(machine: &Machine, wave: &mut Wave, operation: &System) -> Result<(), Cause> {
+    match *operation {
+        System::Fence => fence(Ordering::SeqCst),
+        System::Interrupt => machine.supervisor.interrupt(wave.word(M0)),
+        System::ReadClock {
+            destination,
+            wide,
+            real_time,
+        } => wave.write(destination, clock(real_time), wide),
+        System::GetRegister { destination, field } => {
+            let value = hardware_register(machine.architecture, wave, field.register)?;
+            wave.write(
+                destination,
+                u64::from(value >> field.shift) & lanes::first(field.bits),
+                false,
+            );
+        }
+        System::SetRegister { source, field } => {
+            set_hardware_register(wave, field, wave.read(source))?
+        }
+        System::MoveIndexed {
+            destination,
+            source,
+            wide,
+            index_destination,
+        } => {
+            let indexed = |register: Sgpr| register.wrapping_add(wave.word(M0) as Sgpr);
+            let (destination, source) = match source {
+                Scalar::Register(source) if !index_destination => {
+                    (destination, Scalar::Register(indexed(source)))
+                }
+                _ => (indexed(destination), source),
+            };
+            wave.write(destination, wave.read(source), wide);
+        }
+        System::Indexing {
+            index,
+            operands,
+            enable,
+        } => {
+            let old = wave.word(M0);
+            let index = index.map_or(old, |index| wave.read(index) as u32) & 0xff;
+            let operands = operands.map_or(old & 0xf000, |operands| u32::from(operands) << 12);
+            wave.write(M0, (old & !0xf0ff | operands | index).into(), false);
+            wave.indexing = enable.unwrap_or(wave.indexing);
+        }
+    }
+    Ok(())
+}
+
+/// Both clocks follow the host's: real time at 100 MHz, and the shader's at 1.7 GHz.
+fn clock(real_time: bool) -> u64 {
+    static START: OnceLock<Instant> = OnceLock::new();
+    let ticks = START.get_or_init(Instant::now).elapsed().as_nanos() as u64 / 10 + 1;
+    if real_time { ticks } else { 17 * ticks }
+}
+
+fn hardware_register(architecture: Architecture, wave: &Wave, register: u32) -> Result<u32, Cause> {
+    Ok(match (register, architecture) {
+        (MODE, _) => wave.mode,
+        (2, _) => wave.scc.into(), // STATUS
+        (3, _) => 0,               // TRAPSTS
+        // HW_ID and HW_ID1: the wave, its SIMD and its compute unit.
+        (4, Gfx90a) => (wave.slot / 4 % 8) | (wave.slot % 4) << 4 | (wave.slot / 32 % 4) << 8,
+        (23, Gfx1100) => (wave.slot / 4 % 16) | (wave.slot % 4) << 8 | (wave.slot / 64 % 2) << 10,
+        (15, _) => (LDS_APERTURE >> 32 | SCRATCH_APERTURE >> 48) as u32, // SH_MEM_BASES
+        (20 | 21 | 24, Gfx1100) => 0,                                    // FLAT_SCRATCH, HW_ID2
+        (29, Gfx1100) => clock(false) as u32 & 0xf_ffff,                 // SHADER_CYCLES
+        _ => return Err(Cause::Unsupported("this hardware register")),
+    })
+}
+
+fn set_hardware_register(wave: &mut Wave, field: HardwareField, value: u64) -> Result<(), Cause> {
+    match field.register {
+        MODE => {
+            let mask = (lanes::first(field.bits) << field.shift) as u32;
+            wave.mode = wave.mode & !mask | (value as u32) << field.shift & mask;
+            if wave.mode & 15 == 0 {
+                Ok(())
+            } else {
+                Err(Cause::Unsupported("rounding other than to nearest"))
+            }
+        }
+        // No exception is ever recorded, and private memory needs no base.
+        3 | 20 | 21 => Ok(()),
+        _ => Err(Cause::Unsupported("this hardware register")),
+    }
+}

@@ -1,0 +1,104 @@
+//! A word for each lane of a wave, and masks with a bit for each.
+
+use std::ops::{Deref, DerefMut};
+
+pub const MAX_LANES: usize = 64;
+
+/// A vector register. A wave of 32 uses the first half.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub struct Lanes(pub [u32; MAX_LANES]);
+
+pub static ZERO: Lanes = Lanes([0; MAX_LANES]);
+
+/// Each lane's bit within its half of a mask. Shifts by the lane number would not vectorise on every CPU.
+const BIT: [u32; 32] = {
+    let mut bits = [0; 32];
+    let mut lane = 0;
+    while lane < 32 {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};
+
+impl Lanes {
+    /// Copies the lanes of `mask` from `source`.
+    #[inline(always)]
+    pub fn blend(&mut self, source: &Self, mask: u64) {
+        let halves = self
+            .0
+            .as_chunks_mut::<32>()
+            .0
+            .iter_mut()
+            .zip(source.0.as_chunks::<32>().0);
+        for (half, (target, source)) in halves.enumerate() {
+            match (mask >> (32 * half)) as u32 {
+                0 => {}
+                u32::MAX => *target = *source,
+                mask => {
+                    for lane in 0..32 {
+                        let chosen = u32::from(mask & BIT[lane] != 0).wrapping_neg();
+                        target[lane] = source[lane] & chosen | target[lane] & !chosen;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Makes the lanes of `mask` non-zero and the others zero.
+    #[inline(always)]
+    pub fn expand(&mut self, mask: u64) {
+        for (half, target) in self.0.as_chunks_mut::<32>().0.iter_mut().enumerate() {
+            for lane in 0..32 {
+                target[lane] = (mask >> (32 * half)) as u32 & BIT[lane];
+            }
+        }
+    }
+
+    /// The mask of the lanes that are all ones, where the others are zero.
+    #[inline(always)]
+    pub fn compress(&self) -> u64 {
+        let half =
+            |first: usize| (0..32).fold(0, |mask, lane| mask | self[first + lane] & BIT[lane]);
+        u64::from(half(0)) | u64::from(half(32)) << 32
+    }
+}
+
+impl Default for Lanes {
+    fn default() -> Self {
+        ZERO
+    }
+}
+
+impl Deref for Lanes {
+    type Target = [u32; MAX_LANES];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Lanes {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+/// The lanes of a mask, lowest first.
+#[inline(always)]
+pub fn each(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % MAX_LANES)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+/// A mask of the lowest `count` bits, for a count up to 64.
+#[inline(always)]
+pub fn first(count: u32) -> u64 {
+    1u64.checked_shl(count).map_or(u64::MAX, |bit| bit - 1)
+}

@@ -1,0 +1,97 @@
+//! The state of one wave.
+
+use crate::instruction::{EXEC, Scalar, Sgpr, VCC};
+use crate::lanes::{self, Lanes};
+
+pub struct Wave {
+    pub pc: u64,
+    /// Longer than the hardware's file, so that every `Sgpr` is an index.
+    pub scalars: [u32; 256],
+    pub scc: bool,
+    /// Grows to what the blocks that it has run name.
+    pub vectors: Vec<Lanes>,
+    /// Private memory, a word of each lane at a time. It grows as it is used.
+    pub private: Vec<Lanes>,
+    /// A bit for each of the 32 or 64 lanes.
+    pub all_lanes: u64,
+    /// The MODE register.
+    pub mode: u32,
+    /// Whether `s_set_gpr_idx_on` is in force.
+    pub indexing: bool,
+    /// Its place among the resident waves, for the registers that identify hardware.
+    pub slot: u32,
+}
+
+impl Wave {
+    pub fn new(lanes: u32) -> Self {
+        Self {
+            pc: 0,
+            scalars: [0; _],
+            scc: false,
+            vectors: vec![Lanes::default()],
+            private: Vec::new(),
+            all_lanes: lanes::first(lanes),
+            mode: 0,
+            indexing: false,
+            slot: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn lanes(&self) -> usize {
+        if self.all_lanes == u64::MAX { 64 } else { 32 }
+    }
+
+    #[inline(always)]
+    pub fn word(&self, register: Sgpr) -> u32 {
+        self.scalars[usize::from(register)]
+    }
+
+    #[inline(always)]
+    pub fn pair(&self, register: Sgpr) -> u64 {
+        u64::from(self.word(register)) | u64::from(self.word(register.wrapping_add(1))) << 32
+    }
+
+    /// Reads a register together with the next one. Users of 32 bits ignore the rest.
+    #[inline(always)]
+    pub fn read(&self, source: Scalar) -> u64 {
+        match source {
+            Scalar::Register(register) => self.pair(register),
+            Scalar::Constant(value) => value,
+            Scalar::Scc => self.scc.into(),
+            Scalar::VccIsZero => (self.pair(VCC) & self.all_lanes == 0).into(),
+            Scalar::ExecIsZero => (self.exec() == 0).into(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, register: Sgpr, value: u64, wide: bool) {
+        self.scalars[usize::from(register)] = value as u32;
+        if wide {
+            self.scalars[usize::from(register.wrapping_add(1))] = (value >> 32) as u32;
+        }
+    }
+
+    #[inline(always)]
+    pub fn exec(&self) -> u64 {
+        self.pair(EXEC) & self.all_lanes
+    }
+
+    #[inline(always)]
+    pub fn write_mask(&mut self, register: Sgpr, mask: u64) {
+        self.write(register, mask, self.lanes() == 64);
+    }
+
+    #[inline(always)]
+    pub fn reserve_vectors(&mut self, count: usize) {
+        if self.vectors.len() < count {
+            self.vectors.resize(count, Lanes::default());
+        }
+    }
+
+    /// Whether 32-bit denormals are kept. `-fgpu-flush-denormals-to-zero` turns that off.
+    #[inline(always)]
+    pub fn keeps_denormals(&self) -> bool {
+        self.mode >> 4 & 3 != 0
+    }
+}
