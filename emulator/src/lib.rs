@@ -1,1 +1,18 @@
 //! An AMD GPU for machines without one.
+//!
+//! Preloaded into a program, this library stands in for the `amdkfd` kernel driver and for the chips
+//! behind it. The ROCm libraries run above it unmodified. It does nothing until the program opens
+//! `/dev/kfd`.
+
+mod chip;
+mod driver;
+mod events;
+mod interpose;
+mod kfd;
+mod memory;
+mod queue;
+mod report;
+mod statistics;
+mod sys;
+mod topology;
+mod watcher;

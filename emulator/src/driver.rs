@@ -1,0 +1,117 @@
+//! The driver's state for one process.
+
+use std::ffi::c_void;
+use std::fs::File;
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+use std::sync::atomic::AtomicBool;
+
+use gpu_pgo_emulator_settings::{Chip, Settings};
+use gpu_pgo_isa::Processor;
+
+use crate::events::Events;
+use crate::memory::{AddressSpace, Buffers, PAGE_BYTES};
+use crate::queue::{DOORBELL_PAGE_BYTES, DOORBELLS_OFFSET, Queues};
+use crate::statistics::Statistics;
+use crate::sys::{self, Errno, FileId, Pages, Placement};
+use crate::watcher::Watcher;
+use crate::{chip, topology};
+
+/// An empty file that stands for a device node.
+pub struct DeviceNode {
+    file: File,
+    id: Option<FileId>,
+}
+
+impl DeviceNode {
+    fn new() -> Result<Self, Errno> {
+        let file = sys::anonymous_file(c"emulated-gpu")?;
+        let id = FileId::of(file.as_raw_fd());
+        Ok(Self { file, id })
+    }
+
+    pub fn open(&self) -> Result<RawFd, Errno> {
+        Ok(self.file.try_clone()?.into_raw_fd())
+    }
+}
+
+pub struct Gpu {
+    pub index: usize,
+    pub chip: Chip,
+    pub render_node: DeviceNode,
+    pub memory: AddressSpace,
+    pub processor: Processor,
+    pub statistics: Statistics,
+}
+
+pub struct Driver {
+    /// A forked child inherits this memory, but none of the threads, and may not use it.
+    pub pid: u32,
+    pub settings: Settings,
+    pub kfd_node: DeviceNode,
+    pub gpus: Vec<Gpu>,
+    pub buffers: Buffers,
+    pub events: Events,
+    pub queues: Queues,
+    pub watcher: Watcher,
+    pub xnack: AtomicBool,
+}
+
+impl Driver {
+    pub fn new(settings: Settings) -> Result<Self, Errno> {
+        let gpus = settings.gpus.iter().enumerate().map(|(index, gpu)| {
+            Ok(Gpu {
+                index,
+                chip: gpu.chip,
+                render_node: DeviceNode::new()?,
+                memory: AddressSpace::default(),
+                processor: Processor::new(chip::datasheet(gpu.chip).architecture),
+                statistics: Statistics::default(),
+            })
+        });
+        Ok(Self {
+            pid: std::process::id(),
+            kfd_node: DeviceNode::new()?,
+            gpus: gpus.collect::<Result<_, Errno>>()?,
+            buffers: Buffers::default(),
+            events: Events::default(),
+            queues: Queues::default(),
+            watcher: Watcher::default(),
+            xnack: AtomicBool::new(settings.gpus.xnack()),
+            settings,
+        })
+    }
+
+    pub fn is_inherited(&self) -> bool {
+        self.pid != std::process::id()
+    }
+
+    pub fn gpu(&self, gpu_id: u32) -> Result<&Gpu, Errno> {
+        let index = topology::gpu_index(gpu_id);
+        index
+            .and_then(|index| self.gpus.get(index))
+            .ok_or(Errno::INVALID)
+    }
+
+    /// The GPU whose render node is open as `descriptor`.
+    pub fn gpu_behind(&self, descriptor: RawFd) -> Option<&Gpu> {
+        let id = FileId::of(descriptor)?;
+        self.gpus.iter().find(|gpu| gpu.render_node.id == Some(id))
+    }
+
+    pub fn is_behind(&self, descriptor: RawFd) -> bool {
+        FileId::of(descriptor).is_some_and(|id| self.kfd_node.id == Some(id))
+            || self.gpu_behind(descriptor).is_some()
+    }
+
+    /// The offset at which the program can `mmap` a buffer.
+    pub fn mapping_offset(handle: u64) -> u64 {
+        handle * PAGE_BYTES
+    }
+
+    pub fn map_for_cpu(&self, offset: u64, placement: Placement) -> Result<*mut c_void, Errno> {
+        if offset == DOORBELLS_OFFSET {
+            return Pages::allocate(DOORBELL_PAGE_BYTES)?.share(placement);
+        }
+        self.buffers.map_for_cpu(offset / PAGE_BYTES, placement)
+    }
+}

@@ -1,0 +1,178 @@
+//! The driver's events: how a GPU's interrupts reach threads that sleep.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Condvar, Mutex};
+use std::time::Duration;
+
+use crate::sys::Errno;
+
+/// A signal event's id is also its slot in the page of mailboxes.
+const SIGNAL_IDS: Range<u32> = 1..4096;
+const OTHER_IDS: Range<u32> = 1 << 30..1 << 31;
+
+struct Event {
+    /// Tells this event from an earlier one with the same id.
+    serial: u64,
+    auto_reset: bool,
+    set: bool,
+    /// One more than the number of times it was set.
+    age: u64,
+    waiters: u32,
+}
+
+#[derive(Default)]
+struct Table {
+    by_id: BTreeMap<u32, Event>,
+    last_serial: u64,
+}
+
+#[derive(Default)]
+pub struct Events {
+    table: Mutex<Table>,
+    changed: Condvar,
+}
+
+/// One of the events that a thread waits for.
+pub struct Wanted {
+    pub id: u32,
+    /// The age at which the thread last saw the event, or 0 if it keeps no track.
+    pub age: u64,
+}
+
+/// How an event stood when a wait began.
+struct Start {
+    serial: u64,
+    age: u64,
+    fired: bool,
+}
+
+impl Events {
+    pub fn create(&self, signal: bool, auto_reset: bool) -> Result<u32, Errno> {
+        let mut table = self.table.lock().unwrap();
+        let ids = if signal { SIGNAL_IDS } else { OTHER_IDS };
+        let mut taken = table.by_id.range(ids.clone()).map(|(id, _)| *id);
+        let id = ids
+            .into_iter()
+            .find(|id| taken.next() != Some(*id))
+            .ok_or(Errno(libc::ENOSPC))?;
+        table.last_serial += 1;
+        let serial = table.last_serial;
+        table.by_id.insert(
+            id,
+            Event {
+                serial,
+                auto_reset,
+                set: false,
+                age: 1,
+                waiters: 0,
+            },
+        );
+        Ok(id)
+    }
+
+    pub fn destroy(&self, id: u32) -> Result<(), Errno> {
+        let event = self
+            .table
+            .lock()
+            .unwrap()
+            .by_id
+            .remove(&id)
+            .ok_or(Errno::INVALID)?;
+        if event.waiters > 0 {
+            self.changed.notify_all();
+        }
+        Ok(())
+    }
+
+    pub fn set(&self, id: u32) -> Result<(), Errno> {
+        let mut table = self.table.lock().unwrap();
+        let event = table.by_id.get_mut(&id).ok_or(Errno::INVALID)?;
+        let awaited = event.waiters > 0;
+        event.set = !(event.auto_reset && awaited);
+        event.age += 1;
+        drop(table);
+        if awaited {
+            self.changed.notify_all();
+        }
+        Ok(())
+    }
+
+    pub fn reset(&self, id: u32) -> Result<(), Errno> {
+        let mut table = self.table.lock().unwrap();
+        table.by_id.get_mut(&id).ok_or(Errno::INVALID)?.set = false;
+        Ok(())
+    }
+
+    /// Waits for all of the events or for any, and updates their ages. False means a timeout.
+    pub fn wait(
+        &self,
+        wanted: &mut [Wanted],
+        all: bool,
+        timeout: Option<Duration>,
+    ) -> Result<bool, Errno> {
+        let mut table = self.table.lock().unwrap();
+        if !wanted
+            .iter()
+            .all(|wanted| table.by_id.contains_key(&wanted.id))
+        {
+            return Err(Errno::INVALID);
+        }
+        let starts: Vec<_> = wanted
+            .iter()
+            .map(|wanted| table.begin_wait(wanted))
+            .collect();
+        let pending = |table: &mut Table| table.satisfied(wanted, &starts, all) == Ok(false);
+        table = match timeout {
+            Some(timeout) => {
+                self.changed
+                    .wait_timeout_while(table, timeout, pending)
+                    .unwrap()
+                    .0
+            }
+            None => self.changed.wait_while(table, pending).unwrap(),
+        };
+        let outcome = table.satisfied(wanted, &starts, all);
+        for (wanted, start) in wanted.iter_mut().zip(&starts) {
+            let event = table.by_id.get_mut(&wanted.id);
+            if let Some(event) = event.filter(|event| event.serial == start.serial) {
+                event.waiters -= 1;
+                if wanted.age != 0 && outcome == Ok(true) {
+                    wanted.age = event.age;
+                }
+            }
+        }
+        outcome
+    }
+}
+
+impl Table {
+    fn begin_wait(&mut self, wanted: &Wanted) -> Start {
+        let event = self
+            .by_id
+            .get_mut(&wanted.id)
+            .expect("checked under the same lock");
+        let fired = event.set || (wanted.age != 0 && wanted.age != event.age);
+        event.set &= !event.auto_reset;
+        event.waiters += 1;
+        Start {
+            serial: event.serial,
+            age: event.age,
+            fired,
+        }
+    }
+
+    /// Fails if one of the events was destroyed.
+    fn satisfied(&self, wanted: &[Wanted], starts: &[Start], all: bool) -> Result<bool, Errno> {
+        let mut fired = 0;
+        for (wanted, start) in wanted.iter().zip(starts) {
+            let event = self
+                .by_id
+                .get(&wanted.id)
+                .filter(|event| event.serial == start.serial);
+            let event = event.ok_or(Errno(libc::EIO))?;
+            fired += usize::from(start.fired || event.age != start.age);
+        }
+        Ok(fired == wanted.len() || (!all && fired > 0))
+    }
+}

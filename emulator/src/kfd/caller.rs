@@ -1,0 +1,60 @@
+//! The memory of the thread that called `ioctl`.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::slice;
+
+use super::abi::Plain;
+use crate::sys::{Errno, Pages};
+
+/// A call of the driver in progress.
+pub struct Caller {
+    argument: *mut c_void,
+    argument_size: usize,
+}
+
+impl Caller {
+    /// # Safety
+    /// `argument` must be null or valid for `argument_size` bytes, and each pointer in it must be as
+    /// `linux/kfd_ioctl.h` describes it.
+    pub unsafe fn new(argument: *mut c_void, argument_size: usize) -> Self {
+        Self {
+            argument,
+            argument_size,
+        }
+    }
+
+    /// Lets `handler` read and write the argument. A later header may have made it longer than `T`.
+    pub fn with<T: Plain>(
+        &self,
+        handler: impl FnOnce(&mut T) -> Result<(), Errno>,
+    ) -> Result<(), Errno> {
+        if self.argument_size < size_of::<T>() {
+            return Err(Errno::INVALID);
+        }
+        self.with_array(self.argument as u64, 1, |argument| {
+            handler(&mut argument[0])
+        })
+    }
+
+    /// Lets `handler` read and write an array to which the argument points.
+    pub fn with_array<T: Plain>(
+        &self,
+        address: u64,
+        count: u32,
+        handler: impl FnOnce(&mut [T]) -> Result<(), Errno>,
+    ) -> Result<(), Errno> {
+        let pointer = address as *mut T;
+        if pointer.is_null() || !pointer.is_aligned() {
+            return Err(Errno(libc::EFAULT));
+        }
+        // SAFETY: `new` requires a valid array, and any bytes are a `T`.
+        handler(unsafe { slice::from_raw_parts_mut(pointer, count as usize) })
+    }
+
+    /// Pages that the argument offers to the GPUs.
+    pub fn pin(&self, address: u64, size: u64) -> Result<Pages, Errno> {
+        // SAFETY: the driver's interface has the program keep them mapped while a GPU uses them.
+        unsafe { Pages::borrow(address, size) }
+    }
+}

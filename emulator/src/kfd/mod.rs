@@ -1,0 +1,162 @@
+//! The ioctls of `/dev/kfd`.
+
+pub mod abi;
+mod caller;
+mod memory;
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+pub use caller::Caller;
+
+use crate::driver::Driver;
+use crate::events::Wanted;
+use crate::queue::{DOORBELLS_OFFSET, Engine, Layout};
+use crate::sys::{self, Errno};
+
+/// The first version with event ages, without which ROCr spins when two threads wait for a signal.
+const VERSION: (u32, u32) = (1, 14);
+const WAIT_FOR_EVER: u32 = u32::MAX;
+
+pub fn ioctl(driver: &'static Driver, number: u8, caller: &Caller) -> Result<(), Errno> {
+    driver.watcher.look();
+    match number {
+        abi::GET_VERSION => caller.with(|args: &mut abi::GetVersion| {
+            (args.major_version, args.minor_version) = VERSION;
+            Ok(())
+        }),
+        abi::GET_CLOCK_COUNTERS => caller.with(read_clocks),
+        abi::GET_TILE_CONFIG => caller.with(no_tiling),
+        abi::SET_XNACK_MODE => caller.with(|args| set_xnack_mode(driver, args)),
+
+        abi::GET_PROCESS_APERTURES_NEW => {
+            caller.with(|args| memory::apertures(driver, caller, args))
+        }
+        abi::ALLOC_MEMORY_OF_GPU => caller.with(|args| memory::allocate(driver, caller, args)),
+        abi::FREE_MEMORY_OF_GPU => caller.with(|args| memory::free(driver, args)),
+        abi::MAP_MEMORY_TO_GPU => caller.with(|args| memory::map(driver, caller, args)),
+        abi::UNMAP_MEMORY_FROM_GPU => caller.with(|args| memory::unmap(driver, caller, args)),
+        abi::AVAILABLE_MEMORY => caller.with(|args| memory::available(driver, args)),
+
+        abi::CREATE_QUEUE => caller.with(|args| create_queue(driver, args)),
+        abi::DESTROY_QUEUE => {
+            caller.with(|args: &mut abi::DestroyQueue| driver.queues.destroy(args.queue_id))
+        }
+        abi::ALLOC_QUEUE_GWS => caller.with(|args: &mut abi::AllocQueueGws| {
+            args.first_gws = 0;
+            driver.queues.check(args.queue_id)
+        }),
+
+        abi::CREATE_EVENT => caller.with(|args| create_event(driver, args)),
+        abi::DESTROY_EVENT => {
+            caller.with(|args: &mut abi::OneEvent| driver.events.destroy(args.event_id))
+        }
+        abi::SET_EVENT => caller.with(|args: &mut abi::OneEvent| driver.events.set(args.event_id)),
+        abi::RESET_EVENT => {
+            caller.with(|args: &mut abi::OneEvent| driver.events.reset(args.event_id))
+        }
+        abi::WAIT_EVENTS => caller.with(|args| wait_for_events(driver, caller, args)),
+
+        // These tune what the emulator has no model of: caches, priorities, the placing of waves and
+        // of their private memory, and the code that hardware runs after a fault.
+        abi::ACQUIRE_VM
+        | abi::SET_MEMORY_POLICY
+        | abi::UPDATE_QUEUE
+        | abi::SET_CU_MASK
+        | abi::SET_SCRATCH_BACKING_VA
+        | abi::SET_TRAP_HANDLER => Ok(()),
+        _ => Err(Errno::INVALID),
+    }
+}
+
+fn read_clocks(args: &mut abi::GetClockCounters) -> Result<(), Errno> {
+    let now = sys::now();
+    args.gpu_clock_counter = now;
+    args.cpu_clock_counter = now;
+    args.system_clock_counter = now;
+    args.system_clock_freq = 1_000_000_000;
+    Ok(())
+}
+
+fn no_tiling(args: &mut abi::GetTileConfig) -> Result<(), Errno> {
+    args.num_tile_configs = 0;
+    args.num_macro_tile_configs = 0;
+    args.gb_addr_config = 0;
+    args.num_banks = 0;
+    args.num_ranks = 0;
+    Ok(())
+}
+
+/// A negative mode asks for the current one.
+fn set_xnack_mode(driver: &Driver, args: &mut abi::SetXnackMode) -> Result<(), Errno> {
+    match args.xnack_enabled {
+        ..=-1 => args.xnack_enabled = driver.xnack.load(Ordering::Relaxed).into(),
+        _ if driver.queues.any() => return Err(Errno(libc::EBUSY)),
+        1.. if !driver.settings.gpus.can_use_xnack() => return Err(Errno(libc::EPERM)),
+        mode => driver.xnack.store(mode != 0, Ordering::Relaxed),
+    }
+    Ok(())
+}
+
+fn create_queue(driver: &'static Driver, args: &mut abi::CreateQueue) -> Result<(), Errno> {
+    let engine = match args.queue_type {
+        abi::QUEUE_TYPE_COMPUTE_AQL => Engine::Compute,
+        abi::QUEUE_TYPE_SDMA | abi::QUEUE_TYPE_SDMA_XGMI => Engine::Dma,
+        _ => return Err(Errno(libc::ENOTSUP)),
+    };
+    let layout = Layout {
+        ring: args.ring_base_address,
+        ring_bytes: args.ring_size.into(),
+        read_pointer: args.read_pointer_address,
+        write_pointer: args.write_pointer_address,
+    };
+    args.queue_id = driver
+        .queues
+        .create(driver, driver.gpu(args.gpu_id)?, engine, layout)?;
+    args.doorbell_offset = DOORBELLS_OFFSET + 8 * u64::from(args.queue_id);
+    Ok(())
+}
+
+fn create_event(driver: &Driver, args: &mut abi::CreateEvent) -> Result<(), Errno> {
+    let signal = matches!(args.event_type, abi::EVENT_SIGNAL | abi::EVENT_DEBUG);
+    args.event_id = driver.events.create(signal, args.auto_reset != 0)?;
+    args.event_trigger_data = args.event_id;
+    args.event_slot_index = args.event_id;
+    // Only its being non-zero matters: the program brings its own page of mailboxes.
+    args.event_page_offset = u64::from(signal) << 63;
+    Ok(())
+}
+
+fn wait_for_events(
+    driver: &Driver,
+    caller: &Caller,
+    args: &mut abi::WaitEvents,
+) -> Result<(), Errno> {
+    let timeout =
+        (args.timeout != WAIT_FOR_EVER).then(|| Duration::from_millis(args.timeout.into()));
+    caller.with_array(
+        args.events_ptr,
+        args.num_events,
+        |events: &mut [abi::EventData]| {
+            let mut wanted: Vec<_> = events
+                .iter()
+                .map(|event| Wanted {
+                    id: event.event_id,
+                    age: event.memory_exception_data[0],
+                })
+                .collect();
+            let fired = driver
+                .events
+                .wait(&mut wanted, args.wait_for_all != 0, timeout)?;
+            for (event, wanted) in events.iter_mut().zip(wanted) {
+                event.memory_exception_data[0] = wanted.age;
+            }
+            args.wait_result = if fired {
+                abi::WAIT_RESULT_COMPLETE
+            } else {
+                abi::WAIT_RESULT_TIMEOUT
+            };
+            Ok(())
+        },
+    )
+}

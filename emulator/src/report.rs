@@ -1,0 +1,15 @@
+//! Messages to the user.
+
+use std::fmt::Display;
+
+use crate::sys;
+
+pub fn warn(message: impl Display) {
+    sys::write_to_stderr(format!("gpu-pgo emulator: {message}\n").as_bytes());
+}
+
+/// Ends the program with SIGABRT, as ROCr does after a fault on a real GPU.
+pub fn fatal(message: impl Display) -> ! {
+    warn(message);
+    std::process::abort()
+}
