@@ -23,6 +23,7 @@ pub use architecture::Architecture;
 pub use dispatch::{Dispatch, Outcome, Processor, Supervisor};
 pub use fault::{Cause, Fault, Location};
 pub use memory::{DeviceMemory, LDS_APERTURE, Region, SCRATCH_APERTURE};
+pub use symbols::kernel_name;
 
 /// The decoder by itself, for its tests and its fuzzer.
 pub mod inspect {

@@ -1,6 +1,6 @@
 //! Names a kernel for a fault message, from the ELF headers that the loader leaves in device memory.
 
-use crate::memory::Global;
+use crate::memory::{DeviceMemory, Global};
 
 const PAGE: u64 = 4096;
 const MAX_IMAGE_SIZE: u64 = 1 << 30;
@@ -76,4 +76,10 @@ impl Image {
         tags.take_while(|&[tag, _]| tag != 0)
             .find_map(|[tag, value]| (tag == wanted).then_some(value))
     }
+}
+
+/// The symbol of the kernel whose descriptor is at `kernel_object`, if a loaded code object has one.
+pub fn kernel_name(kernel_object: u64, memory: &dyn DeviceMemory) -> Option<String> {
+    let global = &mut Global::new(memory);
+    Image::around(global, kernel_object)?.kernel_name(global, kernel_object)
 }
