@@ -1,1 +1,34 @@
-//! Rewrites instrumented device IR.
+//! Rewrites instrumented device IR, as a plugin that clang loads into its device compiles.
+
+mod counting;
+mod cuda;
+mod llvm;
+mod plugin;
+
+use llvm::{Machine, Module};
+use plugin::Job;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+enum Vendor {
+    Amd,
+    Nvidia,
+}
+
+/// Left in a module so that a later stage of the same compile passes over it.
+const REWRITTEN: &str = "gpu_pgo.rewritten";
+
+/// `machine` is there when code generation comes next, and absent when the output is IR.
+fn rewrite(module: Module, machine: Option<Machine>, job: &Job) -> Result<(), String> {
+    if module.has_mark(REWRITTEN) {
+        return Ok(());
+    }
+    module.add_mark(REWRITTEN);
+    if job.host {
+        return cuda::receive_mapping(module);
+    }
+    counting::lower(module, machine, job)?;
+    if job.vendor == Vendor::Nvidia {
+        cuda::gather(module)?;
+    }
+    module.verify()
+}

@@ -1,0 +1,71 @@
+; A wave's primitives. A mask has 64 bits for both wave sizes.
+
+define i32 @.wave_size() #0 {
+  %size = call i32 @llvm.amdgcn.wavefrontsize()
+  ret i32 %size
+}
+
+define i64 @.active() #0 {
+  %mask = call i64 @llvm.amdgcn.ballot.i64(i1 true)
+  ret i64 %mask
+}
+
+define i64 @.ballot(i64 %mask, i1 %condition) #0 {
+  %ballot = call i64 @llvm.amdgcn.ballot.i64(i1 %condition)
+  ret i64 %ballot
+}
+
+define i32 @.lanes_before(i64 %mask) #0 {
+  %low = trunc i64 %mask to i32
+  %shifted = lshr i64 %mask, 32
+  %high = trunc i64 %shifted to i32
+  %in_low = call i32 @llvm.amdgcn.mbcnt.lo(i32 %low, i32 0)
+  %lanes = call i32 @llvm.amdgcn.mbcnt.hi(i32 %high, i32 %in_low)
+  ret i32 %lanes
+}
+
+define i32 @.lane() #0 {
+  %lane = call i32 @.lanes_before(i64 -1)
+  ret i32 %lane
+}
+
+define i1 @.leads(i64 %mask) #0 {
+  %ahead = call i32 @.lanes_before(i64 %mask)
+  %leads = icmp eq i32 %ahead, 0
+  ret i1 %leads
+}
+
+define i32 @.read_lane(i32 %value, i32 %lane) #0 {
+  %read = call i32 @llvm.amdgcn.readlane.i32(i32 %value, i32 %lane)
+  ret i32 %read
+}
+
+; Picks the copy of the cells.
+define i32 @.home() #0 {
+  %x = call i32 @llvm.amdgcn.workgroup.id.x()
+  ret i32 %x
+}
+
+define i32 @.block() #0 {
+  %x = call i32 @llvm.amdgcn.workgroup.id.x()
+  %y = call i32 @llvm.amdgcn.workgroup.id.y()
+  %z = call i32 @llvm.amdgcn.workgroup.id.z()
+  %columns = call i32 @.blocks_along(i64 4, i64 12)
+  %rows = call i32 @.blocks_along(i64 6, i64 16)
+  %block = call i32 @.linear(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows)
+  ret i32 %block
+}
+
+; The dispatch packet gives both sizes in threads, and the last block may be partial.
+define i32 @.blocks_along(i64 %block_offset, i64 %grid_offset) #0 {
+  %packet = call ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
+  %block_field = getelementptr i8, ptr addrspace(4) %packet, i64 %block_offset
+  %grid_field = getelementptr i8, ptr addrspace(4) %packet, i64 %grid_offset
+  %block16 = load i16, ptr addrspace(4) %block_field, align 2
+  %grid = load i32, ptr addrspace(4) %grid_field, align 4
+  %block = zext i16 %block16 to i32
+  %last_thread = sub i32 %grid, 1
+  %last_block = udiv i32 %last_thread, %block
+  %blocks = add i32 %last_block, 1
+  ret i32 %blocks
+}

@@ -1,0 +1,151 @@
+; The counting code that both vendors share. Every function is inlined.
+; `@.name` stands for `@gpu_pgo.name`, and a word after `$` is filled in by `library.rs`.
+
+define i1 @.is_whole(i64 %mask) #0 {
+  %size = call i32 @.wave_size()
+  %size64 = zext i32 %size to i64
+  %unused = sub i64 64, %size64
+  %all = lshr i64 -1, %unused
+  %whole = icmp eq i64 %mask, %all
+  ret i1 %whole
+}
+
+define i32 @.lanes_in(i64 %mask) #0 {
+  %lanes = call i64 @llvm.ctpop.i64(i64 %mask)
+  %lanes32 = trunc i64 %lanes to i32
+  ret i32 %lanes32
+}
+
+define i32 @.lanes_where(i64 %mask, i1 %condition) #0 {
+  %ballot = call i64 @.ballot(i64 %mask, i1 %condition)
+  %lanes = call i32 @.lanes_in(i64 %ballot)
+  ret i32 %lanes
+}
+
+; The sum over the active lanes, a bit at a time, for GPUs without an instruction for it.
+define i32 @.sum_by_votes(i64 %mask, i32 %value) #0 {
+entry:
+  br label %next
+next:
+  %bit = phi i32 [ 0, %entry ], [ %next_bit, %next ]
+  %sum = phi i32 [ 0, %entry ], [ %next_sum, %next ]
+  %rest = phi i32 [ %value, %entry ], [ %next_rest, %next ]
+  %set = trunc i32 %rest to i1
+  %lanes = call i32 @.lanes_where(i64 %mask, i1 %set)
+  %worth = shl i32 %lanes, %bit
+  %next_sum = add i32 %sum, %worth
+  %next_bit = add i32 %bit, 1
+  %next_rest = lshr i32 %rest, 1
+  %left = icmp ne i32 %next_rest, 0
+  %with_more = call i64 @.ballot(i64 %mask, i1 %left)
+  %done = icmp eq i64 %with_more, 0
+  br i1 %done, label %end, label %next
+end:
+  ret i32 %next_sum
+}
+
+; The minimum over a whole wave, likewise.
+define i32 @.least_by_votes(i32 %value) #0 {
+entry:
+  br label %next
+next:
+  %lane = phi i32 [ 0, %entry ], [ %next_lane, %next ]
+  %least = call i32 @.read_lane(i32 %value, i32 %lane)
+  %less = icmp ult i32 %value, %least
+  %lesser = call i64 @.ballot(i64 -1, i1 %less)
+  %first = call i64 @llvm.cttz.i64(i64 %lesser, i1 false)
+  %next_lane = trunc i64 %first to i32
+  %done = icmp eq i64 %lesser, 0
+  br i1 %done, label %end, label %next
+end:
+  ret i32 %least
+}
+
+define i32 @.sum(i64 %mask, i32 %value) #0 {
+  %sum = call i32 @.sum_by_$REDUCTION(i64 %mask, i32 %value)
+  ret i32 %sum
+}
+
+define i32 @.least(i32 %value) #0 {
+  %least = call i32 @.least_by_$REDUCTION(i32 %value)
+  ret i32 %least
+}
+
+define i32 @.linear(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows) #0 {
+  %layers = mul i32 %z, %rows
+  %row = add i32 %layers, %y
+  %before = mul i32 %row, %columns
+  %block = add i32 %before, %x
+  ret i32 %block
+}
+
+define i1 @.is_sampled() #0 {
+  %block = call i32 @.$SAMPLED_BLOCK()
+  %place = and i32 %block, $SAMPLE_MASK
+  %sampled = icmp eq i32 %place, 0
+  ret i1 %sampled
+}
+
+define i32 @.zero() #0 {
+  ret i32 0
+}
+
+define void @.add_if(i1 %condition, ptr %pointer, i64 %amount) #0 {
+entry:
+  %sampled = call i1 @.is_sampled()
+  %wanted = and i1 %condition, %sampled
+  br i1 %wanted, label %add, label %end
+add:
+  %global = addrspacecast ptr %pointer to ptr addrspace(1)
+  %old = atomicrmw add ptr addrspace(1) %global, i64 %amount syncscope("$SCOPE") monotonic, !tbaa !0
+  br label %end
+end:
+  ret void
+}
+
+; The standard counters: `wave`.
+
+define void @.count_lanes(i64 %mask, i32 %lanes, ptr %counter, ptr %uniform) #0 {
+  %amount = zext i32 %lanes to i64
+  %leads = call i1 @.leads(i64 %mask)
+  call void @.count(i1 %leads, i64 %mask, i64 %amount, ptr %counter, ptr %uniform)
+  ret void
+}
+
+define void @.count_each(i64 %step, ptr %counter, ptr %uniform) #0 {
+  %mask = call i64 @.active()
+  call void @.count(i1 true, i64 %mask, i64 %step, ptr %counter, ptr %uniform)
+  ret void
+}
+
+define void @.count(i1 %adds, i64 %mask, i64 %amount, ptr %counter, ptr %uniform) #0 {
+  %some = icmp ne i64 %amount, 0
+  %adds_some = and i1 %adds, %some
+  call void @.add_if(i1 %adds_some, ptr %counter, i64 %amount)
+  %whole = call i1 @.is_whole(i64 %mask)
+  %present = icmp ne ptr %uniform, null
+  %is_uniform = and i1 %whole, %present
+  %adds_uniform = and i1 %adds_some, %is_uniform
+  call void @.add_if(i1 %adds_uniform, ptr %uniform, i64 %amount)
+  ret void
+}
+
+; What clang calls when it is asked to sample by itself.
+define i32 @.clang_samples(i32 %bits) #0 {
+  %block = call i32 @.block()
+  %block64 = zext i32 %block to i64
+  %capped = call i32 @llvm.umin.i32(i32 %bits, i32 32)
+  %bits64 = zext i32 %capped to i64
+  %period = shl i64 1, %bits64
+  %place = urem i64 %block64, %period
+  %sampled = icmp eq i64 %place, 0
+  %answer = zext i1 %sampled to i32
+  ret i32 %answer
+}
+
+; Counters never alias the program's own data, so its loads may move past them.
+!0 = !{!1, !1, i64 0}
+!1 = !{!"gpu-pgo counter", !2, i64 0}
+!2 = !{!"Simple C++ TBAA"}
+
+attributes #0 = { alwaysinline convergent nounwind }

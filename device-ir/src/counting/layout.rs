@@ -1,0 +1,143 @@
+//! The cells that a unit counts in, and the description from which the drain folds them back.
+//! `profraw/src/spread.rs` reads that description and documents its layout.
+
+use super::sites::Counter;
+use crate::llvm::{Linkage, Module, Value};
+use std::collections::HashMap;
+
+const SECTION: &str = "__gpu_pgo_spread";
+const MAGIC: u32 = u32::from_le_bytes(*b"spr1");
+const HEADER_BYTES: u64 = 40;
+const TERM_BYTES: u64 = 20;
+/// Two pointers, and the two relocations that fill them.
+const OWNER_BYTES: u64 = 16 + 48;
+/// Copies never share a cache line.
+const CELLS_PER_LINE: u32 = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Contents {
+    Counts = 0,
+    Bits = 1,
+}
+
+/// Where one tally goes: the first cell takes what whole waves count, the second the rest.
+#[derive(Clone, Copy)]
+pub(super) struct Cells {
+    pub(super) whole: u32,
+    pub(super) partial: u32,
+}
+
+pub(super) struct Layout {
+    contents: Contents,
+    cells: u32,
+    owners: Vec<(Value, Option<Value>)>,
+    owner_numbers: HashMap<Value, u32>,
+    terms: Vec<u8>,
+}
+
+/// What the counting code needs to find a cell.
+pub(super) struct Placement {
+    pub(super) name: String,
+    pub(super) copies: u32,
+    pub(super) stride: u32,
+}
+
+impl Layout {
+    pub(super) fn new(contents: Contents) -> Self {
+        Self {
+            contents,
+            cells: 0,
+            owners: Vec::new(),
+            owner_numbers: HashMap::new(),
+            terms: Vec::new(),
+        }
+    }
+
+    /// The device memory taken so far, with a single copy of the cells.
+    pub(super) fn bytes(&self) -> u64 {
+        u64::from(self.cells) * 8 + self.owners.len() as u64 * OWNER_BYTES + self.terms.len() as u64
+    }
+
+    /// The most that so many increments can add to `bytes`.
+    pub(super) fn worst_bytes(increments: usize) -> u64 {
+        increments as u64 * (2 * 8 + OWNER_BYTES + TERM_BYTES)
+    }
+
+    /// Returns the first of the new cells.
+    pub(super) fn reserve(&mut self, cells: usize) -> u32 {
+        let first = self.cells;
+        self.cells += cells as u32;
+        first
+    }
+
+    /// Makes each count in `cells` worth `factor` to the counter. With bits, `factor` is the bit.
+    pub(super) fn add_term(&mut self, counter: Counter, cells: Cells, factor: u32) {
+        let owner = *self.owner_numbers.entry(counter.array).or_insert_with(|| {
+            self.owners.push((counter.array, counter.uniform_array));
+            self.owners.len() as u32 - 1
+        });
+        let fields = [owner, counter.index, cells.whole, cells.partial, factor];
+        self.terms
+            .extend(fields.iter().flat_map(|field| field.to_le_bytes()));
+    }
+
+    /// Adds the cells to the module, in as many copies as fit, and their description.
+    pub(super) fn place(
+        mut self,
+        module: Module,
+        most_copies: u32,
+        most_bytes: u64,
+    ) -> Option<Placement> {
+        if self.terms.is_empty() {
+            return None;
+        }
+        let stride = self.cells.next_multiple_of(CELLS_PER_LINE);
+        let fitting = (most_bytes / (u64::from(stride) * 8)).clamp(1, most_copies.into());
+        let copies = 1 << fitting.ilog2();
+        let storage = module.int(64).array(u64::from(stride) * u64::from(copies));
+        let storage = module.add_global("__gpu_pgo_copies", storage.const_zero());
+        storage.set_alignment(CELLS_PER_LINE * 8);
+
+        let term_count = self.terms.len() as u64 / TERM_BYTES;
+        self.terms.resize(self.terms.len().next_multiple_of(8), 0);
+        let pointer = module.pointer(0);
+        let address = |global: Option<Value>| {
+            global.map_or(pointer.const_zero(), |global| module.const_generic(global))
+        };
+        let owners = self.owners.iter();
+        let owners: Vec<Value> = owners
+            .flat_map(|&(counters, uniform)| [address(Some(counters)), address(uniform)])
+            .collect();
+        let header = [
+            MAGIC.into(),
+            self.contents as u64,
+            self.cells.into(),
+            stride.into(),
+            copies.into(),
+            self.owners.len() as u64,
+            term_count,
+            0,
+        ];
+        let mut fields = header.map(|field| module.const_int(32, field)).to_vec();
+        fields.push(address(Some(storage)));
+        debug_assert_eq!(
+            module.size_of(module.const_struct(&fields).ty()),
+            HEADER_BYTES
+        );
+        fields.extend([
+            pointer.const_array(&owners),
+            module.const_bytes(&self.terms),
+        ]);
+        let description = module.add_global("__gpu_pgo_description", module.const_struct(&fields));
+        description.set_linkage(Linkage::PRIVATE);
+        description.set_constant(true);
+        description.set_section(SECTION);
+        description.set_alignment(8);
+        module.retain(&[description]);
+        Some(Placement {
+            name: storage.name(),
+            copies,
+            stride,
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! The counting code, written as IR in `code/` and linked into each unit.
+
+use super::layout::Placement;
+use crate::Vendor;
+use crate::llvm::{Builder, Linkage, Module, Value};
+use crate::plugin::Job;
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+const PREFIX: &str = "gpu_pgo.";
+const FIRST_WITH_REDUX: u32 = 80;
+
+pub(super) struct Library {
+    pub(super) module: Module,
+    cells: Option<String>,
+}
+
+impl Library {
+    /// `guards` are the numbers of registers that a `guard.N` is needed for.
+    pub(super) fn link(
+        module: Module,
+        job: &Job,
+        placement: Option<Placement>,
+        guards: &BTreeSet<usize>,
+    ) -> Result<Self, String> {
+        let (primitives, scope) = match job.vendor {
+            Vendor::Amd => (include_str!("code/amdgcn.ll"), "agent"),
+            Vendor::Nvidia => (include_str!("code/nvptx.ll"), "device"),
+        };
+        let mut text = [include_str!("code/common.ll"), primitives].concat();
+        if let Some(placement) = &placement {
+            text += &include_str!("code/cells.ll")
+                .replace("$CELLS", &placement.name)
+                .replace("$COPY_MASK", &(placement.copies - 1).to_string())
+                .replace("$COPY", if placement.copies > 1 { "home" } else { "zero" })
+                .replace("$STRIDE", &placement.stride.to_string());
+            text.extend(guards.iter().map(|&registers| guard(registers, job.vendor)));
+        }
+        let capability = job.processor.strip_prefix("sm_");
+        let capability =
+            capability.and_then(|rest| rest.trim_end_matches(char::is_alphabetic).parse().ok());
+        let has_redux = capability.is_some_and(|number: u32| number >= FIRST_WITH_REDUX);
+        let text = text
+            .replace("$SCOPE", scope)
+            .replace(
+                "$REDUCTION",
+                if has_redux { "instruction" } else { "votes" },
+            )
+            .replace(
+                "$SAMPLED_BLOCK",
+                if job.sample > 1 { "block" } else { "zero" },
+            )
+            .replace("$SAMPLE_MASK", &(job.sample - 1).to_string())
+            .replace("@.", &format!("@{PREFIX}"));
+        module.link_text(&text)?;
+        Ok(Self {
+            module,
+            cells: placement.map(|placement| placement.name),
+        })
+    }
+
+    pub(super) fn function(&self, name: &str) -> Value {
+        let function = self.module.function(&format!("{PREFIX}{name}"));
+        function.unwrap_or_else(|| panic!("the counting code has no `{name}`"))
+    }
+
+    pub(super) fn call(&self, builder: &Builder, name: &str, arguments: &[Value]) -> Value {
+        builder.call(self.function(name), arguments)
+    }
+
+    pub(super) fn number(&self, value: u32) -> Value {
+        self.module.const_int(32, value.into())
+    }
+
+    /// A register that holds zero when the function starts.
+    pub(super) fn register(&self, function: Value, bits: u32) -> Register {
+        let start = self.module.before(function.blocks()[0].start());
+        let zero = self.module.const_int(bits, 0);
+        let slot = start.allocate(zero.ty());
+        start.store(zero, slot);
+        Register { slot, zero }
+    }
+
+    /// Leaves nothing of the library for other units to see.
+    pub(super) fn hide(self) {
+        let mut ours = self.module.functions();
+        ours.retain(|function| function.name().starts_with(PREFIX));
+        ours.extend(self.cells.and_then(|name| self.module.global(&name)));
+        for global in ours {
+            global.set_linkage(Linkage::INTERNAL);
+        }
+    }
+}
+
+/// A stack slot, until the optimiser makes it a register.
+#[derive(Clone, Copy)]
+pub(super) struct Register {
+    pub(super) slot: Value,
+    zero: Value,
+}
+
+impl Register {
+    pub(super) fn get(self, builder: &Builder) -> Value {
+        builder.load(self.zero.ty(), self.slot)
+    }
+
+    pub(super) fn take(self, builder: &Builder) -> Value {
+        let value = self.get(builder);
+        builder.store(self.zero, self.slot);
+        value
+    }
+
+    pub(super) fn update(self, builder: &Builder, change: impl FnOnce(Value) -> Value) {
+        builder.store(change(self.get(builder)), self.slot);
+    }
+
+    pub(super) fn add(self, builder: &Builder, step: Value) {
+        self.update(builder, |old| builder.add(old, step));
+    }
+}
+
+/// `guard.N(watched, danger, cell, registers…)` spills a loop's registers, whose cells start at
+/// `cell`, once the watched one has a bit of `danger`.
+fn guard(registers: usize, vendor: Vendor) -> String {
+    let slot = match vendor {
+        Vendor::Amd => "ptr addrspace(5)",
+        Vendor::Nvidia => "ptr",
+    };
+    let (mut parameters, mut spills) = (String::new(), String::new());
+    for index in 0..registers {
+        let offset = 2 * index;
+        let _ = write!(parameters, ", {slot} %slot{index}");
+        let _ = write!(
+            spills,
+            "%value{index} = load i32, {slot} %slot{index}
+             %cell{index} = add i32 %cell, {offset}
+             call void @.spill(i32 %value{index}, i32 %cell{index})
+             store i32 0, {slot} %slot{index}
+             "
+        );
+    }
+    format!(
+        "define void @.guard.{registers}({slot} %watched, i32 %danger, i32 %cell{parameters}) #0 {{
+         entry:
+           %value = load i32, {slot} %watched
+           %bits = and i32 %value, %danger
+           %spills = icmp ne i32 %bits, 0
+           br i1 %spills, label %spill, label %end, !prof !4
+         spill:
+           {spills}
+           store i32 0, {slot} %watched
+           br label %end
+         end:
+           ret void
+         }}
+         "
+    )
+}

@@ -1,0 +1,198 @@
+//! Turns LLVM's counter updates into the code of the chosen mode.
+
+mod emit;
+mod endings;
+mod flow;
+mod hit;
+mod layout;
+mod library;
+mod plan;
+mod shape;
+mod sites;
+
+use crate::Vendor;
+use crate::llvm::{Linkage, Machine, Module, Value};
+use crate::plugin::{Job, Mode};
+use emit::Emitter;
+use endings::Endings;
+use hit::HitPlan;
+use layout::{Contents, Layout};
+use library::Library;
+use plan::Plan;
+use shape::Shape;
+
+const SAMPLING_FUNCTION: &str = "__llvm_profile_sampling_gpu";
+/// With the copies, this keeps a unit under 64 MiB.
+const MOST_DESCRIBED_BYTES: u64 = 44 << 20;
+const MOST_COPIED_BYTES: u64 = 16 << 20;
+const MOST_RELOCATABLE_COPIED_BYTES: u64 = 512 << 10;
+
+struct FunctionPlan {
+    function: Value,
+    counts: Plan,
+    hits: Option<HitPlan>,
+    replaced: Vec<Value>,
+}
+
+pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Result<(), String> {
+    if !module.globals().into_iter().any(sites::is_counters) {
+        return Ok(());
+    }
+    if job.mode != Mode::Wave {
+        move_wave_size_into_records(module, job);
+        module.run_passes("function(loop-simplify,break-crit-edges)", machine)?;
+    }
+    let (contents, most_copies) = match (job.mode, job.vendor) {
+        (Mode::Hit, _) => (Contents::Bits, 1),
+        (_, Vendor::Amd) => (Contents::Counts, 32),
+        (_, Vendor::Nvidia) => (Contents::Counts, 256),
+    };
+    let mut layout = Layout::new(contents);
+    let endings = Endings::find(module, job.relocatable);
+    let plans: Vec<FunctionPlan> = (module.functions().into_iter())
+        .filter_map(|function| plan_function(module, function, job.mode, &endings, &mut layout))
+        .collect();
+
+    let copied_bytes = if job.relocatable {
+        MOST_RELOCATABLE_COPIED_BYTES
+    } else {
+        MOST_COPIED_BYTES
+    };
+    let placement = layout.place(module, most_copies, copied_bytes);
+    let loops = plans
+        .iter()
+        .flat_map(|plan| &plan.counts.nests)
+        .flat_map(|nest| &nest.loops);
+    let guards = loops.map(|each| each.tallies().count()).collect();
+    let library = Library::link(module, job, placement, &guards)?;
+    for FunctionPlan {
+        function,
+        counts,
+        hits,
+        replaced,
+    } in plans
+    {
+        Emitter {
+            library: &library,
+            function,
+        }
+        .emit(&counts);
+        if let Some(hits) = hits {
+            hits.emit(&library, function);
+        }
+        replaced.into_iter().for_each(Value::erase);
+    }
+    if let Some(sampling) = module
+        .function(SAMPLING_FUNCTION)
+        .filter(|function| function.is_declaration())
+    {
+        sampling.replace_uses(library.function("clang_samples"));
+    }
+    library.hide();
+    withdraw_promises(module, job);
+    if job.sample > 1 {
+        let period = module.add_global("__gpu_pgo_sample", module.const_int(32, job.sample.into()));
+        period.set_linkage(Linkage::WEAK_ANY);
+        module.retain(&[period]);
+    }
+    module.verify()?;
+
+    // LLVM's updates stood in the optimiser's way, so it runs again. A link-time optimiser
+    // follows when there is no machine.
+    module.run_passes("always-inline,globaldce,function(sroa)", machine)?;
+    if machine.is_some() && job.optimisation != "O0" {
+        module.run_passes(&format!("default<{}>", job.optimisation), machine)?;
+    }
+    Ok(())
+}
+
+fn plan_function(
+    module: Module,
+    function: Value,
+    mode: Mode,
+    endings: &Endings,
+    layout: &mut Layout,
+) -> Option<FunctionPlan> {
+    let increments: Vec<_> = function
+        .instructions()
+        .filter_map(|at| sites::increment(module, at))
+        .collect();
+    let mut marks: Vec<Value> = Vec::new();
+    if mode == Mode::Hit {
+        marks.extend(
+            function
+                .instructions()
+                .filter(|&at| sites::mark(module, at).is_some()),
+        );
+    }
+    let sites = increments.len() + marks.len();
+    if sites == 0 {
+        return None;
+    }
+    let fits = layout.bytes() + Layout::worst_bytes(sites) <= MOST_DESCRIBED_BYTES;
+    let shape = || Shape::of(function, endings);
+    let mut replaced: Vec<Value> = increments.iter().map(|increment| increment.at).collect();
+    let counts = match mode {
+        Mode::Fast if fits => Plan::new(module, function, shape().as_ref(), layout),
+        _ => Plan {
+            plain: increments,
+            ..Plan::default()
+        },
+    };
+    let hits = (mode == Mode::Hit && fits).then(|| {
+        replaced.append(&mut marks);
+        HitPlan::new(module, function, shape().as_ref(), layout)
+    });
+    Some(FunctionPlan {
+        function,
+        counts,
+        hits,
+        replaced,
+    })
+}
+
+/// LLVM stores the wave's size on every entry to a function, though it is known by now.
+fn move_wave_size_into_records(module: Module, job: &Job) {
+    for function in module.functions() {
+        let features = function.attribute("target-features").unwrap_or_default();
+        let is_wide = job.vendor == Vendor::Amd
+            && (features.contains("+wavefrontsize64")
+                || job.processor.starts_with("gfx9")
+                || job.processor.len() == "gfx803".len());
+        let size = module.const_int(16, if is_wide { 64 } else { 32 });
+        for at in function.instructions() {
+            let Some(record) = sites::wave_size_store(module, at) else {
+                continue;
+            };
+            let mut fields = record
+                .initializer()
+                .map(Value::elements)
+                .unwrap_or_default();
+            if let Some(field) = fields.iter_mut().find(|field| field.ty() == size.ty()) {
+                *field = size;
+                record.set_initializer(record.value_type().const_fields(&fields));
+                at.erase();
+            }
+        }
+    }
+}
+
+/// The optimiser has noted what each function does not do, and the counting code does some of it.
+fn withdraw_promises(module: Module, job: &Job) {
+    let mut inputs = vec!["workgroup-id-x"];
+    if job.sample > 1 || module.function(SAMPLING_FUNCTION).is_some() {
+        inputs.extend(["workgroup-id-y", "workgroup-id-z", "dispatch-ptr"]);
+    }
+    for function in module.functions() {
+        if function.is_declaration() {
+            continue;
+        }
+        if job.mode != Mode::Hit {
+            function.add_flag("convergent");
+        }
+        function.remove_flag("memory");
+        for input in &inputs {
+            function.remove_attribute(&format!("amdgpu-no-{input}"));
+        }
+    }
+}
