@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicBool;
 use gpu_pgo_emulator_settings::{Chip, Settings};
 use gpu_pgo_isa::Processor;
 
+use crate::copy_kernels::CopyKernels;
 use crate::events::Events;
 use crate::memory::{AddressSpace, Buffers, PAGE_BYTES};
 use crate::queue::{DOORBELL_PAGE_BYTES, DOORBELLS_OFFSET, Queues};
@@ -40,6 +41,7 @@ pub struct Gpu {
     pub render_node: DeviceNode,
     pub memory: AddressSpace,
     pub processor: Processor,
+    pub copy_kernels: CopyKernels,
     pub statistics: Statistics,
 }
 
@@ -65,6 +67,7 @@ impl Driver {
                 render_node: DeviceNode::new()?,
                 memory: AddressSpace::default(),
                 processor: Processor::new(chip::datasheet(gpu.chip).architecture),
+                copy_kernels: CopyKernels::default(),
                 statistics: Statistics::default(),
             })
         });

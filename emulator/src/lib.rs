@@ -5,6 +5,7 @@
 //! `/dev/kfd`.
 
 mod chip;
+mod copy_kernels;
 mod driver;
 mod events;
 mod interpose;

@@ -7,7 +7,6 @@ use gpu_pgo_isa::{Dispatch, Outcome, Supervisor};
 
 use super::signal::Signal;
 use super::{Queue, Stop};
-use crate::memory::Home;
 use crate::sys;
 
 const PACKET_BYTES: u64 = 64;
@@ -48,6 +47,7 @@ pub(super) fn step(queue: &Arc<Queue>) -> Result<(), Stop> {
         // ROCr sends PM4 to flush the instruction cache, once for each code object that it loads.
         (VENDOR_SPECIFIC, FORMAT_PM4) => {
             queue.gpu.processor.invalidate_code();
+            queue.gpu.copy_kernels.forget();
             queue.gpu.statistics.code_loads.add(1);
         }
         _ => {
@@ -93,7 +93,9 @@ fn decode_dispatch(queue: &Queue, packet: &Packet, slot: u64, index: u64) -> Dis
 
 fn run_kernel(queue: &Arc<Queue>, dispatch: &Dispatch) -> Result<(), Stop> {
     let gpu = queue.gpu;
-    let is_copy = is_copy_kernel(queue, dispatch.kernel_object);
+    let is_copy = gpu
+        .copy_kernels
+        .contains(dispatch.kernel_object, &gpu.memory);
     if !is_copy {
         gpu.statistics.kernels.add(1);
         let due = sys::now() + queue.driver.settings.dispatch_delay.as_nanos() as u64;
@@ -114,14 +116,6 @@ fn run_kernel(queue: &Arc<Queue>, dispatch: &Dispatch) -> Result<(), Stop> {
         gpu.statistics.kernel_ns.add(elapsed);
     }
     Ok(())
-}
-
-/// Whether ROCm itself runs the kernel, to copy or fill memory. This affects only the statistics and
-/// the dispatch delay.
-fn is_copy_kernel(queue: &Queue, kernel_object: u64) -> bool {
-    // ROCr keeps its own kernels in system memory, and loads all others into VRAM.
-    let buffer = queue.gpu.memory.buffer_at(kernel_object);
-    buffer.is_some_and(|buffer| buffer.home == Home::System)
 }
 
 fn wait_for_signals(queue: &Arc<Queue>, handles: &[u64], all: bool) -> Result<(), Stop> {
