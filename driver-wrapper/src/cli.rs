@@ -9,7 +9,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::process::{self, Failed};
-use crate::{cc, emulate, workflow};
+use crate::{cc, emulate, toolchain, workflow};
 
 /// Coverage and profile-guided optimisation for GPU code
 #[derive(Parser)]
@@ -23,6 +23,8 @@ struct Cli {
 enum Command {
     /// Run a compiler so that its profile flags also cover GPU code
     Cc(cc::Arguments),
+    /// Print the flags that `cc` would add, for builds that will not take a wrapper
+    Flags(cc::flags::Arguments),
     /// Run a command and its children on emulated AMD GPUs
     Emulate(emulate::Arguments),
     #[command(flatten)]
@@ -47,6 +49,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Cc(arguments) => cc::run(arguments),
+        Command::Flags(arguments) => cc::flags::run(arguments),
         Command::Emulate(arguments) => emulate::run(arguments),
         Command::Workflow(command) => workflow::run(command),
     }
@@ -60,7 +63,7 @@ fn command_line() -> Vec<OsString> {
         .and_then(|name| Path::new(name).file_name()?.to_str())
         .and_then(|name| name.strip_prefix("gpu-pgo-"))
         .filter(|name| name.contains("clang") || name.contains("hipcc"))
-        .map(OsString::from);
+        .map(toolchain::default_compiler);
     if let Some(compiler) = compiler {
         words.splice(..1, ["gpu-pgo".into(), "cc".into(), compiler]);
     }

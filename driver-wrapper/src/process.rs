@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 use std::fmt::{self, Display};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
+use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result, bail};
 
@@ -63,6 +63,19 @@ pub fn capture(command: &mut Command) -> Result<Output> {
         );
     }
     Ok(output)
+}
+
+/// Starts a child that ends with this process, as it would if it had taken this process over.
+#[allow(unsafe_code)]
+pub fn spawn_tied(command: &mut Command) -> std::io::Result<Child> {
+    // SAFETY: `prctl` is one system call, which is safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
+            Ok(())
+        });
+    }
+    command.spawn()
 }
 
 /// The file that a shell would run for this name.

@@ -5,12 +5,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::cache::{self, Cache};
 use crate::cc::job::{Job, Listing};
@@ -33,6 +32,10 @@ pub struct Toolchain {
     /// The real binary, which takes `-cc1`.
     pub clang: PathBuf,
     pub resource_dir: PathBuf,
+    /// The triple that it builds for when a command names none.
+    pub default_target: String,
+    /// The command compiles C++ sources as HIP, as `hipcc` does.
+    pub implies_hip: bool,
     /// `__clang_major__`: for messages and for the names of tools, not for decisions.
     pub major: u32,
     /// The version of the raw profile format: 10 or 11.
@@ -50,15 +53,16 @@ impl Toolchain {
         let program = process::find_program(name)
             .with_context(|| format!("cannot find the compiler {}", name.display()))?;
         let cache = Cache::open()?;
-        let (clang, resource_dir) = locate_clang(&cache, &program)?;
-        let sample = cache.file("sample.ll", (stamp(&clang), SAMPLE), |path| {
-            compile_sample(&clang, path)
+        let driver = Driver::of(&cache, &std::path::absolute(program)?)?
+            .ok_or_else(|| anyhow!("{} is not clang; {SUPPORTED}", name.display()))?;
+        let sample = cache.file("sample.ll", (stamp(&driver.clang), SAMPLE), |path| {
+            compile_sample(&driver.clang, path)
         })?;
-        Self::judge(clang, resource_dir, &fs::read_to_string(sample)?)
+        Self::judge(driver, &fs::read_to_string(sample)?)
             .map_err(|fault| anyhow!("{} {fault}; {SUPPORTED}", name.display()))
     }
 
-    fn judge(clang: PathBuf, resource_dir: PathBuf, ir: &str) -> Result<Self, String> {
+    fn judge(driver: Driver, ir: &str) -> Result<Self, String> {
         let major = constant(ir, "clang_major").ok_or("is not clang")? as u32;
         let raw_version = constant(ir, "__llvm_profile_raw_version")
             .ok_or(format!("(clang {major}) cannot instrument code"))?
@@ -82,8 +86,10 @@ impl Toolchain {
             ));
         }
         Ok(Self {
-            clang,
-            resource_dir,
+            clang: driver.clang,
+            resource_dir: driver.resource_dir,
+            default_target: driver.default_target,
+            implies_hip: driver.implies_hip,
             major,
             raw_version,
             counts_through_calls: counting_call.is_some(),
@@ -148,53 +154,90 @@ fn stamp(program: &Path) -> u64 {
     ))
 }
 
-/// The real clang behind `program`, and its resource directory.
-fn locate_clang(cache: &Cache, program: &Path) -> Result<(PathBuf, PathBuf)> {
-    let key = (stamp(program), COMPILER_SETTINGS.map(std::env::var_os));
-    let record = cache.file("compiler", key, |path| {
-        let (clang, resource_dir) = ask_for_clang(program)?;
-        let fields = [
-            clang.as_os_str().as_bytes(),
-            resource_dir.as_os_str().as_bytes(),
-        ];
-        Ok(fs::write(path, fields.join(&0))?)
-    })?;
-    let record = fs::read(record)?;
-    let mut fields = record
-        .split(|&byte| byte == 0)
-        .map(|field| PathBuf::from(OsString::from_vec(field.to_vec())));
-    match (fields.next(), fields.next()) {
-        (Some(clang), Some(resource_dir)) if clang.exists() && resource_dir.exists() => {
-            Ok((clang, resource_dir))
+/// `clang` or `clang++` as it is on `PATH`; Debian, for one, may have only `clang++-22`.
+pub fn default_compiler(name: &str) -> OsString {
+    let versioned = (19..=23).rev().map(|major| format!("{name}-{major}"));
+    let mut names = [name.to_owned()].into_iter().chain(versioned);
+    names
+        .find(|name| process::find_program(name).is_some())
+        .unwrap_or(name.to_owned())
+        .into()
+}
+
+/// What a compiler command says of itself through `-###`.
+struct Driver {
+    clang: PathBuf,
+    resource_dir: PathBuf,
+    default_target: String,
+    implies_hip: bool,
+}
+
+impl Driver {
+    /// `None` if the program is not clang.
+    fn of(cache: &Cache, program: &Path) -> Result<Option<Self>> {
+        let mut key = cache::digest((stamp(program), COMPILER_SETTINGS.map(std::env::var_os)));
+        // A script may outlive the clang that it ran. Its answer then leads on to a newer one.
+        loop {
+            let mut is_fresh = false;
+            let answer = cache.file("jobs", key, |path| {
+                is_fresh = true;
+                list_jobs(program, path)
+            });
+            let driver = match answer {
+                Ok(answer) => Self::from_jobs(&Listing::parse(&fs::read(answer)?).jobs),
+                Err(error) if error.is::<NoJobs>() => None,
+                Err(error) => return Err(error),
+            };
+            match driver {
+                Some(driver) if !is_fresh && !driver.clang.exists() => key = cache::digest(key),
+                driver => return Ok(driver),
+            }
         }
-        _ => ask_for_clang(program),
+    }
+
+    fn from_jobs(jobs: &[Job]) -> Option<Self> {
+        let last = jobs.iter().rfind(|job| job.is_cc1())?;
+        Some(Self {
+            clang: last.program.clone(),
+            resource_dir: last.value_of("-resource-dir")?.into(),
+            default_target: last.value_of("-triple")?.to_str()?.to_owned(),
+            implies_hip: jobs.iter().any(|job| job.has("-fcuda-is-device")),
+        })
     }
 }
 
-fn ask_for_clang(program: &Path) -> Result<(PathBuf, PathBuf)> {
-    // The first suits every driver but clang-cl, which takes the second.
-    for arguments in [
-        &["-###", "-c", "-x", "c", "/dev/null"][..],
-        &["-###", "/c", "/Tc/dev/null"],
-    ] {
-        let output = Command::new(program)
-            .args(arguments)
-            .stdin(Stdio::null())
-            .output()
-            .with_context(|| format!("cannot run {}", program.display()))?;
-        if let Some(job) = Listing::parse(&output.stderr)
-            .jobs
-            .into_iter()
-            .find(Job::is_cc1)
-            && let Some(resource_dir) = job.value_of("-resource-dir")
-        {
-            return Ok((
-                std::path::absolute(&job.program)?,
-                std::path::absolute(resource_dir)?,
-            ));
-        }
+#[derive(Debug)]
+struct NoJobs;
+
+impl std::fmt::Display for NoJobs {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("the program lists no clang jobs")
     }
-    bail!("{} is not clang; {SUPPORTED}", program.display())
+}
+
+fn list_jobs(program: &Path, answer: &Path) -> Result<()> {
+    let source = answer.with_extension("cpp");
+    fs::write(&source, "")?;
+    // With an architecture, hipcc does not go looking for GPUs.
+    let output = Command::new(program)
+        .args([
+            "-###",
+            "-c",
+            "--offload-arch=gfx90a",
+            "-nogpulib",
+            "-nogpuinc",
+            "jobs.cpp",
+        ])
+        .current_dir(source.parent().unwrap_or(&source))
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("cannot run {}", program.display()))?;
+    // A failure is not kept: it may pass.
+    ensure!(
+        Listing::parse(&output.stderr).jobs.iter().any(Job::is_cc1),
+        NoJobs
+    );
+    Ok(fs::write(answer, output.stderr)?)
 }
 
 const SAMPLE: &str = "const int clang_major = __clang_major__;\nvoid counted(void) {}\n";
