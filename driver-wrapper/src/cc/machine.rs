@@ -6,19 +6,20 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::plan::{Gpu, Machine};
-use super::profile::Profile;
+use super::profile::{Instrument, Profile};
+use super::rewrite::{self, Counting};
 use super::{CountingOptions, device_library};
 use crate::payload;
 use crate::toolchain::Toolchain;
 
 pub struct ThisMachine<'a> {
     pub toolchain: &'a Toolchain,
-    pub counting: (),
+    pub counting: Counting,
 }
 
 impl CountingOptions {
-    pub(super) fn resolve(&self) -> Result<()> {
-        Ok(())
+    pub(super) fn resolve(&self) -> Result<Counting> {
+ Counting::from_options(self.counters.as_deref(), self.sample.as_deref()).map_err(anyhow::Error::msg)
     }
 }
 
@@ -41,19 +42,16 @@ impl Machine for ThisMachine<'_> {
         device_library::build(self.toolchain)
     }
 
-    fn counter_flags(
-        &self,
-        gpu: Gpu,
-        _profile: &Profile,
-        _warnings: &mut Vec<String>,
-    ) -> Result<Vec<OsString>> {
-        let flags = ["-Xclang=-mllvm", "-Xclang=-offload-pgo-sampling=0"]
-            .map(|flag| gpu.scope().spell(flag));
-        Ok(if self.toolchain.samples_blocks {
-            flags.concat()
-        } else {
-            Vec::new()
-        })
+    fn counter_flags(&self, gpu: Gpu, profile: &Profile, warnings: &mut Vec<String>) -> Result<Vec<OsString>> {
+        let unit = rewrite::Unit {
+            vendor: gpu.vendor,
+            llvm_major: self.toolchain.major,
+            front_end: profile.instrument == Some(Instrument::FrontEnd),
+            offload: gpu.offload,
+        };
+        let flags = rewrite::compile_flags(self.counting, unit, &payload::PLUGIN.path()?);
+        warnings.extend(flags.note);
+        Ok(flags.args)
     }
 
     fn is_file(&self, path: &Path) -> bool {

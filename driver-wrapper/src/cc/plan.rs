@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::command_line::{CommandLine, Input, Stage};
-use super::job::Vendor;
+use super::rewrite::Vendor;
 use super::profile::{Profile, Scope, Side};
 use super::{msvc, profile_use};
 use crate::toolchain::Toolchain;
