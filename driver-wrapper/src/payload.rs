@@ -25,6 +25,12 @@ pub static EMULATOR: Part = Part {
     bytes: &[],
 };
 
+pub static PLUGIN: Part = Part {
+    directory: "lib",
+    name: "libgpu_pgo_device_ir.so",
+    bytes: &[],
+};
+
 pub static HEADER: Part = Part {
     directory: "include",
     name: "gpu_pgo.h",

@@ -19,7 +19,8 @@ pub struct ThisMachine<'a> {
 
 impl CountingOptions {
     pub(super) fn resolve(&self) -> Result<Counting> {
- Counting::from_options(self.counters.as_deref(), self.sample.as_deref()).map_err(anyhow::Error::msg)
+        Counting::from_options(self.counters.as_deref(), self.sample.as_deref())
+            .map_err(anyhow::Error::msg)
     }
 }
 
@@ -42,7 +43,12 @@ impl Machine for ThisMachine<'_> {
         device_library::build(self.toolchain)
     }
 
-    fn counter_flags(&self, gpu: Gpu, profile: &Profile, warnings: &mut Vec<String>) -> Result<Vec<OsString>> {
+    fn counter_flags(
+        &self,
+        gpu: Gpu,
+        profile: &Profile,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<OsString>> {
         let unit = rewrite::Unit {
             vendor: gpu.vendor,
             llvm_major: self.toolchain.major,

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::command_line::{CommandLine, Input, Stage};
-use super::rewrite::Vendor;
 use super::profile::{Profile, Scope, Side};
+use super::rewrite::Vendor;
 use super::{msvc, profile_use};
 use crate::toolchain::Toolchain;
 
