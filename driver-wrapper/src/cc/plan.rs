@@ -118,7 +118,7 @@ impl Plan {
                 vendor,
             }) => {
                 if vendor == Vendor::Amd && line.stage == Stage::Link {
-                    plan.link_amd_code_object(line, machine)?;
+                    plan.link_amd_code_object(machine)?;
                 }
                 return Ok(plan);
             }
@@ -143,8 +143,13 @@ impl Plan {
         Ok(())
     }
 
-    fn link_amd_code_object(&mut self, _line: &CommandLine, machine: &dyn Machine) -> Result<()> {
-        self.device_link = vec!["-Xlinker".into(), machine.device_library()?.into()];
+    fn link_amd_code_object(&mut self, machine: &dyn Machine) -> Result<()> {
+        // Here the driver asks for a device archive of its own, even if it has none.
+        self.device_link = vec![
+            "-noprofilelib".into(),
+            "-Xlinker".into(),
+            machine.device_library()?.into(),
+        ];
         Ok(())
     }
 
