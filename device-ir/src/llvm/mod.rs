@@ -40,6 +40,14 @@ pub(crate) fn major_version() -> Option<u32> {
     Some(major)
 }
 
+/// Does what `-mllvm` does.
+pub(crate) fn set_options(options: &[&CStr]) {
+    let words = [c"gpu-pgo"].iter().chain(options);
+    let words: Vec<_> = words.map(|word| word.as_ptr()).collect();
+    // SAFETY: that many terminated words, and an overview that outlives the process's use of it.
+    unsafe { sys::LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), c"".as_ptr()) }
+}
+
 fn c_string(text: &str) -> CString {
     CString::new(text).expect("names and pipelines hold no zero byte")
 }

@@ -37,6 +37,7 @@ pub(crate) use llvm_functions;
 
 llvm_functions! {
     fn LLVMGetVersion(major: *mut c_uint, minor: *mut c_uint, patch: *mut c_uint);
+    fn LLVMParseCommandLineOptions(count: c_int, words: *const *const c_char, overview: *const c_char);
     fn LLVMDisposeMessage(message: *mut c_char);
     fn LLVMGetErrorMessage(error: Ref) -> *mut c_char;
     fn LLVMDisposeErrorMessage(message: *mut c_char);
@@ -97,7 +98,13 @@ llvm_functions! {
     fn LLVMGetAggregateElement(constant: Ref, index: c_uint) -> Ref;
 
     fn LLVMTypeOf(value: Ref) -> Ref;
-    fn LLVMGetValueKind(value: Ref) -> c_int;
+    fn LLVMIsAInstruction(value: Ref) -> Ref;
+    fn LLVMIsAFunction(value: Ref) -> Ref;
+    fn LLVMIsAGlobalVariable(value: Ref) -> Ref;
+    fn LLVMIsAConstantExpr(value: Ref) -> Ref;
+    fn LLVMIsAConstantInt(value: Ref) -> Ref;
+    fn LLVMIsAConstantPointerNull(value: Ref) -> Ref;
+    fn LLVMIsAInlineAsm(value: Ref) -> Ref;
     fn LLVMGetValueName2(value: Ref, size: *mut usize) -> *const u8;
     fn LLVMSetValueName2(value: Ref, name: *const u8, size: usize);
     fn LLVMReplaceAllUsesWith(old: Ref, new: Ref);

@@ -43,17 +43,21 @@ impl Value {
     }
 
     pub(crate) fn kind(self) -> Kind {
+        // The numbers that `LLVMGetValueKind` returns differ between releases.
+        let tests: [(unsafe fn(Ref) -> Ref, Kind); 7] = [
+            (LLVMIsAInstruction, Kind::Instruction),
+            (LLVMIsAFunction, Kind::Function),
+            (LLVMIsAGlobalVariable, Kind::Variable),
+            (LLVMIsAConstantExpr, Kind::Expression),
+            (LLVMIsAConstantInt, Kind::Integer),
+            (LLVMIsAConstantPointerNull, Kind::Null),
+            (LLVMIsAInlineAsm, Kind::Assembly),
+        ];
         // SAFETY: the value is live.
-        match unsafe { LLVMGetValueKind(self.raw) } {
-            5 => Kind::Function,
-            8 => Kind::Variable,
-            10 => Kind::Expression,
-            18 => Kind::Integer,
-            20 => Kind::Null,
-            23 => Kind::Assembly,
-            24 => Kind::Instruction,
-            _ => Kind::Other,
-        }
+        let found = tests
+            .iter()
+            .find(|(test, _)| !unsafe { test(self.raw) }.is_null());
+        found.map_or(Kind::Other, |&(_, kind)| kind)
     }
 
     pub(crate) fn ty(self) -> Type {

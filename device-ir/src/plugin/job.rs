@@ -18,6 +18,8 @@ pub(crate) enum Product {
     Code,
     Bitcode,
     Text,
+    /// IR whose counter updates are for a later job to make, as under `-save-temps`.
+    Unoptimised,
 }
 
 #[derive(Debug)]
@@ -75,8 +77,7 @@ impl Job {
             _ => return Ok(None),
         };
         let product = match () {
-            // Such a job leaves the instrumentation to the next one.
-            _ if has("-disable-llvm-passes") => return Ok(None),
+            _ if has("-disable-llvm-passes") => Product::Unoptimised,
             _ if has("-emit-llvm-bc") => Product::Bitcode,
             _ if has("-emit-llvm") => Product::Text,
             _ if has("-emit-obj") || has("-S") => Product::Code,
@@ -171,7 +172,6 @@ mod tests {
         for line in [
             "clang -cc1 -triple x86_64-pc-linux-gnu -aux-triple amdgcn-amd-amdhsa -emit-obj",
             "clang -cc1 -triple amdgcn-amd-amdhsa -E",
-            "clang -cc1 -triple amdgcn-amd-amdhsa -emit-llvm-bc -disable-llvm-passes",
             "ld.lld -triple amdgcn-amd-amdhsa -S",
         ] {
             assert!(parse(line).unwrap().is_none(), "{line}");

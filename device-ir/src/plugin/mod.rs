@@ -65,17 +65,22 @@ fn start() -> Result<(), String> {
         const CAUSE: &str = "this compiler does not export LLVM's C API";
         match unserved.vendor {
             Vendor::Nvidia => return Err(format!("{CAUSE}, which CUDA profiling needs")),
-            Vendor::Amd if unserved.mode == Mode::Hit => {
-                say(&format!("note: {CAUSE}, so `hit` stores every time"));
-            }
             Vendor::Amd => say(&format!(
                 "note: {CAUSE}, so device code counts with `wave`, in every block"
             )),
         }
     }
-    match JOB.get_or_init(|| job) {
-        Some(job) if job.product != Product::Code => output::rewrite_after_compile(job),
-        _ => Ok(()),
+    let Some(job) = JOB.get_or_init(|| job) else {
+        return Ok(());
+    };
+    if job.mode == Mode::Hit && !job.host {
+        // The driver has no way to give these to the device's compile alone. The first is for
+        // clang's own instrumentation, the second for LLVM's.
+        llvm::set_options(&[c"-enable-single-byte-coverage", c"-pgo-block-coverage"]);
+    }
+    match job.product {
+        Product::Bitcode | Product::Text => output::rewrite_after_compile(job),
+        Product::Code | Product::Unoptimised => Ok(()),
     }
 }
 

@@ -111,16 +111,11 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// Straight to the device's `clang -cc1`, since the driver also hands `-mllvm` and
-    /// `-fpass-plugin` to linkers.
-    fn push_cc1(&mut self, unit: Unit, words: &[OsString]) {
+    /// Straight to `clang -cc1`, since the driver also hands `-mllvm` and `-fpass-plugin` to
+    /// linkers. The host's compile gets them too, and is not changed by them.
+    fn push_cc1(&mut self, words: &[OsString]) {
         for word in words {
-            if unit.offload {
-                self.args.push("-Xarch_device".into());
-            }
-            let mut joined = OsString::from("-Xclang=");
-            joined.push(word);
-            self.args.push(joined);
+            self.args.extend(["-Xclang".into(), word.clone()]);
         }
     }
 }
@@ -138,14 +133,8 @@ pub fn compile_flags(counting: Counting, unit: Unit, plugin: &Path) -> Flags {
         });
         return flags;
     }
-    let mut option = |name: &str| flags.push_cc1(unit, &["-mllvm".into(), name.into()]);
     if unit.llvm_major >= FIRST_THAT_SAMPLES {
-        option("-offload-pgo-sampling=0");
-    }
-    match (counting.mode, unit.front_end) {
-        (Mode::Hit, true) => option("-enable-single-byte-coverage"),
-        (Mode::Hit, false) => option("-pgo-block-coverage"),
-        _ => {}
+        flags.push_cc1(&["-mllvm".into(), "-offload-pgo-sampling=0".into()]);
     }
     if is_plain_wave && unit.vendor == Vendor::Amd {
         return flags;
@@ -154,13 +143,13 @@ pub fn compile_flags(counting: Counting, unit: Unit, plugin: &Path) -> Flags {
     flags.args.push("-fno-integrated-cc1".into());
     let mut load = OsString::from("-fpass-plugin=");
     load.push(plugin);
-    flags.push_cc1(unit, &[load]);
+    flags.push_cc1(&[load]);
     let mode = format!("counters={}", counting.mode.name());
     let sample = counting
         .sample
         .map(|Sample(period)| format!("sample={period}"));
     for setting in [Some(mode), sample].into_iter().flatten() {
-        flags.push_cc1(unit, &["-plugin-arg-gpu_pgo".into(), setting.into()]);
+        flags.push_cc1(&["-plugin-arg-gpu_pgo".into(), setting.into()]);
     }
     flags
 }
