@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-/// Succeeds if the command exits with a failure or, with `--crash`, if a signal ends it.
+/// Succeeds if the command exits with a failure or, with `--crash`, if it crashes.
 pub fn main(arguments: impl Iterator<Item = OsString>) -> u8 {
     let mut arguments = arguments.peekable();
     let expects_crash = arguments.next_if(|word| word == "--crash").is_some();
@@ -11,24 +11,18 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> u8 {
         eprintln!("usage: not [--crash] COMMAND...");
         return 1;
     };
-    match Command::new(&program).args(arguments).status() {
-        Ok(status) => match status.code() {
-            None if expects_crash => 0,
-            Some(code) if code != 0 && !expects_crash && !could_not_run(code) => 0,
-            Some(0) if !expects_crash => 1,
-            _ => {
-                eprintln!("not: {} ended with {status}", program.display());
-                1
-            }
-        },
+    let status = match Command::new(&program).args(arguments).status() {
+        Ok(status) => status,
         Err(error) => {
             eprintln!("not: cannot run {}: {error}", program.display());
-            1
+            return 1;
         }
+    };
+    // LLVM's counts as crashes the statuses that mean that a program never started.
+    let crashed = matches!(status.code(), None | Some(126 | 127));
+    if crashed == expects_crash && !status.success() {
+        return 0;
     }
-}
-
-/// What a shell or the dynamic loader returns for a program that never started.
-fn could_not_run(code: i32) -> bool {
-    code == 126 || code == 127
+    eprintln!("not: {} ended with {status}", program.display());
+    1
 }

@@ -155,6 +155,10 @@ impl Block {
         Ok(())
     }
 
+    pub fn has_expression(&self) -> bool {
+        !self.terms.is_empty()
+    }
+
     pub fn variables_used(&self) -> impl Iterator<Item = &String> {
         self.terms.iter().filter_map(|term| match term {
             Term::Variable(name) => Some(name),

@@ -41,8 +41,25 @@ impl Piece {
         }
     }
 
+    pub fn defines_variable(&self) -> bool {
+        matches!(
+            self,
+            Self::Regex {
+                defines: Some(_),
+                ..
+            } | Self::Number(Block {
+                defines: Some(_),
+                ..
+            })
+        )
+    }
+
     pub fn involves_variable(&self) -> bool {
-        !matches!(self, Self::Text(_) | Self::Regex { defines: None, .. })
+        match self {
+            Self::Text(_) | Self::Regex { .. } => self.defines_variable(),
+            Self::Number(block) => self.defines_variable() || block.has_expression(),
+            Self::Variable(_) | Self::SameAs(_) => true,
+        }
     }
 }
 

@@ -22,6 +22,10 @@ pub fn search(
         return Ok(text::find(haystack, plain).map(|start| start..start + plain.len()));
     }
     let (expressions, formats) = resolve(pieces, variables)?;
+    // As in LLVM, a pattern of nothing but empty variables matches nowhere.
+    if !pieces.iter().any(Piece::defines_variable) && expressions.iter().all(String::is_empty) {
+        return Ok(None);
+    }
     let Some(spans) = locate(pieces, &expressions, haystack, ignore_case)? else {
         return Ok(None);
     };
@@ -101,7 +105,9 @@ fn locate(
         found.map(|found| found.start())
     };
 
-    if !pieces.iter().any(|piece| matches!(piece, Piece::SameAs(_))) {
+    // Of two alternatives an automaton's group takes the first, and a POSIX variable the longer.
+    let may_differ = whole.contains('|') && pieces.iter().any(Piece::defines_variable);
+    if !may_differ && !pieces.iter().any(|piece| matches!(piece, Piece::SameAs(_))) {
         return Ok(first_start(0).map(|start| {
             let mut captures = longest.create_captures();
             let input = Input::new(haystack).range(start..).anchored(Anchored::Yes);
@@ -152,7 +158,7 @@ fn ends(matcher: &PikeVM, haystack: &[u8], span: Range<usize>) -> impl Iterator<
     })
 }
 
-/// Backtracks over the pieces, since no automaton can require that two of them be equal.
+/// Backtracks over the pieces, giving each the most it can take, and can require two to be equal.
 struct Divider<'a> {
     pieces: &'a [Piece],
     matchers: &'a [PikeVM],

@@ -121,6 +121,7 @@ impl Executor<'_> {
         *transcript += &format!("{}cd {}\n", show(&self.setting.exports), show(&dir));
         // What a line leaves in the background lives until the test ends.
         let mut groups = Vec::new();
+        let mut first_failure = None;
         for RunLine { line, command } in lines {
             let output = output_file().context("cannot create a file for the output")?;
             let group = self.start(command, &output).context("cannot start bash")?;
@@ -144,12 +145,16 @@ impl Executor<'_> {
                 "{}:{line}: the RUN line {problem}",
                 self.test.path.display()
             );
-            return Ok(Some(Failure {
+            first_failure.get_or_insert(Failure {
                 reason,
                 timed_out: status.is_none(),
-            }));
+            });
+            if !self.options.keep_going {
+                break;
+            }
+            *transcript += &format!("# {problem}\n");
         }
-        Ok(None)
+        Ok(first_failure)
     }
 
     fn start(&self, command: &[u8], output: &File) -> std::io::Result<Group> {

@@ -37,6 +37,7 @@ Choosing tests:
 Running:
   -j, --jobs N         tests at a time [default: 1]
   --timeout SECONDS    for each RUN line; 0 for none [default: 600]
+  --keep-going         run a test's other RUN lines after one has failed
   --dry-run            print the commands and run nothing
   --keep               keep the tests' directories
   --work-dir DIR       put the tests' directories in DIR, and keep them
@@ -69,6 +70,7 @@ pub struct Options {
     pub timeout: Option<Duration>,
     pub dry_run: bool,
     pub keep: bool,
+    pub keep_going: bool,
     pub work_dir: Option<PathBuf>,
     pub junit: Option<PathBuf>,
     pub verbose: bool,
@@ -156,6 +158,7 @@ impl Options {
             "-j" | "--jobs" => self.jobs = positive(&text()?)?,
             "--timeout" => self.timeout = Some(seconds(&text()?)?).filter(|time| !time.is_zero()),
             "--dry-run" => self.dry_run = true,
+            "--keep-going" => self.keep_going = true,
             "--keep" => self.keep = true,
             "--work-dir" => self.work_dir = directory(parser.value()?),
             "--junit" | "--xunit-xml-output" => self.junit = Some(parser.value()?.into()),

@@ -1,0 +1,2 @@
+#define KERNEL in_module
+#include "kernel.h"

@@ -1,0 +1,35 @@
+// No increment is lost between lanes, waves or blocks, and clang 23's uniform
+// counters tell a branch that whole waves take from one that splits them.
+// 16 blocks of 256 threads fill whole waves of either size.
+//
+// REQUIRES: hip, amdgpu
+// DEFINE: %{scenario} = bash %S/Inputs/scenario.sh
+// RUN: %clangxx -x hip --offload-arch=%amdgpu_arch -O1 -fprofile-instr-generate \
+// RUN:   %s -o %t -L%hip_lib_path -lamdhip64
+// RUN: %{scenario} "Branches that keep waves whole or split them" \
+// RUN:   by_block=4096,1024 by_lane=4096,1024 -- %run %t
+// RUN: llvm-profdata merge last/gfx*.profraw -o device.profdata
+// RUN: %if !clang-{{19|2[0-2]}} %{ llvm-profdata show --counts --function=by_ device.profdata \
+// RUN:   | FileCheck %s %}
+
+#include <hip/hip_runtime.h>
+
+// CHECK-LABEL: by_block:
+// CHECK: Block uniformity: [U, U]
+extern "C" __global__ void by_block() {
+  if (blockIdx.x % 4 == 0)
+    asm volatile("");
+}
+
+// CHECK-LABEL: by_lane:
+// CHECK: Block uniformity: [U, D]
+extern "C" __global__ void by_lane() {
+  if (threadIdx.x % 4 == 0)
+    asm volatile("");
+}
+
+int main() {
+  by_block<<<16, 256>>>();
+  by_lane<<<16, 256>>>();
+  return hipDeviceSynchronize();
+}

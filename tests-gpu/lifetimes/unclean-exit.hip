@@ -1,0 +1,40 @@
+// A periodic drain keeps the counts of a job that never exits cleanly.
+//
+// REQUIRES: hip, amdgpu
+// DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
+// RUN: %clangxx -x hip --offload-arch=%amdgpu_arch -O1 -fprofile-instr-generate \
+// RUN:   -Xarch_host -fprofile-continuous %s -o %t -L%hip_lib_path -lamdhip64 -lhsa-runtime64
+// DEFINE: %{periodic} = env GPU_PGO_INTERVAL=0.2 %run %t
+// RUN: %{scenario} "A periodic drain, then SIGKILL" \
+// RUN:   work=300,75 status=137 -- %{periodic} launch=1 await=100 launch=2 await=300 kill
+// RUN: %{scenario} "A periodic drain, then _exit" \
+// RUN:   work=100,25 -- %{periodic} launch=1 await=100 _exit
+// RUN: %{scenario} "A periodic drain, then a clean exit" \
+// RUN:   work=300,75 files=1 -- %{periodic} launch=1 await=100 sleep_ms=500 launch=2
+// RUN: %{scenario} "A periodic drain starts nothing before the program does" \
+// RUN:   files=0 -- %{periodic} sleep_ms=700 runtime_is_not_started has_one_thread
+// RUN: %{scenario} "Continuous mode (%%c)" \
+// RUN:   work=100,25 -- env LLVM_PROFILE_FILE=%%crun.profraw %run %t launch=1
+
+#include "../Inputs/loaded-images.h"
+#include "../Inputs/read-file.h"
+#include <glob.h>
+
+static bool aDeviceFileHolds(uint64_t counter) {
+  glob_t files;
+  if (glob("gfx*.profraw", 0, nullptr, &files))
+    return false;
+  Contents profile = readFile(files.gl_pathv[0]);
+  return memmem(profile.bytes, profile.size, &counter, sizeof counter);
+}
+
+// Waits, for 20 seconds at most, until a drain has written the count.
+STEP(await) {
+  for (int tries = 0; tries < 400 && !aDeviceFileHolds(number); ++tries)
+    usleep(50000);
+}
+
+STEP(has_one_thread) {
+  glob_t threads;
+  REQUIRE(!glob("/proc/self/task/*", 0, nullptr, &threads) && threads.gl_pathc == 1);
+}
