@@ -128,3 +128,47 @@ mod sys {
             .is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::W_OK) } == 0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn an_entry_is_made_once_and_again_after_damage() {
+        let root = tempfile::tempdir().unwrap();
+        let made = AtomicUsize::new(0);
+        let fetch = || {
+            let make = |path: &Path| {
+                made.fetch_add(1, Ordering::Relaxed);
+                Ok(fs::write(path, "whole")?)
+            };
+            let file = Cache::at(root.path())
+                .unwrap()
+                .file("name", 1, make)
+                .unwrap();
+            assert_eq!(fs::read(&file).unwrap(), b"whole");
+            file
+        };
+        std::thread::scope(|scope| (0..16).for_each(|_| drop(scope.spawn(fetch))));
+        assert_eq!(made.load(Ordering::Relaxed), 1);
+        fs::write(fetch(), "whale").unwrap();
+        fs::remove_file(fetch().with_file_name("checksum")).unwrap();
+        fetch();
+        assert_eq!(made.load(Ordering::Relaxed), 3);
+    }
+
+    #[test]
+    fn a_failure_leaves_no_entry() {
+        let root = tempfile::tempdir().unwrap();
+        let cache = Cache::at(root.path()).unwrap();
+        let failed = cache.file("name", 1, |path| {
+            fs::write(path, "half")?;
+            anyhow::bail!("interrupted")
+        });
+        assert!(failed.is_err());
+        let file = cache.file("name", 1, |path| Ok(fs::write(path, "whole")?));
+        assert_eq!(fs::read(file.unwrap()).unwrap(), b"whole");
+    }
+}

@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::cache::{self, Cache};
-use crate::cc::job::{Job, Listing};
+use crate::cc::job::{self, Job};
 use crate::process;
 
 const SUPPORTED: &str = "gpu-pgo works with clang 19 to 23";
@@ -42,8 +42,6 @@ pub struct Toolchain {
     pub raw_version: u32,
     /// A GPU's counters are updated through `__llvm_profile_instrument_gpu`, as from clang 23 on.
     pub counts_through_calls: bool,
-    /// It knows `-mllvm -offload-pgo-sampling`, and samples blocks unless told not to.
-    pub samples_blocks: bool,
 }
 
 impl Toolchain {
@@ -93,7 +91,6 @@ impl Toolchain {
             major,
             raw_version,
             counts_through_calls: counting_call.is_some(),
-            samples_blocks: ir.contains("@__llvm_profile_sampling_gpu("),
         })
     }
 
@@ -184,7 +181,7 @@ impl Driver {
                 list_jobs(program, path)
             });
             let driver = match answer {
-                Ok(answer) => Self::from_jobs(&Listing::parse(&fs::read(answer)?).jobs),
+                Ok(answer) => Self::from_jobs(&job::parse(&fs::read(answer)?)),
                 Err(error) if error.is::<NoJobs>() => None,
                 Err(error) => return Err(error),
             };
@@ -233,10 +230,7 @@ fn list_jobs(program: &Path, answer: &Path) -> Result<()> {
         .output()
         .with_context(|| format!("cannot run {}", program.display()))?;
     // A failure is not kept: it may pass.
-    ensure!(
-        Listing::parse(&output.stderr).jobs.iter().any(Job::is_cc1),
-        NoJobs
-    );
+    ensure!(job::parse(&output.stderr).iter().any(Job::is_cc1), NoJobs);
     Ok(fs::write(answer, output.stderr)?)
 }
 

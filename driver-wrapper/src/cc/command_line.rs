@@ -142,6 +142,10 @@ impl CommandLine {
         self.inputs.contains(&input)
     }
 
+    pub fn has_source(&self) -> bool {
+        self.inputs.iter().any(|&input| input != Input::Linked)
+    }
+
     pub fn profile(&self, side: Side) -> Profile {
         Profile::resolve(&self.profile_flags, side)
     }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::plan::{Gpu, Machine};
-use super::profile::{Instrument, Profile};
-use super::rewrite::{self, Counting};
+use super::plan::Machine;
+use super::profile::Profile;
+use super::rewrite::{self, Counting, Vendor};
 use super::{CountingOptions, device_library};
 use crate::payload;
 use crate::toolchain::Toolchain;
@@ -43,17 +43,10 @@ impl Machine for ThisMachine<'_> {
         device_library::build(self.toolchain)
     }
 
-    fn counter_flags(
-        &self,
-        gpu: Gpu,
-        profile: &Profile,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<OsString>> {
+    fn counter_flags(&self, vendor: Vendor, warnings: &mut Vec<String>) -> Result<Vec<OsString>> {
         let unit = rewrite::Unit {
-            vendor: gpu.vendor,
+            vendor,
             llvm_major: self.toolchain.major,
-            front_end: profile.instrument == Some(Instrument::FrontEnd),
-            offload: gpu.offload,
         };
         let flags = rewrite::compile_flags(self.counting, unit, &payload::PLUGIN.path()?);
         warnings.extend(flags.note);

@@ -19,12 +19,7 @@ pub trait Machine {
     fn header(&self) -> Result<PathBuf>;
     fn device_library(&self) -> Result<PathBuf>;
     /// The flags of the counter mode, for a compile of instrumented GPU code.
-    fn counter_flags(
-        &self,
-        gpu: Gpu,
-        profile: &Profile,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<OsString>>;
+    fn counter_flags(&self, vendor: Vendor, warnings: &mut Vec<String>) -> Result<Vec<OsString>>;
     fn is_file(&self, path: &Path) -> bool;
     /// The names in a directory; `None` if it is not one.
     fn list(&self, directory: &Path) -> Option<Vec<OsString>>;
@@ -78,9 +73,8 @@ impl Plan {
         let instrumented_device = devices.iter().find(|profile| profile.instrument.is_some());
         let is_instrumented =
             instrumented_device.is_some() || line.profile(Side::Host).instrument.is_some();
-        let has_source = line.inputs.iter().any(|&input| input != Input::Linked);
 
-        if is_instrumented && has_source && !line.cl_mode {
+        if is_instrumented && line.has_source() && !line.cl_mode {
             let header = machine.header()?;
             plan.compile.extend([
                 "-idirafter".into(),
@@ -90,15 +84,15 @@ impl Plan {
         if line.stage <= Stage::Preprocess {
             return Ok(plan);
         }
-        if let Some(gpu) = gpu.filter(|_| has_source) {
-            if let Some(profile) = instrumented_device {
+        if let Some(gpu) = gpu.filter(|_| line.has_source()) {
+            if instrumented_device.is_some() {
                 // Lanes share counters and MC/DC bitmaps, so a plain load and store would lose updates.
                 if gpu.vendor == Vendor::Amd {
                     plan.compile
                         .extend(gpu.scope().spell("-fprofile-update=atomic"));
                 }
                 plan.compile
-                    .extend(machine.counter_flags(gpu, profile, &mut plan.warnings)?);
+                    .extend(machine.counter_flags(gpu.vendor, &mut plan.warnings)?);
             }
             if gpu.vendor == Vendor::Nvidia {
                 plan.cuda = instrumented_device
@@ -172,7 +166,7 @@ impl Plan {
             ));
         } else if !line.static_link {
             // A static program cannot load a GPU's driver, so it has nothing to collect.
-            self.host_link = vec!["-Xlinker".into(), machine.runtime()?.into()];
+            self.host_link = name_archive(&machine.runtime()?, toolchain);
             self.host_link
                 .extend(RUNTIME_FLAGS.lines().map(OsString::from));
         }
@@ -208,6 +202,17 @@ impl Plan {
         result.extend(self.msvc_link.iter().cloned());
         result
     }
+}
+
+/// The arguments that link the runtime archive, whatever `-x` is in force.
+fn name_archive(archive: &Path, toolchain: &Toolchain) -> Vec<OsString> {
+    if !toolchain.implies_hip {
+        return vec!["-Xlinker".into(), archive.into()];
+    }
+    // hipcc unpacks every argument that ends in `.a`, and drops an `-Xlinker` before it.
+    let mut directory = OsString::from("-L");
+    directory.push(archive.parent().unwrap_or(archive));
+    vec![directory, "-lgpu_pgo_rt".into()]
 }
 
 /// Our flags, such that one that a command has no use for cannot fail it under `-Werror`.
@@ -248,3 +253,6 @@ fn gpu_of(line: &CommandLine, target: &str, toolchain: &Toolchain) -> Option<Gpu
     };
     Some(Gpu { vendor, offload })
 }
+
+#[cfg(test)]
+mod tests;

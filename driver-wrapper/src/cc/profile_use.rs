@@ -7,9 +7,12 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::command_line::{CommandLine, Input, Stage};
+use super::command_line::{CommandLine, Stage};
 use super::plan::{Gpu, Machine, Plan};
 use super::profile::{Flag, Scope, Setting, Side};
+
+/// What clang calls that side in its messages.
+const HOST: &str = "host";
 
 /// A profile that a compile reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,93 +22,32 @@ pub struct Used {
     pub file: PathBuf,
 }
 
-/// The command line as it will be once the flags that this adds to the plan apply.
+/// Adds the flags and warnings about profiles to the plan, and returns the command line as it will then be.
 pub fn resolve(
     line: &CommandLine,
     gpu: Option<Gpu>,
     machine: &dyn Machine,
     plan: &mut Plan,
 ) -> CommandLine {
-    let offload = gpu.is_some_and(|gpu| gpu.offload);
-    let given: Vec<&Flag> = line
+    let is_about_use = |flag: &&Flag| matches!(flag.setting, Setting::Use(_) | Setting::NoUse);
+    let given: Vec<Flag> = line
         .profile_flags
         .iter()
-        .filter(|flag| matches!(flag.setting, Setting::Use(_) | Setting::NoUse))
+        .filter(is_about_use)
+        .cloned()
         .collect();
     let mut wanted = Vec::new();
-    for &flag in &given {
+    for flag in &given {
         wanted.push(flag.clone());
-        if let (Setting::Use(path), Scope::All | Scope::Device, Some(_)) =
-            (&flag.setting, &flag.scope, gpu)
-        {
-            for (architecture, file) in siblings(&file_of(path, machine), machine) {
-                let is_named = |flag: &&Flag| matches!(&flag.scope, Scope::Architecture(name) if processor(name) == architecture);
-                if given.iter().any(is_named) {
-                    continue;
-                }
-                let scopes = if offload {
-                    scopes_of(&architecture, line)
-                } else {
-                    Vec::from_iter(
-                        (line.cpu.as_deref().map(processor) == Some(&architecture))
-                            .then_some(Scope::All),
-                    )
-                };
-                wanted.extend(scopes.into_iter().map(|scope| use_flag(scope, &file)));
-            }
-        }
+        wanted.extend(
+            gpu.into_iter()
+                .flat_map(|gpu| implied_by(flag, &given, line, gpu, machine)),
+        );
     }
     let mut line = line.clone();
-    let given_count = given.len();
-    let unchanged: Vec<Flag> = given.into_iter().cloned().collect();
     line.profile_flags.extend(wanted.iter().cloned());
-
-    let mut sides = Vec::new();
-    if !line.device_only || !offload {
-        sides.push((offload.then_some("host"), line.profile(Side::Host)));
-    }
-    if offload {
-        sides.extend(line.device_profiles());
-    }
-    let compiles =
-        line.stage > Stage::Preprocess && line.inputs.iter().any(|&input| input != Input::Linked);
-    let any_device_has_one = sides
-        .iter()
-        .any(|(side, profile)| *side != Some("host") && profile.used.is_some());
-    let has_siblings = wanted.len() > given_count;
-    for (side, profile) in &sides {
-        let label = side.map_or(String::new(), |side| {
-            format!(" for {}", if side == "host" { "the host" } else { side })
-        });
-        let warning = match profile.used.as_ref().map(|path| file_of(path, machine)) {
-            Some(file) if machine.is_file(&file) => {
-                let is_own = wanted.iter().any(|flag| matches!(&flag.scope, Scope::Architecture(name) if Some(name.as_str()) == *side));
-                let lacks_sibling =
-                    offload && has_siblings && !is_own && side.is_some_and(|side| side != "host");
-                let warning = lacks_sibling.then(|| {
-                    let expected = sibling(&file, processor(side.unwrap_or_default()));
-                    format!(
-                        "the profile {}{label} is missing; using {}",
-                        expected.display(),
-                        file.display()
-                    )
-                });
-                plan.used_profiles.push(Used {
-                    side: side.map(str::to_owned),
-                    file,
-                });
-                warning
-            }
-            Some(file) => Some(format!(
-                "the profile {}{label} is missing; compiling without it",
-                file.display()
-            )),
-            None if any_device_has_one && side.is_some_and(|side| side != "host") => {
-                Some(format!("no profile is given{label}"))
-            }
-            None => None,
-        };
-        plan.warnings.extend(warning.filter(|_| compiles));
+    if line.stage >= Stage::Compile && line.has_source() {
+        check_each_side(&line, gpu.is_some_and(|gpu| gpu.offload), machine, plan);
     }
 
     // Clang stops at a missing profile. The last flag wins, so the list is repeated without it.
@@ -115,12 +57,88 @@ pub fn resolve(
             (flag.setting, flag.text) = (Setting::NoUse, "-fno-profile-instr-use".into());
         }
     }
-    if wanted != unchanged {
+    if wanted != given {
         plan.compile
             .extend(wanted.iter().flat_map(|flag| flag.scope.spell(&flag.text)));
         line.profile_flags.extend(wanted);
     }
     line
+}
+
+/// The flags for single architectures that follow from one of the user's.
+fn implied_by(
+    flag: &Flag,
+    given: &[Flag],
+    line: &CommandLine,
+    gpu: Gpu,
+    machine: &dyn Machine,
+) -> Vec<Flag> {
+    let is_named = |scope: &Scope| given.iter().any(|flag| flag.scope == *scope);
+    let files = match (&flag.setting, &flag.scope) {
+        // To clang, `-Xarch_gfx90a` does not mean `gfx90a:xnack-`.
+        (Setting::Use(path), Scope::Architecture(name)) => vec![(name.clone(), path.clone())],
+        (Setting::Use(path), Scope::All | Scope::Device) => {
+            let mut files = siblings(&file_of(path, machine), machine);
+            files.retain(|(name, _)| !is_named(&Scope::named(name)));
+            files
+        }
+        _ => Vec::new(),
+    };
+    let mut implied = Vec::new();
+    for (name, file) in files {
+        if gpu.offload {
+            let scopes = scopes_of(&name, line)
+                .into_iter()
+                .filter(|scope| !is_named(scope));
+            implied.extend(scopes.map(|scope| use_flag(scope, &file)));
+        } else if line.cpu.as_deref().map(processor) == Some(&name) {
+            implied.push(use_flag(Scope::All, &file));
+        }
+    }
+    implied
+}
+
+fn check_each_side(line: &CommandLine, offload: bool, machine: &dyn Machine, plan: &mut Plan) {
+    let mut sides = if offload {
+        line.device_profiles()
+    } else {
+        Vec::new()
+    };
+    let some_device_has_one = sides.iter().any(|(_, profile)| profile.used.is_some());
+    if !(offload && line.device_only) {
+        sides.push((offload.then_some(HOST), line.profile(Side::Host)));
+    }
+    for (side, profile) in sides {
+        let architecture = side.filter(|&side| side != HOST);
+        let Some(file) = profile.used.map(|path| file_of(&path, machine)) else {
+            if let Some(name) = architecture.filter(|_| some_device_has_one) {
+                plan.warnings
+                    .push(format!("no profile is given for {name}"));
+            }
+            continue;
+        };
+        let name = file.display();
+        if !machine.is_file(&file) {
+            let side = side.map_or(String::new(), |side| format!(" for {side}"));
+            plan.warnings.push(format!(
+                "the profile {name} is missing; compiling{side} without it"
+            ));
+            continue;
+        }
+        if let Some(architecture) = architecture.filter(|_| !siblings(&file, machine).is_empty()) {
+            let own = sibling(&file, processor(architecture));
+            if !machine.is_file(&own) {
+                plan.warnings.push(format!(
+                    "the profile {} is missing; compiling for {architecture} with {name}",
+                    own.display()
+                ));
+            }
+        }
+        plan.used_profiles.push(Used {
+            side: side.map(str::to_owned),
+            file,
+        });
+    }
 }
 
 /// The file that clang reads for `-fprofile-use=PATH`.

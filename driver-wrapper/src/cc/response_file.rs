@@ -240,3 +240,96 @@ fn split_windows(mut text: &[u8]) -> Vec<Vec<u8>> {
     words.extend(word);
     words
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn words(bytes: &[u8], quoting: Quoting) -> Vec<OsString> {
+        split(bytes, quoting).unwrap()
+    }
+
+    fn at(path: &Path) -> String {
+        format!("@{}", path.display())
+    }
+
+    #[test]
+    fn posix_quoting_is_clangs_and_not_a_shells() {
+        let text = br#"'x\y' #z "a b"c\ d 'it"s' "open"#;
+        assert_eq!(
+            words(text, Quoting::Posix),
+            ["xy", "#z", "a bc d", "it\"s", "open"]
+        );
+    }
+
+    #[test]
+    fn windows_quoting_keeps_backslashes() {
+        let text = br#"C:\a\b "C:\my dir\\" a\"b "x""y" 'p q'"#;
+        assert_eq!(
+            words(text, Quoting::Windows),
+            [r"C:\a\b", r"C:\my dir\", "a\"b", "x\"y", "'p", "q'"]
+        );
+    }
+
+    #[test]
+    fn byte_order_marks_and_line_ends_do_not_reach_the_words() {
+        let utf16 = |unit: fn(u16) -> [u8; 2]| {
+            "\u{feff}-c\r\né\r\n"
+                .encode_utf16()
+                .flat_map(unit)
+                .collect::<Vec<_>>()
+        };
+        for bytes in [
+            "\u{feff}-c\r\né\r\n".into(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+        ] {
+            assert_eq!(words(&bytes, Quoting::Posix), ["-c", "é"]);
+        }
+        assert!(split(b"\xff\xfe-", Quoting::Posix).is_err());
+    }
+
+    #[test]
+    fn a_file_may_repeat_but_not_include_itself() {
+        let directory = tempfile::tempdir().unwrap();
+        let (outer, inner) = (
+            directory.path().join("outer"),
+            directory.path().join("inner"),
+        );
+        fs::write(&outer, format!("'{0}' '{0}' @absent", at(&inner))).unwrap();
+        fs::write(&inner, "-c").unwrap();
+        let args = ["-O2".into(), at(&outer).into()];
+        let expanded = expand(&args, Quoting::Posix).unwrap();
+        let found: Vec<_> = expanded
+            .iter()
+            .map(|word| (word.text.to_str().unwrap(), word.origin))
+            .collect();
+        assert_eq!(found, [("-O2", 0), ("-c", 1), ("-c", 1), ("@absent", 1)]);
+
+        fs::write(&inner, format!("'{}'", at(&outer))).unwrap();
+        let error = expand(&args, Quoting::Posix).unwrap_err().to_string();
+        assert!(error.ends_with("outer includes itself"), "{error}");
+    }
+
+    #[test]
+    fn files_that_multiply_or_nest_without_end_are_refused() {
+        let directory = tempfile::tempdir().unwrap();
+        let level = |depth: usize| directory.path().join(depth.to_string());
+        for (depth, copies, cause) in [
+            (40, 2, "10000 response files"),
+            (70, 1, "more than 64 deep"),
+        ] {
+            for index in 0..depth {
+                fs::write(
+                    level(index),
+                    format!("'{}' ", at(&level(index + 1))).repeat(copies),
+                )
+                .unwrap();
+            }
+            let error = expand(&[at(&level(0)).into()], Quoting::Posix).unwrap_err();
+            assert!(format!("{error:#}").contains(cause), "{error:#}");
+        }
+    }
+}

@@ -97,10 +97,6 @@ pub enum Vendor {
 pub struct Unit {
     pub vendor: Vendor,
     pub llvm_major: u32,
-    /// `-fprofile-instr-generate`, as against `-fprofile-generate`.
-    pub front_end: bool,
-    /// HIP or CUDA, where the same command compiles for the host too.
-    pub offload: bool,
 }
 
 #[derive(Debug, Default)]
@@ -165,12 +161,7 @@ mod tests {
         llvm_major: u32,
     ) -> (String, Option<String>) {
         let counting = Counting::from_options(Some(mode), Some(sample)).unwrap();
-        let unit = Unit {
-            vendor,
-            llvm_major,
-            front_end: true,
-            offload: true,
-        };
+        let unit = Unit { vendor, llvm_major };
         let flags = compile_flags(counting, unit, Path::new("/p.so"));
         (
             flags.args.join(" ".as_ref()).into_string().unwrap(),

@@ -10,7 +10,8 @@ use super::command_line::CommandLine;
 use super::profile_use::Used;
 use crate::process;
 
-const COMPLAINTS: [&str; 4] = [
+const COMPLAINTS: [&str; 5] = [
+    "no profile data available for file",
     "profile data may be out of date",
     "function control flow change detected",
     "function basic block count change detected",
@@ -43,7 +44,7 @@ pub fn run_and_watch(mut command: Command, line: &CommandLine, used: &[Used]) ->
     }
     for file in watch.finish() {
         process::warn(format_args!(
-            "the profile {} is stale: the source has changed since it was collected",
+            "the profile {} is stale: it was not collected from this version of the source",
             file.display()
         ));
     }

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 use gpu_pgo::cc::command_line::CommandLine;
-use gpu_pgo::cc::job::Listing;
+use gpu_pgo::cc::job;
 use gpu_pgo::cc::response_file::{Quoting, Word, split};
 
 fn quoted(words: &[OsString]) -> Vec<u8> {
@@ -24,7 +24,7 @@ fn quoted(words: &[OsString]) -> Vec<u8> {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    Listing::parse(bytes);
+    job::parse(bytes);
     for quoting in [Quoting::Posix, Quoting::Windows] {
         let Ok(words) = split(bytes, quoting) else {
             continue;
@@ -32,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let text = quoted(&words);
         assert_eq!(split(&text, Quoting::Posix).unwrap(), words);
         if let Some((_, args)) = words.split_first() {
-            assert_eq!(Listing::parse(&text).jobs[0].args, args);
+            assert_eq!(job::parse(&text)[0].args, args);
         }
         let words = words.into_iter().enumerate();
         let words: Vec<Word> = words.map(|(origin, text)| Word { text, origin }).collect();

@@ -1,0 +1,295 @@
+use super::*;
+use crate::cc::response_file::Word;
+
+/// A machine with only these files.
+struct Files(&'static [&'static str]);
+
+impl Machine for Files {
+    fn runtime(&self) -> Result<PathBuf> {
+        Ok("/lib/libgpu_pgo_rt.a".into())
+    }
+
+    fn header(&self) -> Result<PathBuf> {
+        Ok("/include/gpu_pgo.h".into())
+    }
+
+    fn device_library(&self) -> Result<PathBuf> {
+        Ok("/device.o".into())
+    }
+
+    fn counter_flags(&self, vendor: Vendor, _: &mut Vec<String>) -> Result<Vec<OsString>> {
+        Ok(vec![format!("-count-{vendor:?}").into()])
+    }
+
+    fn is_file(&self, path: &Path) -> bool {
+        self.0.iter().any(|file| Path::new(file) == path)
+    }
+
+    fn list(&self, directory: &Path) -> Option<Vec<OsString>> {
+        let inside = self
+            .0
+            .iter()
+            .filter_map(|file| Path::new(file).strip_prefix(directory).ok());
+        let names: Vec<OsString> = inside
+            .map(OsString::from)
+            .filter(|name| !name.is_empty())
+            .collect();
+        (!names.is_empty()).then_some(names)
+    }
+}
+
+fn toolchain(compiler: &str) -> Toolchain {
+    Toolchain {
+        clang: compiler.into(),
+        resource_dir: "/resources".into(),
+        default_target: "x86_64-pc-linux-gnu".replace("x86_64", std::env::consts::ARCH),
+        implies_hip: compiler == "hipcc",
+        major: 23,
+        raw_version: 11,
+        counts_through_calls: true,
+    }
+}
+
+/// The plan for a command, and its final arguments.
+fn plan_with(command: &str, files: &'static [&'static str]) -> (Plan, String) {
+    let (compiler, args) = command.split_once(' ').unwrap();
+    let args: Vec<OsString> = args.split(' ').map(OsString::from).collect();
+    let words = args.iter().cloned().enumerate();
+    let words: Vec<Word> = words.map(|(origin, text)| Word { text, origin }).collect();
+    let line = CommandLine::read(&words, compiler == "clang-cl");
+    let plan = Plan::new(&line, &toolchain(compiler), &Files(files)).unwrap();
+    let result = text(&plan.apply(&line, &args));
+    (plan, result)
+}
+
+fn text(words: &[OsString]) -> String {
+    words.join(" ".as_ref()).into_string().unwrap()
+}
+
+/// `c` for the counter mode's flags, `d` for the device library, `r` for the runtime.
+fn parts(command: &str) -> String {
+    let (_, result) = plan_with(command, &[]);
+    let marks = [('c', "-count-"), ('d', "/device.o"), ('r', "gpu_pgo_rt")];
+    marks
+        .iter()
+        .filter(|(_, sign)| result.contains(sign))
+        .map(|(mark, _)| mark)
+        .collect()
+}
+
+#[test]
+fn each_kind_of_command_gets_the_parts_it_needs() {
+    for (expected, command) in [
+        ("cdr", "clang -fprofile-generate a.hip"),
+        (
+            "cdr",
+            "clang -fprofile-instr-generate=a.profraw -x hip a.cpp",
+        ),
+        ("cdr", "clang -fcs-profile-generate -xhip -"),
+        ("cdr", "clang -Xarch_device -fprofile-generate=dir a.hip"),
+        (
+            "cdr",
+            "clang -Xarch_gfx90a -fprofile-generate --offload-arch=gfx1100,gfx90a a.hip",
+        ),
+        (
+            "cdr",
+            "clang -fprofile-generate -Xarch_host -fno-profile-generate a.hip",
+        ),
+        (
+            "cdr",
+            "clang -fprofile-generate -fno-profile-instr-generate a.hip",
+        ),
+        ("cdr", "hipcc -fprofile-generate a.cpp"),
+        ("cdr", "hipcc -fprofile-generate a.cu"),
+        ("cd", "clang -fprofile-generate -c a.hip"),
+        ("cd", "clang -fprofile-generate -S a.hip"),
+        ("cd", "clang -fprofile-generate --offload-device-only a.hip"),
+        ("cd", "hipcc -fprofile-generate --genco a.cpp"),
+        (
+            "cd",
+            "clang -fprofile-generate --target=amdgcn-amd-amdhsa a.cl",
+        ),
+        (
+            "c",
+            "clang -fprofile-generate -target amdgcn-amd-amdhsa -c a.cl",
+        ),
+        ("cr", "clang -fprofile-generate a.cu"),
+        ("dr", "clang -fprofile-generate -shared a.o libb.a"),
+        (
+            "dr",
+            "clang -Xarch_device -fprofile-generate -Wl,--whole-archive,libb.a",
+        ),
+        ("d", "clang -fprofile-generate -r a.o"),
+        (
+            "d",
+            "clang -fprofile-generate --emit-static-lib -fgpu-rdc a.o",
+        ),
+        ("d", "clang -fprofile-generate -static a.o"),
+        ("r", "clang -fprofile-generate a.cpp"),
+        ("r", "clang -Xarch_host -fprofile-generate a.hip"),
+        (
+            "r",
+            "clang -fprofile-generate -Xarch_device -fno-profile-generate a.hip",
+        ),
+        ("r", "clang -fprofile-generate -x hip -x none a.cpp"),
+        ("r", "clang -fprofile-generate --offload-host-only a.hip"),
+        ("", "clang -fprofile-generate -c a.cpp"),
+        ("", "clang -fprofile-generate -fno-profile-generate a.hip"),
+        (
+            "",
+            "clang -fcs-profile-generate -fno-profile-generate a.hip",
+        ),
+        (
+            "",
+            "clang -Xarch_gfx90a -fprofile-generate --offload-arch=gfx1100 -c a.hip",
+        ),
+        ("", "clang -fprofile-generate -E a.hip"),
+        ("", "clang -fprofile-generate -M a.hip"),
+        ("", "clang -fprofile-generate -fsyntax-only a.hip"),
+        ("", "clang -fprofile-generate --version a.hip"),
+        ("", "clang -fprofile-generate -print-search-dirs a.o"),
+        ("", "clang -fprofile-generate -v"),
+        ("", "clang -fprofile-generate a.h -o a.pch"),
+    ] {
+        assert_eq!(parts(command), expected, "{command}");
+    }
+}
+
+#[test]
+fn the_value_of_an_option_is_neither_an_option_nor_an_input() {
+    assert_eq!(
+        parts("clang -fprofile-generate a.hip -o -c -Xlinker -E -MF -M"),
+        "cdr"
+    );
+    assert_eq!(
+        parts("clang a.hip -D -fprofile-generate -Xclang -fprofile-generate"),
+        ""
+    );
+    assert_eq!(
+        parts("clang -fprofile-generate -c a.cpp -include b.hip -MT c.hip"),
+        ""
+    );
+    assert_eq!(parts("clang a.hip -- -fprofile-generate"), "");
+}
+
+#[test]
+fn the_runtime_follows_the_objects_and_precedes_clangs_archives() {
+    let (_, result) = plan_with(
+        "clang -fprofile-generate a.o /x/libclang_rt.profile_rocm.a -lm",
+        &[],
+    );
+    assert!(
+        result.starts_with("-fprofile-generate a.o -Xlinker /lib/libgpu_pgo_rt.a "),
+        "{result}"
+    );
+    let (_, result) = plan_with("clang -fprofile-generate -- a.hip", &[]);
+    assert!(
+        result.ends_with("--end-no-unused-arguments -- a.hip"),
+        "{result}"
+    );
+}
+
+#[test]
+fn no_argument_for_hipcc_ends_like_an_archive() {
+    let (_, result) = plan_with("hipcc -fprofile-generate a.o", &[]);
+    assert!(
+        result.contains("-L/lib -lgpu_pgo_rt") && !result.contains(".a"),
+        "{result}"
+    );
+}
+
+#[test]
+fn a_foreign_host_gets_a_warning_instead_of_the_runtime() {
+    let (plan, _) = plan_with(
+        "clang -fprofile-generate --target=riscv64-linux-gnu a.o",
+        &[],
+    );
+    assert!(plan.host_link.is_empty());
+    assert!(plan.warnings[0].contains("riscv64-linux-gnu"));
+}
+
+#[test]
+fn clang_cl_gets_the_toolchains_collector_in_its_link_section() {
+    const LIBRARY: &str = "/resources/lib/windows/clang_rt.profile_rocm-x86_64.lib";
+    let tail = format!("{LIBRARY} -include:__llvm_profile_offload_register_dynamic_module");
+    let command = "clang-cl --target=x86_64-pc-windows-msvc -fprofile-generate a.obj";
+    assert!(
+        plan_with(command, &[LIBRARY])
+            .1
+            .ends_with(&format!("arguments /link {tail}"))
+    );
+    let (_, result) = plan_with(&format!("{command} /link /DEBUG"), &[LIBRARY]);
+    assert!(
+        result.ends_with(&format!("arguments /link /DEBUG {tail}")),
+        "{result}"
+    );
+    assert!(
+        plan_with(&format!("{command} /c"), &[LIBRARY])
+            .0
+            .msvc_link
+            .is_empty()
+    );
+}
+
+const PROFILES: &[&str] = &[
+    "p/app.profdata",
+    "p/gfx90a.app.profdata",
+    "p/gfx942.app.profdata",
+    "q/default.profdata",
+];
+
+#[test]
+fn each_architecture_takes_the_profile_beside_the_hosts() {
+    let (plan, _) = plan_with(
+        "clang -c a.hip --offload-arch=gfx90a:xnack-,gfx1100 -fprofile-use=p/app.profdata",
+        PROFILES,
+    );
+    assert_eq!(
+        text(&plan.compile),
+        "-fprofile-use=p/app.profdata -Xarch_gfx90a:xnack- -fprofile-use=p/gfx90a.app.profdata"
+    );
+    assert_eq!(
+        plan.warnings,
+        [
+            "the profile p/gfx1100.app.profdata is missing; compiling for gfx1100 with p/app.profdata"
+        ]
+    );
+}
+
+#[test]
+fn a_flag_for_one_architecture_beats_the_file_beside_the_hosts() {
+    let (plan, _) = plan_with(
+        "clang -c a.hip --offload-arch=gfx90a:xnack- -fprofile-use=p/app.profdata -Xarch_gfx90a -fprofile-use=q",
+        PROFILES,
+    );
+    let files: Vec<_> = plan
+        .used_profiles
+        .iter()
+        .map(|used| used.file.to_str().unwrap())
+        .collect();
+    assert_eq!(files, ["q/default.profdata", "p/app.profdata"]);
+    assert!(text(&plan.compile).ends_with("-Xarch_gfx90a:xnack- -fprofile-use=q"));
+}
+
+#[test]
+fn a_missing_profile_is_named_and_left_out() {
+    let (plan, _) = plan_with(
+        "clang -c a.hip --offload-arch=gfx90a -fprofile-instr-use=gone -Xarch_device -fprofile-use=q",
+        PROFILES,
+    );
+    assert_eq!(
+        text(&plan.compile),
+        "-fno-profile-instr-use -Xarch_device -fprofile-use=q"
+    );
+    assert_eq!(
+        plan.warnings,
+        ["the profile gone is missing; compiling for host without it"]
+    );
+}
+
+#[test]
+fn a_command_with_its_one_profile_in_place_is_not_changed() {
+    let (plan, result) = plan_with("clang a.hip -fprofile-use=q", PROFILES);
+    assert_eq!(result, "a.hip -fprofile-use=q");
+    assert!(plan.warnings.is_empty());
+}
