@@ -1,1 +1,22 @@
-//! What the end-to-end tests share.
+//! What the end-to-end tests share: the environment of `cargo xtask env`, and a shell to use it in.
+
+mod counts;
+mod sandbox;
+mod toolchain;
+
+pub use counts::Counts;
+pub use sandbox::{Outcome, Sandbox};
+pub use toolchain::Toolchain;
+
+use std::path::{Path, PathBuf};
+
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("testkit lies inside the workspace")
+}
+
+/// A path below `fixtures/`.
+pub fn fixture(name: &str) -> PathBuf {
+    workspace().join("fixtures").join(name)
+}

@@ -1,0 +1,101 @@
+//! A temporary folder in which shell commands run with a toolchain.
+
+use crate::{Counts, Toolchain};
+use std::fs;
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+/// Long enough for any test on a loaded machine; a hang must not stall the suite.
+const SECONDS_ALLOWED: &str = "600";
+
+pub struct Sandbox {
+    pub toolchain: &'static Toolchain,
+    directory: TempDir,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    /// As the shell gives it: 128 plus the number of a fatal signal.
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new(toolchain: &'static Toolchain) -> Self {
+        let directory = tempfile::Builder::new().prefix("gpu-pgo-test").tempdir();
+        Self {
+            toolchain,
+            directory: directory.expect("a temporary folder"),
+        }
+    }
+
+    pub fn llvm(version: u32) -> Self {
+        Self::new(Toolchain::llvm(version))
+    }
+
+    pub fn root(&self) -> &Path {
+        self.directory.path()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().expect("a folder")).expect("the folder is made");
+        fs::write(path, contents).expect("the file is written");
+    }
+
+    /// Runs a bash script here, with `$FIXTURES` naming that folder, however it ends.
+    pub fn attempt(&self, script: &str) -> Outcome {
+        let output = (self.toolchain.command("timeout"))
+            .args([
+                "-k",
+                "5",
+                SECONDS_ALLOWED,
+                "bash",
+                "-e",
+                "-o",
+                "pipefail",
+                "-c",
+            ])
+            .arg(format!("{script}\nexit $?"))
+            .env("FIXTURES", crate::fixture(""))
+            .current_dir(self.root())
+            .output()
+            .expect("bash starts");
+        Outcome {
+            status: output.status.code().unwrap_or(-1),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+
+    /// The same for a script that must succeed.
+    #[track_caller]
+    pub fn run(&self, script: &str) -> Outcome {
+        let outcome = self.attempt(script);
+        let Outcome {
+            status,
+            stdout,
+            stderr,
+        } = &outcome;
+        assert!(
+            *status == 0,
+            "{script}\nended with {status}\n{stdout}{stderr}"
+        );
+        outcome
+    }
+
+    /// What stock `llvm-profdata` makes of the files that the shell words `files` name.
+    #[track_caller]
+    pub fn counts(&self, files: &str) -> Counts {
+        Counts::parse(
+            &self
+                .run(&format!("llvm-profdata merge --text {files} -o -"))
+                .stdout,
+        )
+    }
+}

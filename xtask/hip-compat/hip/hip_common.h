@@ -1,0 +1,18 @@
+// The HIP 6.4 headers predate clang 22 and 23. This adds what they expect of the compiler.
+#pragma once
+
+#if defined(__HIP__) && !defined(__AMDGCN_WAVEFRONT_SIZE)
+#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
+#define __AMDGCN_WAVEFRONT_SIZE 32
+#else
+#define __AMDGCN_WAVEFRONT_SIZE 64
+#endif
+#endif
+
+#if defined(__HIP__) && __clang_major__ >= 23
+#define __ocml_floor_f64 __builtin_floor
+#define __ocml_rint_f64 __builtin_rint
+#define __ocml_ceil_f64 __builtin_ceil
+#endif
+
+#include_next <hip/hip_common.h>

@@ -1,0 +1,185 @@
+//! `cargo xtask env`: our commands, and a clang that builds HIP and CUDA with no path flags.
+
+use crate::process::{self, quote};
+use crate::setup::rocm::{Release, Rocm};
+use crate::setup::{self, cuda, llvm, rocm};
+use anyhow::{Context, Result, bail};
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const COMPILERS: [&str; 2] = ["clang", "clang++"];
+
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub llvm: u32,
+    pub rocm: Option<Release>,
+}
+
+impl Default for Choice {
+    fn default() -> Self {
+        Self {
+            llvm: 23,
+            rocm: None,
+        }
+    }
+}
+
+impl Choice {
+    pub fn parse(arguments: &[String]) -> Result<Self> {
+        let mut choice = Self::default();
+        let mut words = arguments.iter().flat_map(|word| word.splitn(2, '='));
+        while let Some(option) = words.next() {
+            match (option, words.next().unwrap_or_default()) {
+                ("--llvm", version) => {
+                    let known = version.parse().ok().filter(|n| llvm::VERSIONS.contains(n));
+                    choice.llvm = known.context("--llvm takes 19, 22 or 23")?;
+                }
+                ("--rocm", "6.3") => choice.rocm = Some(Release::V6_3),
+                ("--rocm", "6.4") => choice.rocm = Some(Release::V6_4),
+                ("--rocm", _) => bail!("--rocm takes 6.3 or 6.4"),
+                _ => bail!("unknown option `{option}`; there are --llvm and --rocm"),
+            }
+        }
+        Ok(choice)
+    }
+}
+
+pub struct Environment {
+    pub variables: Vec<(&'static str, OsString)>,
+}
+
+impl Environment {
+    /// Sets up what is missing and builds what is stale.
+    pub fn prepare(choice: Choice) -> Result<Self> {
+        setup::require_host_tools()?;
+        let tools = llvm::tools(choice.llvm)?;
+        let rocm = rocm::find(choice.rocm)?;
+        let cuda = cuda::find()?;
+        let commands = build_commands()?;
+
+        let name = format!("llvm-{}-rocm-{}", choice.llvm, rocm.name);
+        let bin = commands.with_file_name("toolchains").join(name).join("bin");
+        let flags = clang_flags(choice.llvm, &rocm, cuda.as_deref())?;
+        write_toolchain(&bin, &tools, &flags)
+            .with_context(|| format!("cannot fill {}", bin.display()))?;
+
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let ours = [commands, bin.clone()];
+        let rest = std::env::split_paths(&inherited).filter(|folder| !ours.contains(folder));
+        let mut variables = vec![
+            (
+                "PATH",
+                std::env::join_paths(ours.iter().cloned().chain(rest))?,
+            ),
+            ("TOOLCHAIN_BIN", bin.into()),
+            ("HIP_LIB_PATH", rocm.libraries.into()),
+            ("HIP_INCLUDE_PATH", rocm.root.join("include").into()),
+        ];
+        variables.extend(cuda.map(|root| ("CUDA_LIB_PATH", root.join("lib64").into())));
+        variables.extend((rocm.variables.into_iter()).map(|(name, path)| (name, path.into())));
+        Ok(Self { variables })
+    }
+
+    /// A command that is looked up, and runs, in this environment.
+    #[allow(dead_code)]
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+}
+
+/// Builds `gpu-pgo` and `run_gpu_tests`, and returns their folder.
+fn build_commands() -> Result<PathBuf> {
+    let packages = ["--package", "gpu-pgo", "--package", "run_gpu_tests"];
+    process::run(process::cargo().arg("build").args(packages))?;
+    let this = std::env::current_exe()?;
+    let target = this
+        .ancestors()
+        .nth(2)
+        .context("xtask is not in a target folder")?;
+    let commands = target.join("debug");
+    // Cargo cannot give a program this name.
+    replace_link(
+        Path::new("gpu-pgo-clang"),
+        &commands.join("gpu-pgo-clang++"),
+    )?;
+    Ok(commands)
+}
+
+fn clang_flags(llvm: u32, rocm: &Rocm, cuda: Option<&Path>) -> Result<Vec<String>> {
+    // A private clang would otherwise pick the newer libstdc++ that came with it.
+    let libgcc = process::capture(Command::new("g++").arg("-print-libgcc-file-name"))?;
+    let gcc = Path::new(libgcc.trim())
+        .parent()
+        .context("g++ names no libgcc")?;
+    let mut flags = vec![format!("--gcc-install-dir={}", gcc.display())];
+    flags.extend(rocm.clang_flags.iter().cloned());
+    if let Some(root) = cuda {
+        flags.push(format!("--cuda-path={}", root.display()));
+        flags.push(format!("-L{}", root.join("lib64").display()));
+    }
+    if llvm < 20 {
+        // It has no link-only flags, and would link whenever it saw one.
+        flags.retain(|flag| !flag.starts_with('$'));
+        flags.push("-frtlib-add-rpath".to_owned());
+    }
+    Ok(flags)
+}
+
+/// Fills `bin` with links to `tools`, and with compilers that read `flags` from a file.
+fn write_toolchain(bin: &Path, tools: &Path, flags: &[String]) -> Result<()> {
+    fs::create_dir_all(bin)?;
+    for tool in setup::entries(tools)? {
+        let name = tool.file_name().unwrap_or_default();
+        if !COMPILERS.iter().any(|compiler| name == *compiler) {
+            replace_link(&tool, &bin.join(name))?;
+        }
+    }
+    let configuration = bin.with_file_name("clang.cfg");
+    let lines: String = flags.iter().map(|flag| quote(flag) + "\n").collect();
+    replace_file(&configuration, &lines, 0o644)?;
+    for compiler in COMPILERS {
+        let (real, file) = (quote(tools.join(compiler)), quote(&configuration));
+        let script = format!(
+            "#!/bin/sh\ncase $1 in -cc1*) exec {real} \"$@\" ;; esac\n\
+             exec {real} --config={file} \"$@\"\n"
+        );
+        replace_file(&bin.join(compiler), &script, 0o755)?;
+    }
+    Ok(())
+}
+
+fn staging_name(path: &Path) -> PathBuf {
+    path.with_added_extension(std::process::id().to_string())
+}
+
+/// Builds may be using `path` right now, so it changes in one step, and only if it must.
+fn replace_file(path: &Path, text: &str, mode: u32) -> Result<()> {
+    if fs::read_to_string(path).is_ok_and(|old| old == text) {
+        return Ok(());
+    }
+    let staged = staging_name(path);
+    fs::write(&staged, text)?;
+    fs::set_permissions(&staged, fs::Permissions::from_mode(mode))?;
+    Ok(fs::rename(staged, path)?)
+}
+
+fn replace_link(target: &Path, path: &Path) -> Result<()> {
+    if fs::read_link(path).is_ok_and(|old| old == target) {
+        return Ok(());
+    }
+    let staged = staging_name(path);
+    symlink(target, &staged)?;
+    Ok(fs::rename(staged, path)?)
+}
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    for (name, value) in Environment::prepare(Choice::parse(arguments)?)?.variables {
+        println!("export {name}={}", quote(value));
+    }
+    Ok(())
+}

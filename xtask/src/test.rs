@@ -1,0 +1,17 @@
+//! `cargo xtask test`: all of the workspace's tests, with their toolchains set up first.
+
+use crate::environment::{Choice, Environment};
+use crate::process;
+use anyhow::Result;
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    // The tests would set these up too, but with the progress hidden.
+    for llvm in [23, 22] {
+        Environment::prepare(Choice { llvm, rocm: None })?;
+    }
+    process::run(
+        process::cargo()
+            .args(["test", "--workspace", "--locked", "--no-fail-fast"])
+            .args(arguments),
+    )
+}
