@@ -1,0 +1,39 @@
+// Modules and libraries that a program loads itself, from a cubin, a fat binary
+// or PTX, are drained before they or their context go.
+//
+// REQUIRES: cuda, nvptx, clang-23
+// DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
+// DEFINE: %{device} = %clangxx --offload-arch=%cuda_arch --offload-device-only -O1 \
+// DEFINE:   -fprofile-instr-generate -fcoverage-mapping
+// RUN: %{device} -c %s -o work.cubin
+// RUN: %{device} -S %s -o work.ptx
+// RUN: clang++ --offload-arch=%cuda_arch --offload-device-only -c %s -o plain.cubin
+// RUN: %clangxx -fprofile-instr-generate -I%cuda_lib_path/../include %S/Inputs/driver-steps.cpp \
+// RUN:   -o %t -L%cuda_lib_path/stubs -lcuda
+
+// RUN: %{scenario} "A module that is never unloaded" \
+// RUN:   work=100,25 -- %run %t device=0 module=../work.cubin launch=1
+// RUN: %{scenario} "Modules are loaded and unloaded, one of them as PTX" \
+// RUN:   work=1500,375 -- %run %t device=0 module=../work.cubin launch=1 unload_module \
+// RUN:   module_from_memory=../work.cubin launch=2 collect launch=4 unload_module_by_name \
+// RUN:   module_from_memory=../work.ptx launch=8 unload_module _exit
+// RUN: %{scenario} "A module goes with its context" \
+// RUN:   work=700,175 -- %run %t create_context module=../work.cubin launch=1 destroy_context \
+// RUN:   device=0 module=../work.cubin launch=2 release_device \
+// RUN:   device=0 module=../work.cubin launch=4 reset_device collect _exit
+// RUN: %{scenario} "A release that is not the last" \
+// RUN:   work=300,75 -- %run %t device=0 device=0 module=../work.cubin launch=1 release_device launch=2
+// RUN: %{scenario} "A library in two contexts" \
+// RUN:   work=700,175 -- %run %t device=0 library=../work.cubin launch=1 create_context launch=2 \
+// RUN:   collect launch=4 unload_library _exit
+// RUN: %{scenario} "A library is not loaded into a context that never ran it" \
+// RUN:   work=100,25 -- %run %t device=0 library=../work.cubin launch=1 create_context collect_changes_nothing
+// RUN: %{scenario} "A library that never ran" \
+// RUN:   files=0 -- %run %t device=0 library=../work.cubin collect_changes_nothing
+// RUN: %{scenario} "Code that is not instrumented" \
+// RUN:   files=0 -- %run %t device=0 module=../plain.cubin launch=1 library=../plain.cubin launch=1
+
+#include "Inputs/kernel.h"
+
+// Makes it plain from outside whether the image is loaded.
+__device__ char ballast[256 << 20];
