@@ -28,7 +28,7 @@ fn rewrite(module: Module, machine: Option<Machine>, job: &Job) -> Result<(), St
     }
     counting::lower(module, machine, job)?;
     if job.vendor == Vendor::Nvidia {
-        cuda::gather(module)?;
+        cuda::gather(module, job)?;
     }
     module.verify()
 }

@@ -48,6 +48,7 @@ pub struct CommandLine {
     pub hip_link: bool,
     pub static_link: bool,
     pub sets_colour: bool,
+    pub saves_temporaries: bool,
     /// The argument before which options end: `--`, or `/link` for `clang-cl`.
     pub end_of_options: Option<usize>,
     /// Whether that argument is `/link`.
@@ -274,6 +275,7 @@ impl Reader {
                 | "-fno-diagnostics-color",
                 _,
             ) => line.sets_colour = true,
+            ("-save-temps" | "--save-temps", _) => line.saves_temporaries = true,
             ("--hip-link", _) => line.hip_link = true,
             ("-static" | "--static" | "-static-pie", _) => line.static_link = true,
             ("--language", language) => self.set_language(language),

@@ -67,11 +67,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         toolchain: &toolchain,
         counting: arguments.counting.resolve()?,
     };
-    let mut plan = Plan::new(&line, &toolchain, &machine)?;
-    if let Some(profile) = &plan.cuda {
-        let flags = machine.cuda_flags(profile)?;
-        plan.compile.extend(flags);
-    }
+    let plan = Plan::new(&line, &toolchain, &machine)?;
     plan.warnings.iter().for_each(process::warn);
 
     // Without RDC the device link is a part of the compile, so both get the device library.

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::plan::Machine;
-use super::profile::Profile;
 use super::rewrite::{self, Counting, Vendor};
 use super::{CountingOptions, device_library};
 use crate::payload;
@@ -21,12 +20,6 @@ impl CountingOptions {
     pub(super) fn resolve(&self) -> Result<Counting> {
         Counting::from_options(self.counters.as_deref(), self.sample.as_deref())
             .map_err(anyhow::Error::msg)
-    }
-}
-
-impl ThisMachine<'_> {
-    pub fn cuda_flags(&self, _profile: &Profile) -> Result<Vec<OsString>> {
-        Ok(Vec::new())
     }
 }
 

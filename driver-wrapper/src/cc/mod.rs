@@ -144,15 +144,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         counting,
     };
     let mut plan = Plan::new(line, &toolchain, &machine)?;
-    if let Some(profile) = &plan.cuda {
-        let flags = machine.cuda_flags(profile)?;
-        plan.compile.extend(flags);
-    }
     ccache::reveal_inputs(&mut plan, line, &machine)?;
     plan.warnings.iter().for_each(process::warn);
     let mut command = invocation.command(&plan.apply(line, args));
     announce(&command);
     command.env(ALREADY_WRAPPED, "1");
+    if plan.moves_cuda_mapping {
+        return cuda::run_with_mapping_folder(command);
+    }
     if !plan.used_profiles.is_empty() && line.stage >= Stage::Compile {
         return stale::run_and_watch(command, line, &plan.used_profiles);
     }

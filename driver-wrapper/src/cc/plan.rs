@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::command_line::{CommandLine, Input, Stage};
 use super::profile::{Profile, Scope, Side};
 use super::rewrite::Vendor;
-use super::{msvc, profile_use};
+use super::{cuda, msvc, profile_use};
 use crate::toolchain::Toolchain;
 
 const RUNTIME_FLAGS: &str = include_str!("../../../runtime/link-flags.txt");
@@ -50,8 +50,7 @@ pub struct Plan {
     pub host_link: Vec<OsString>,
     /// Arguments for the `/link` section of `clang-cl`.
     pub msvc_link: Vec<OsString>,
-    /// The profile of a CUDA compile.
-    pub cuda: Option<Profile>,
+    pub moves_cuda_mapping: bool,
     pub used_profiles: Vec<profile_use::Used>,
     pub warnings: Vec<String>,
 }
@@ -94,10 +93,10 @@ impl Plan {
                 plan.compile
                     .extend(machine.counter_flags(gpu.vendor, &mut plan.warnings)?);
             }
-            if gpu.vendor == Vendor::Nvidia {
-                plan.cuda = instrumented_device
-                    .or(devices.iter().find(|profile| profile.is_asked_for()))
-                    .cloned();
+            if gpu.vendor == Vendor::Nvidia && devices.iter().any(Profile::is_asked_for) {
+                plan.compile
+                    .extend(cuda::compile_flags(line, toolchain.major)?);
+                plan.moves_cuda_mapping = cuda::moves_mapping(line);
             }
         }
         if !is_instrumented {

@@ -1,0 +1,138 @@
+//! The variable that holds all the profile data of one CUDA translation unit.
+//!
+//! PTX has no sections, so the compile packs them into one variable: a header, then each part at
+//! a multiple of 8. It holds no absolute address, and one copy fetches all of it.
+
+use std::ops::Range;
+
+/// The variable. In relocatable code, this and the two names below end in `_` and the unit's id.
+pub const UNIT_VARIABLE: &str = "__gpu_pgo_unit";
+/// What the section `__gpu_pgo_spread` is on AMD. It points into the unit, so it lies outside.
+pub const SPREAD_VARIABLE: &str = "__gpu_pgo_spread";
+/// A kernel that is never launched. The driver lists an image's kernels, but not its variables.
+/// Every instrumented image also has one of exactly this name.
+pub const MARKER_KERNEL: &str = "__gpu_pgo_marker";
+
+const MAGIC: &[u8; 8] = b"GPUPGOU1";
+const ARCHITECTURE: Range<usize> = 16..32;
+const PARTS: usize = 6;
+pub const HEADER_SIZE: usize = ARCHITECTURE.end + 16 * PARTS;
+
+/// Every range is in bytes from the start of the variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct UnitHeader {
+    /// The version word of a raw profile.
+    pub version: u64,
+    /// What the unit was compiled for, as in `sm_90`.
+    pub architecture: String,
+    pub records: Range<u64>,
+    pub names: Range<u64>,
+    /// The terminated pattern of `-fprofile-instr-generate=`, if there was one.
+    pub file_name: Range<u64>,
+    pub bitmap: Range<u64>,
+    pub counters: Range<u64>,
+    pub uniform: Range<u64>,
+}
+
+impl UnitHeader {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut bytes = [*MAGIC, self.version.to_le_bytes()].concat();
+        bytes.extend(self.architecture.bytes().take(ARCHITECTURE.len()));
+        bytes.resize(ARCHITECTURE.end, 0);
+        let parts = [
+            &self.records,
+            &self.names,
+            &self.file_name,
+            &self.bitmap,
+            &self.counters,
+            &self.uniform,
+        ];
+        for bound in parts.into_iter().flat_map(|part| [part.start, part.end]) {
+            bytes.extend(bound.to_le_bytes());
+        }
+        bytes
+    }
+
+    /// Reads the start of a variable of `size` bytes. The error is a cause to print.
+    pub fn decode(bytes: &[u8], size: u64) -> Result<Self, &'static str> {
+        let header = bytes.get(..HEADER_SIZE).ok_or("its header is cut short")?;
+        if !header.starts_with(MAGIC) {
+            return Err("it was built by another version of gpu-pgo, or overwritten");
+        }
+        let word = |index: usize| u64::from_le_bytes(header.as_chunks().0[index]);
+        let part = |index: usize| {
+            let first = ARCHITECTURE.end / 8 + 2 * index;
+            let (start, end) = (word(first), word(first + 1));
+            (start <= end && end <= size)
+                .then_some(start..end)
+                .ok_or("a part lies outside it")
+        };
+        // The name becomes part of a path.
+        let architecture = header[ARCHITECTURE]
+            .split(|&byte| byte == 0)
+            .next()
+            .unwrap_or_default();
+        if architecture.is_empty()
+            || !architecture
+                .iter()
+                .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        {
+            return Err("its architecture is not a name");
+        }
+        Ok(Self {
+            version: word(1),
+            architecture: architecture.iter().copied().map(char::from).collect(),
+            records: part(0)?,
+            names: part(1)?,
+            file_name: part(2)?,
+            bitmap: part(3)?,
+            counters: part(4)?,
+            uniform: part(5)?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn header() -> UnitHeader {
+        UnitHeader {
+            version: 1 << 56 | 11,
+            architecture: "sm_90a".into(),
+            records: 128..200,
+            names: 200..209,
+            file_name: 216..216,
+            bitmap: 216..217,
+            counters: 224..240,
+            uniform: 240..256,
+        }
+    }
+
+    #[test]
+    fn a_header_reads_back() {
+        assert_eq!(header().encode().len(), HEADER_SIZE);
+        assert_eq!(UnitHeader::decode(&header().encode(), 256), Ok(header()));
+    }
+
+    #[test]
+    fn damage_is_refused() {
+        let refuses = |bytes: &[u8], size| UnitHeader::decode(bytes, size).unwrap_err();
+        assert!(refuses(&header().encode()[..HEADER_SIZE - 1], 256).contains("cut short"));
+        assert!(refuses(&[0; HEADER_SIZE], 256).contains("another version"));
+        assert!(refuses(&header().encode(), 255).contains("outside"));
+        let backwards = UnitHeader {
+            names: Range {
+                start: 209,
+                end: 200,
+            },
+            ..header()
+        };
+        assert!(refuses(&backwards.encode(), 256).contains("outside"));
+        let path = UnitHeader {
+            architecture: "../sm_90".into(),
+            ..header()
+        };
+        assert!(refuses(&path.encode(), 256).contains("not a name"));
+    }
+}
