@@ -5,6 +5,8 @@ use std::ffi::CStr;
 use gpu_pgo_emulator_settings::Chip;
 use gpu_pgo_isa::Architecture;
 
+use crate::abi::drm;
+
 /// Pages are only allocated as they are touched.
 pub const VRAM_BYTES: u64 = 16 << 30;
 /// Few, because libraries size their grids by it, and one thread runs a whole grid.
@@ -17,7 +19,6 @@ pub struct Datasheet {
     pub marketing_name: &'static CStr,
     pub target_version: u64,
     pub pci_device: u32,
-    /// `AMDGPU_FAMILY_*`.
     pub family: u32,
     pub wave_size: u64,
     pub simds_per_compute_unit: u64,
@@ -31,7 +32,7 @@ pub fn datasheet(chip: Chip) -> &'static Datasheet {
             marketing_name: c"Emulated gfx90a",
             target_version: 90010,
             pci_device: 0x740f,
-            family: 141,
+            family: drm::FAMILY_VEGA,
             wave_size: 64,
             simds_per_compute_unit: 4,
             waves_per_simd: 8,
@@ -41,7 +42,7 @@ pub fn datasheet(chip: Chip) -> &'static Datasheet {
             marketing_name: c"Emulated gfx1100",
             target_version: 110000,
             pci_device: 0x744c,
-            family: 145,
+            family: drm::FAMILY_RDNA3,
             wave_size: 32,
             simds_per_compute_unit: 2,
             waves_per_simd: 16,

@@ -176,3 +176,61 @@ impl Table {
         Ok(fired == wanted.len() || (!all && fired > 0))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn poll(events: &Events, id: u32, age: u64) -> (bool, u64) {
+        let mut wanted = [Wanted { id, age }];
+        let fired = events.wait(&mut wanted, true, Some(Duration::ZERO));
+        (fired.unwrap(), wanted[0].age)
+    }
+
+    #[test]
+    fn an_event_stays_set_until_it_is_taken_or_reset() {
+        let events = Events::default();
+        let [automatic, manual] = [true, false].map(|auto| events.create(true, auto).unwrap());
+        for id in [automatic, manual] {
+            events.set(id).unwrap();
+            assert!(poll(&events, id, 0).0);
+        }
+        assert!(!poll(&events, automatic, 0).0);
+        assert!(poll(&events, manual, 0).0);
+        events.reset(manual).unwrap();
+        assert!(!poll(&events, manual, 0).0);
+    }
+
+    #[test]
+    fn its_age_tells_a_second_waiter_what_the_first_one_took() {
+        let events = Events::default();
+        let id = events.create(true, true).unwrap();
+        events.set(id).unwrap();
+        assert_eq!(poll(&events, id, 1), (true, 2));
+        assert_eq!(poll(&events, id, 1), (true, 2));
+        assert_eq!(poll(&events, id, 2), (false, 2));
+    }
+
+    #[test]
+    fn destroying_an_event_fails_its_waiter_even_if_the_id_is_used_again() {
+        let events = Events::default();
+        let id = events.create(true, true).unwrap();
+        std::thread::scope(|scope| {
+            let waiter = scope.spawn(|| events.wait(&mut [Wanted { id, age: 0 }], true, None));
+            while events.table.lock().unwrap().by_id[&id].waiters == 0 {
+                std::thread::yield_now();
+            }
+            events.destroy(id).unwrap();
+            assert_eq!(events.create(true, true), Ok(id));
+            assert_eq!(waiter.join().unwrap(), Err(Errno(libc::EIO)));
+        });
+    }
+
+    #[test]
+    fn signal_events_run_out_with_the_mailboxes() {
+        let events = Events::default();
+        let created = std::iter::from_fn(|| events.create(true, true).ok()).count();
+        assert_eq!(created, 4095);
+        assert!(events.create(false, true).is_ok());
+    }
+}

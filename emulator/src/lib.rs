@@ -4,6 +4,7 @@
 //! behind it. The ROCm libraries run above it unmodified. It does nothing until the program opens
 //! `/dev/kfd`.
 
+mod abi;
 mod chip;
 mod copy_kernels;
 mod driver;

@@ -192,3 +192,63 @@ impl DeviceMemory for AddressSpace {
         self.generation.load(Ordering::Acquire)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn buffer(address: u64, pages: u64, writable: bool) -> Buffer {
+        let pages = Arc::new(Pages::allocate(pages * PAGE_BYTES).unwrap());
+        Buffer {
+            address,
+            pages,
+            home: Home::System,
+            writable,
+        }
+    }
+
+    fn space_with(buffers: &[Buffer]) -> AddressSpace {
+        let space = AddressSpace::default();
+        buffers.iter().for_each(|buffer| space.map(buffer).unwrap());
+        space
+    }
+
+    #[test]
+    fn a_copy_crosses_into_the_next_buffer_and_stops_at_a_hole() {
+        let space = space_with(&[buffer(0x1000, 1, true), buffer(0x2000, 1, true)]);
+        let word = |address| space.structure(address, 4, Access::Write).unwrap();
+        word(0x1004).u32(0).store(42, Ordering::Relaxed);
+        assert_eq!(space.copy(0x1ffc, 0x1000, 8), Ok(()));
+        assert_eq!(word(0x2000).u32(0).load(Ordering::Relaxed), 42);
+        assert_eq!(
+            space.copy(0x2ffc, 0x1000, 8),
+            Err(BadAddress(0x3000, Access::Write))
+        );
+        assert_eq!(
+            space.copy(0x1000, 0xfff, 8),
+            Err(BadAddress(0xfff, Access::Read))
+        );
+    }
+
+    #[test]
+    fn a_read_only_buffer_refuses_writes() {
+        let space = space_with(&[buffer(0x1000, 1, false), buffer(0x8000, 1, true)]);
+        assert_eq!(space.copy(0x8000, 0x1000, 8), Ok(()));
+        assert_eq!(
+            space.copy(0x1000, 0x8000, 8),
+            Err(BadAddress(0x1000, Access::Write))
+        );
+    }
+
+    #[test]
+    fn buffers_never_overlap_and_unmapping_one_leaves_the_others() {
+        let (mapped, other) = (buffer(0x2000, 2, true), buffer(0x2000, 1, true));
+        let space = space_with(&[mapped.clone(), mapped.clone()]);
+        assert_eq!(space.map(&buffer(0x3000, 2, true)), Err(Errno::INVALID));
+        space.unmap(&other);
+        assert!(space.region(0x3fff).is_some());
+        space.unmap(&mapped);
+        assert!(space.region(0x3fff).is_none());
+        assert_eq!(space.generation(), 1);
+    }
+}

@@ -3,8 +3,9 @@
 use std::ffi::{c_int, c_ulong, c_void};
 
 use super::{any_driver, or_errno};
+use crate::abi::kfd::IOCTL_BASE;
 use crate::driver::Driver;
-use crate::kfd::{self, Caller, abi};
+use crate::kfd::{self, Caller};
 use crate::sys::{Errno, Placement};
 
 hidden_definitions! {
@@ -24,7 +25,7 @@ fn driver_behind(descriptor: c_int) -> Option<Result<&'static Driver, Errno>> {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ioctl(descriptor: c_int, request: c_ulong, argument: *mut c_void) -> c_int {
     let [number, base, ..] = request.to_le_bytes();
-    if base == abi::IOCTL_BASE
+    if base == IOCTL_BASE
         && let Some(driver) = driver_behind(descriptor)
     {
         // SAFETY: the request states the size of its argument, and the caller passes such a one.

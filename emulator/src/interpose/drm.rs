@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 
 use super::{any_driver, files, own_driver};
+use crate::abi::drm::{INFO_ASIC_ID, INFO_COUNTER_FREQUENCY, INFO_FAMILY_ID, INFO_WORDS};
 use crate::chip::{self, WALL_CLOCK_KHZ};
 use crate::driver::Gpu;
 use crate::sys::Errno;
@@ -11,11 +12,7 @@ use crate::sys::Errno;
 /// `amdgpu_device_handle`. Ours are the addresses of the driver's GPUs.
 type Handle = *const c_void;
 
-/// `struct amdgpu_gpu_info`, as 32-bit words.
-pub type GpuInfo = [u32; 104];
-pub const INFO_ASIC_ID: usize = 0;
-pub const INFO_FAMILY_ID: usize = 3;
-pub const INFO_COUNTER_FREQUENCY: usize = 18;
+type GpuInfo = [u32; INFO_WORDS];
 
 /// The version of amdgpu in Linux 6.5, whose KFD is the emulated one.
 const DRM_VERSION: (u32, u32) = (3, 54);

@@ -4,7 +4,7 @@
 use std::ffi::c_void;
 use std::slice;
 
-use super::abi::Plain;
+use crate::abi::Plain;
 use crate::sys::{Errno, Pages};
 
 /// A call of the driver in progress.

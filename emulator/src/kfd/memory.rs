@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use gpu_pgo_isa::{LDS_APERTURE, SCRATCH_APERTURE};
 
-use super::{Caller, abi};
+use super::Caller;
+use crate::abi::kfd as abi;
 use crate::driver::Driver;
 use crate::memory::{AddressSpace, Buffer, Home, PAGE_BYTES};
 use crate::sys::{Errno, Pages};

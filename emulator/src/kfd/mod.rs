@@ -1,6 +1,5 @@
 //! The ioctls of `/dev/kfd`.
 
-pub mod abi;
 mod caller;
 mod memory;
 
@@ -9,6 +8,7 @@ use std::time::Duration;
 
 pub use caller::Caller;
 
+use crate::abi::kfd as abi;
 use crate::driver::Driver;
 use crate::events::Wanted;
 use crate::queue::{DOORBELLS_OFFSET, Engine, Layout};

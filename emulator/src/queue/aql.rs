@@ -7,18 +7,14 @@ use gpu_pgo_isa::{Dispatch, Outcome, Supervisor};
 
 use super::signal::Signal;
 use super::{Queue, Stop};
+use crate::abi::hsa::{
+    self, BARRIER_AND, BARRIER_OR, FORMAT_BARRIER_VALUE, INVALID, KERNEL_DISPATCH, PACKET_BYTES,
+    VENDOR_SPECIFIC,
+};
 use crate::sys;
 
-const PACKET_BYTES: u64 = 64;
-const VENDOR_SPECIFIC: u8 = 0;
-const INVALID: u8 = 1;
-const KERNEL_DISPATCH: u8 = 2;
-const BARRIER_AND: u8 = 3;
-const BARRIER_OR: u8 = 5;
+/// No public header has this vendor format.
 const FORMAT_PM4: u8 = 1;
-const FORMAT_BARRIER_VALUE: u8 = 2;
-/// Where `amd_queue_t` keeps the write pointer.
-const WRITE_POINTER_IN_QUEUE: u64 = 56;
 
 type Packet = [u64; 8];
 
@@ -86,7 +82,7 @@ fn decode_dispatch(queue: &Queue, packet: &Packet, slot: u64, index: u64) -> Dis
         kernel_object: packet[4],
         kernarg_address: packet[5],
         packet_address: queue.layout.ring + slot,
-        queue_address: queue.layout.write_pointer - WRITE_POINTER_IN_QUEUE,
+        queue_address: queue.layout.write_pointer - hsa::QUEUE_WRITE_POINTER,
         dispatch_id: index,
     }
 }
@@ -135,10 +131,10 @@ fn wait_for_signals(queue: &Arc<Queue>, handles: &[u64], all: bool) -> Result<()
 fn wait_for_value(queue: &Arc<Queue>, packet: &Packet) -> Result<(), Stop> {
     let (reference, mask) = (packet[2] as i64, packet[3] as i64);
     let holds = match packet[4] as u32 {
-        0 => i64::eq,
-        1 => i64::ne,
-        2 => i64::lt,
-        3 => i64::ge,
+        hsa::CONDITION_EQ => i64::eq,
+        hsa::CONDITION_NE => i64::ne,
+        hsa::CONDITION_LT => i64::lt,
+        hsa::CONDITION_GTE => i64::ge,
         other => {
             return Err(Stop::Fault(format!(
                 "unknown condition {other} in a barrier packet"

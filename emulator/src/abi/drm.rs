@@ -1,0 +1,11 @@
+//! libdrm's `struct amdgpu_gpu_info`, counted in 32-bit words.
+
+constants! {
+    INFO_WORDS: usize = 104 => sizeof(amdgpu_gpu_info) / 4;
+    INFO_ASIC_ID: usize = 0 => offsetof(amdgpu_gpu_info, asic_id) / 4;
+    INFO_FAMILY_ID: usize = 3 => offsetof(amdgpu_gpu_info, family_id) / 4;
+    INFO_COUNTER_FREQUENCY: usize = 18 => offsetof(amdgpu_gpu_info, gpu_counter_freq) / 4;
+
+    FAMILY_VEGA: u32 = 141 => AMDGPU_FAMILY_AI;
+    FAMILY_RDNA3: u32 = 145 => AMDGPU_FAMILY_GC_11_0_0;
+}

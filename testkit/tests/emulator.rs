@@ -1,0 +1,241 @@
+//! The real ROCm libraries on the emulator, and the `gpu-pgo emulate` command.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use gpu_pgo_testkit::{Outcome, Sandbox};
+
+const ABORTED: i32 = 128 + libc::SIGABRT;
+const EVERYDAY: &str = "launch grid copies pitched_copy host_memory variables out_of_memory streams \
+    threads graph cooperative device_printf device_malloc stack fork_later reset";
+
+static HIP: LazyLock<String> =
+    LazyLock::new(|| build("features.hip", "-x hip -O2 --offload-arch=gfx90a,gfx1100"));
+static HSA: LazyLock<String> = LazyLock::new(|| build("hsa.cpp", "-lhsa-runtime64"));
+
+/// Returns the program as a shell word.
+fn build(source: &str, flags: &str) -> String {
+    let program = format!("{}/emulator-{source}.out", env!("CARGO_TARGET_TMPDIR"));
+    let program = shlex::try_quote(&program).unwrap();
+    Sandbox::llvm(23).run(&format!(
+        r#"clang++ {flags} "$FIXTURES/emulator/{source}" -o {program}"#
+    ));
+    program.into_owned()
+}
+
+fn attempt(options: &str, program: &str, scenarios: &str) -> Outcome {
+    Sandbox::llvm(23).attempt(&format!(
+        "gpu-pgo emulate {options} -- {program} {scenarios}"
+    ))
+}
+
+/// Returns what the scenarios printed themselves.
+#[track_caller]
+fn pass(options: &str, program: &str, scenarios: &str) -> Vec<String> {
+    let outcome = attempt(options, program, scenarios);
+    assert_eq!((outcome.status, &*outcome.stderr), (0, ""), "{outcome:?}");
+    let lines = outcome.stdout.lines().map(str::to_owned);
+    let (passed, others): (Vec<_>, _) = lines.partition(|line| line.starts_with("passed "));
+    assert_eq!(passed.len(), scenarios.split_whitespace().count());
+    others
+}
+
+#[track_caller]
+fn assert_stops(outcome: Outcome, parts: &[&str]) {
+    assert_eq!(outcome.status, ABORTED, "{outcome:?}");
+    for part in parts {
+        assert!(outcome.stderr.contains(part), "no `{part}` in {outcome:?}");
+    }
+}
+
+#[test]
+fn everyday_programs_run_on_both_chips_and_with_both_bars() {
+    for options in ["", "--gpus gfx1100", "--large-bar"] {
+        assert_eq!(pass(options, &HIP, EVERYDAY), ["thread 3 says hello"]);
+    }
+}
+
+#[test]
+fn copies_work_without_the_dma_engine() {
+    pass(
+        "",
+        &format!("env HSA_ENABLE_SDMA=0 {}", *HIP),
+        "copies pitched_copy",
+    );
+}
+
+#[test]
+fn a_ring_wraps_and_then_no_core_spins() {
+    pass("", &HIP, "many_launches idle");
+}
+
+#[test]
+fn raw_hsa_programs_run() {
+    pass(
+        "",
+        &HSA,
+        "fork_first no_room_for_files fill copy_box barriers",
+    );
+}
+
+#[test]
+fn gpus_are_what_their_target_ids_say() {
+    assert_eq!(
+        pass(
+            "--gpus gfx1100,gfx90a:sramecc+:xnack-",
+            &HIP,
+            "describe every_device peer_copy"
+        ),
+        [
+            "gfx1100 wave32 large_bar=0",
+            "gfx90a:sramecc+:xnack- wave64 large_bar=0"
+        ]
+    );
+    assert_eq!(
+        pass(
+            "--large-bar --gpus gfx90a:xnack+,gfx90a",
+            &HIP,
+            "describe peer_access"
+        ),
+        ["gfx90a:sramecc-:xnack+ wave64 large_bar=1"; 2]
+    );
+}
+
+#[test]
+fn masks_pick_among_eight_gpus() {
+    let gpus = format!("--gpus {}gfx1100", "gfx90a,".repeat(7));
+    assert_eq!(pass(&gpus, &HSA, "list_gpus").len(), 8);
+    let masked = format!("env ROCR_VISIBLE_DEVICES=7,2 {}", *HSA);
+    assert_eq!(pass(&gpus, &masked, "list_gpus"), ["gfx1100", "gfx90a"]);
+}
+
+#[test]
+fn the_cpu_reads_device_memory_only_with_a_large_bar() {
+    assert_eq!(
+        attempt("", &HIP, "read_device_memory").status,
+        128 + libc::SIGSEGV
+    );
+    pass("--large-bar", &HIP, "read_device_memory");
+}
+
+#[test]
+fn a_persistent_kernel_holds_up_neither_other_queues_nor_the_end() {
+    let outcome = attempt("", &HIP, "persistent_kernel leave_kernel_running");
+    assert_eq!(
+        (outcome.status, &*outcome.stdout),
+        (7, "passed persistent_kernel\n")
+    );
+}
+
+#[test]
+fn the_dispatch_delay_holds_back_kernels_but_not_copies() {
+    assert_eq!(
+        attempt("--dispatch-delay 3600000", &HIP, "held_back").stdout,
+        "held back\n"
+    );
+    pass("--dispatch-delay 50", &HIP, "launch");
+}
+
+#[test]
+fn a_fault_stops_the_program_and_says_where() {
+    let bad_address = [
+        "GPU 0 (gfx90a): kernel addIndex",
+        "device address 0x1234000",
+        "global_load_dword",
+    ];
+    assert_stops(attempt("", &HIP, "bad_address"), &bad_address);
+    assert_stops(
+        attempt("", &HIP, "unpinned_memory"),
+        &["bad device address"],
+    );
+    let assertion = ["`value > 0' failed", "kernel requirePositive", "s_trap"];
+    assert_stops(
+        attempt("--gpus gfx1100", &HIP, "failed_assertion"),
+        &assertion,
+    );
+    assert_stops(
+        attempt("", &HSA, "unknown_packet"),
+        &["unknown AQL packet with header 0x0000004d"],
+    );
+}
+
+#[test]
+fn statistics_show_which_gpu_did_what() {
+    let script = format!(
+        "echo stale > 'the stats'
+         gpu-pgo emulate --gpus gfx90a,gfx1100 --stats 'the stats' -- env -C / {} last_device launch copies >&2
+         cat 'the stats'",
+        *HIP
+    );
+    let text = Sandbox::llvm(23).run(&script).stdout;
+    let fields = |line| {
+        str::split(line, ' ')
+            .filter_map(|field| field.split_once('='))
+            .collect()
+    };
+    let gpus: Vec<BTreeMap<&str, &str>> = text.lines().map(fields).collect();
+    let [unused, used] = &gpus[..] else {
+        panic!("{text}")
+    };
+    for count in ["code_loads", "kernels", "copies", "dma_bytes"] {
+        assert_eq!(unused[count], "0", "{text}");
+        assert_ne!(used[count], "0", "{text}");
+    }
+    // HIP's own code object, and the program's.
+    assert_eq!(
+        (used["arch"], used["code_loads"], used["kernels"]),
+        ("gfx1100", "2", "1")
+    );
+}
+
+#[test]
+fn the_command_keeps_its_status_and_signals() {
+    assert_eq!(attempt("", "sh -c", "'exit 42'").status, 42);
+    assert_eq!(
+        attempt("", "sh -c", "'kill -USR1 $$'").status,
+        128 + libc::SIGUSR1
+    );
+    let missing = attempt("", "./missing", "");
+    assert_eq!(missing.status, 127);
+    assert!(
+        missing.stderr.contains("cannot run ./missing"),
+        "{missing:?}"
+    );
+    let unknown = attempt("--gpus gfx942", "true", "");
+    assert_eq!(unknown.status, 2);
+    assert!(
+        unknown.stderr.contains("the GPUs are gfx90a and gfx1100"),
+        "{unknown:?}"
+    );
+}
+
+#[test]
+fn a_child_that_opens_no_gpu_gains_no_thread_or_descriptor() {
+    let sandbox = Sandbox::llvm(23);
+    let list = "ls /proc/self/fd; grep Threads /proc/self/status";
+    let emulated = sandbox.run(&format!("gpu-pgo emulate -- sh -c '{list}'"));
+    assert_eq!(emulated.stdout, sandbox.run(list).stdout);
+}
+
+#[test]
+fn an_inner_emulator_replaces_the_outer_also_from_an_awkward_path_and_leaves_no_files() {
+    let script = format!(
+        r#"mkdir tmp; export TMPDIR=$PWD/tmp GPU_PGO_CACHE="$PWD/a cache: here"
+           LD_PRELOAD=libm.so.6 gpu-pgo emulate --gpus gfx90a,gfx90a --large-bar -- \
+             gpu-pgo emulate --gpus gfx1100 -- sh -c 'echo "$LD_PRELOAD" | cut -d/ -f1,2,6-; cd /; "$0" describe' {}
+           rmdir tmp"#,
+        *HIP
+    );
+    assert_eq!(
+        Sandbox::llvm(23).run(&script).stdout,
+        "libm.so.6:/proc\ngfx1100 wave32 large_bar=0\npassed describe\n"
+    );
+}
+
+#[test]
+fn the_compiler_finds_the_emulated_gpus() {
+    assert_eq!(
+        attempt("--gpus gfx1100,gfx90a", "offload-arch", "").stdout,
+        "gfx1100\ngfx90a\n"
+    );
+}
