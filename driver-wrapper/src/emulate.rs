@@ -1,10 +1,8 @@
 //! `gpu-pgo emulate`: runs a command with the emulator preloaded.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::ErrorKind;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -13,9 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 pub use gpu_pgo_emulator_settings::{GPUS_VARIABLE, Gpus, Settings};
 
-use crate::{payload, process};
-
-const PRELOAD: &str = "LD_PRELOAD";
+use crate::{payload, preload, process};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -77,55 +73,7 @@ pub fn prepare(command: &mut Command, settings: &Settings) -> Result<()> {
     }
     // It is meant for a real card, and would make ROCm load code for another chip than the emulated one.
     command.env_remove("HSA_OVERRIDE_GFX_VERSION");
-    preload(command, &payload::EMULATOR.path()?)
-}
-
-/// Adds `library` to the end of the command's `LD_PRELOAD`, and drops any other of its name.
-pub fn preload(command: &mut Command, library: &Path) -> Result<()> {
-    let earlier = match command.get_envs().find(|(name, _)| *name == PRELOAD) {
-        Some((_, value)) => value.map(OsStr::to_owned),
-        None => std::env::var_os(PRELOAD),
-    };
-    let earlier = earlier.unwrap_or_default();
-    let is_replaced = |entry: &[u8]| {
-        let path = Path::new(OsStr::from_bytes(entry));
-        path.read_link().as_deref().unwrap_or(path).file_name() == library.file_name()
-    };
-    let added = preloadable_name(library)?;
-    let entries: Vec<_> = earlier
-        .as_bytes()
-        .split(is_separator)
-        .filter(|entry| !entry.is_empty() && !is_replaced(entry))
-        .chain([added.as_os_str().as_bytes()])
-        .collect();
-    command.env(PRELOAD, OsString::from_vec(entries.join(&b':')));
-    Ok(())
-}
-
-fn is_separator(byte: &u8) -> bool {
-    matches!(byte, b' ' | b':')
-}
-
-/// `LD_PRELOAD` has no quoting, so an awkward path is replaced by the name of a descriptor that this
-/// process keeps open, also across `exec`.
-#[allow(unsafe_code)]
-fn preloadable_name(library: &Path) -> Result<PathBuf> {
-    /// Above those that scripts redirect.
-    const LOWEST_DESCRIPTOR: i32 = 200;
-
-    let library = path::absolute(library)?;
-    let bytes = library.as_os_str().as_bytes();
-    if !bytes.iter().any(|byte| is_separator(byte) || *byte == b'$') {
-        return Ok(library);
-    }
-    let cannot_open = || format!("cannot open {}", library.display());
-    let file = File::open(&library).with_context(cannot_open)?;
-    // SAFETY: the call takes only integers.
-    let descriptor = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD, LOWEST_DESCRIPTOR) };
-    if descriptor < 0 {
-        return Err(std::io::Error::last_os_error()).with_context(cannot_open);
-    }
-    Ok(format!("/proc/{}/fd/{descriptor}", std::process::id()).into())
+    preload::add(command, &payload::EMULATOR.path()?)
 }
 
 /// Empties the file, and returns a name for it that holds in any directory.

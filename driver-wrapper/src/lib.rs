@@ -6,6 +6,7 @@ pub mod cli;
 pub mod emulate;
 pub mod jit;
 pub mod payload;
+pub mod preload;
 pub mod process;
 pub mod toolchain;
 pub mod workflow;

@@ -1,1 +1,0 @@
-//! Instruments kernels that a program compiles while it runs.
