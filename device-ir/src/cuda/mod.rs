@@ -14,6 +14,7 @@ use gpu_pgo_profraw::cuda::{MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE};
 use std::hash::{DefaultHasher, Hasher};
 
 const NAMES_SECTION: &str = "__llvm_prf_names";
+const COPIES_VARIABLE: &str = "__gpu_pgo_copies";
 
 pub(crate) fn gather(module: Module, job: &Job) -> Result<(), String> {
     let suffix = if job.relocatable {
@@ -33,11 +34,12 @@ pub(crate) fn gather(module: Module, job: &Job) -> Result<(), String> {
                 .pop()
                 .map(|spread| (SPREAD_VARIABLE, spread)),
         );
+        variables.extend(module.global(COPIES_VARIABLE).map(|copies| (COPIES_VARIABLE, copies)));
     }
     for (name, variable) in &variables {
         variable.set_name(&format!("{name}{suffix}"));
         variable.set_section("");
-        variable.set_alignment(8);
+        variable.set_alignment(variable.alignment().max(8));
         // Units with one id are the same code, and may share their counters.
         variable.set_linkage(Linkage::WEAK_ANY);
     }

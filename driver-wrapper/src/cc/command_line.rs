@@ -49,6 +49,7 @@ pub struct CommandLine {
     pub static_link: bool,
     pub sets_colour: bool,
     pub saves_temporaries: bool,
+    pub coverage_directory: Option<String>,
     /// The argument before which options end: `--`, or `/link` for `clang-cl`.
     pub end_of_options: Option<usize>,
     /// Whether that argument is `/link`.
@@ -276,6 +277,7 @@ impl Reader {
                 _,
             ) => line.sets_colour = true,
             ("-save-temps" | "--save-temps", _) => line.saves_temporaries = true,
+            ("-fcoverage-compilation-dir" | "-ffile-compilation-dir", path) => line.coverage_directory = Some(path.to_owned()),
             ("--hip-link", _) => line.hip_link = true,
             ("-static" | "--static" | "-static-pie", _) => line.static_link = true,
             ("--language", language) => self.set_language(language),

@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 
 use super::command_line::CommandLine;
-use super::profile::{Instrument, Profile, Scope, Side};
+use super::profile::{Flag, Instrument, Profile, Scope, Side};
 use crate::cache::Cache;
 use crate::process;
 
@@ -29,6 +29,11 @@ pub fn compile_flags(line: &CommandLine, clang_major: u32) -> Result<Vec<OsStrin
     );
     let devices = line.device_profiles();
     let mut flags = Vec::new();
+    // The driver would call a flag unused that only the device is given.
+    let is_for_device = |flag: &Flag| !matches!(flag.scope, Scope::All | Scope::Host);
+    if line.device_only || line.profile_flags.iter().any(is_for_device) {
+        flags.push("-Qunused-arguments".into());
+    }
     if line.saves_temporaries {
         // Preprocessing is then a job of its own, and only `-Xclang` reaches the later ones.
         let host = line.profile(Side::Host);
@@ -114,16 +119,31 @@ fn for_cc1(flag: OsString) -> Result<OsString> {
     Ok(OsString::from_vec([b"-Wp,", &*word].concat()))
 }
 
-/// Whether the command needs [`run_with_mapping_folder`].
-pub fn moves_mapping(line: &CommandLine) -> bool {
-    !line.device_only
-        && line
-            .device_profiles()
-            .iter()
-            .any(|(_, profile)| is_mapped(profile))
+pub fn has_mapping(line: &CommandLine) -> bool {
+    let devices = line.device_profiles();
+    devices.iter().any(|(_, profile)| is_mapped(profile))
 }
 
-/// Gives the compiler a folder that lasts for as long as it runs.
+/// Relative paths in the mapping must start where the host's do, or `llvm-cov` sees two files.
+pub fn directory_flags(line: &CommandLine) -> Result<[OsString; 2]> {
+    let mut flag = OsString::from("-fcoverage-compilation-dir=");
+    match &line.coverage_directory {
+        Some(given) => flag.push(given),
+        None => flag.push(working_directory()?),
+    }
+    Ok(["-Xclang".into(), flag])
+}
+
+/// As clang finds it: by the shell's name for it, which may lead through links.
+fn working_directory() -> Result<PathBuf> {
+    let real = std::env::current_dir().context("cannot find the working directory")?;
+    let named = std::env::var_os("PWD").map(PathBuf::from);
+    let is_same = |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == real);
+    Ok(named.filter(is_same).unwrap_or(real))
+}
+
+/// Gives the compiler a folder that lasts for as long as it runs. Without one, the mapping stays
+/// in the device image.
 pub fn run_with_mapping_folder(mut command: Command) -> Result<ExitCode> {
     let folder = tempfile::tempdir().context("cannot create a folder for the coverage mapping")?;
     let mut compiler = process::spawn_tied(command.env(MAPPING_FOLDER, folder.path()))
@@ -151,7 +171,8 @@ mod tests {
         let command = "a.cu --offload-arch=sm_80,sm_90 -Xarch_sm_90 -fprofile-generate=d";
         assert_eq!(
             flags(command, 23).unwrap(),
-            "-Xarch_sm_90 -Wp,-fprofile-instrument=llvm -Xarch_sm_90 -Wp,-fprofile-update=atomic \
+            "-Qunused-arguments -Xarch_sm_90 -Wp,-fprofile-instrument=llvm \
+             -Xarch_sm_90 -Wp,-fprofile-update=atomic \
              -Xarch_sm_90 -Wp,-fprofile-instrument-path=d/default_%m.profraw"
         );
     }

@@ -144,12 +144,15 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         counting,
     };
     let mut plan = Plan::new(line, &toolchain, &machine)?;
+    if plan.has_cuda_mapping {
+        plan.compile.extend(cuda::directory_flags(line)?);
+    }
     ccache::reveal_inputs(&mut plan, line, &machine)?;
     plan.warnings.iter().for_each(process::warn);
     let mut command = invocation.command(&plan.apply(line, args));
     announce(&command);
     command.env(ALREADY_WRAPPED, "1");
-    if plan.moves_cuda_mapping {
+    if plan.has_cuda_mapping && !line.device_only {
         return cuda::run_with_mapping_folder(command);
     }
     if !plan.used_profiles.is_empty() && line.stage >= Stage::Compile {

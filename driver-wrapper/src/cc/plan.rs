@@ -50,7 +50,7 @@ pub struct Plan {
     pub host_link: Vec<OsString>,
     /// Arguments for the `/link` section of `clang-cl`.
     pub msvc_link: Vec<OsString>,
-    pub moves_cuda_mapping: bool,
+    pub has_cuda_mapping: bool,
     pub used_profiles: Vec<profile_use::Used>,
     pub warnings: Vec<String>,
 }
@@ -96,7 +96,7 @@ impl Plan {
             if gpu.vendor == Vendor::Nvidia && devices.iter().any(Profile::is_asked_for) {
                 plan.compile
                     .extend(cuda::compile_flags(line, toolchain.major)?);
-                plan.moves_cuda_mapping = cuda::moves_mapping(line);
+                plan.has_cuda_mapping = cuda::has_mapping(line);
             }
         }
         if !is_instrumented {
