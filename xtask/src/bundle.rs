@@ -1,3 +1,230 @@
-pub fn run(_arguments: &[String]) -> anyhow::Result<()> {
-    anyhow::bail!("not written yet")
+//! `cargo xtask bundle`: the CUDA tests, for a GPU host that has no clang.
+//!
+//! A test's RUN lines make three scripts. Those before its first `%run` build it here. Those with
+//! `%run` run on the GPU host, where `%run` records. Then all from the first `%run` on run here,
+//! where `%run` plays the records back, so the test is judged by its own lines.
+
+use crate::environment::{Choice, Environment};
+use crate::process::{self, quote};
+use crate::{setup, workspace};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use run_gpu_tests::script::{RunLine, Script, Substitutions, Value};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+
+const USAGE: &str = "\
+usage: cargo xtask bundle [--arch sm_90] [--multi-device] [TEST...]
+       cargo xtask bundle --judge results.tar.gz";
+
+const STEP: &str = "bash \"$BUNDLE\"/step.sh";
+
+struct Bundle {
+    root: PathBuf,
+    environment: Environment,
+}
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    let mut architecture = "sm_90";
+    let mut features = vec!["cuda", "nvptx", "clang-23", "emulator"];
+    let (mut names, mut results) = (Vec::new(), None);
+    let mut words = arguments.iter().map(String::as_str);
+    while let Some(word) = words.next() {
+        match word {
+            "--arch" => architecture = words.next().context(USAGE)?,
+            "--multi-device" => features.push("multi-device"),
+            "--judge" => results = Some(Path::new(words.next().context(USAGE)?)),
+            _ if word.starts_with('-') => bail!("unknown option `{word}`\n{USAGE}"),
+            name => names.push(name),
+        }
+    }
+    let bundle = Bundle {
+        root: workspace().join("target/cuda-bundle"),
+        environment: Environment::prepare(Choice::default())?,
+    };
+    match results {
+        Some(results) => bundle.judge(results),
+        None => bundle.build(&tests(&names)?, architecture, &features),
+    }
+}
+
+fn tests(names: &[&str]) -> Result<Vec<PathBuf>> {
+    let folder = workspace().join("tests-gpu/cuda");
+    if !names.is_empty() {
+        return Ok(names
+            .iter()
+            .map(|name| folder.join(name).with_extension("cu"))
+            .collect());
+    }
+    let mut tests = setup::entries(&folder)?;
+    tests.retain(|path| path.extension().is_some_and(|extension| extension == "cu"));
+    tests.sort();
+    Ok(tests)
+}
+
+fn name_of(test: &Path) -> String {
+    test.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into()
+}
+
+impl Bundle {
+    fn build(&self, tests: &[PathBuf], architecture: &str, features: &[&str]) -> Result<()> {
+        if self.root.exists() {
+            fs::remove_dir_all(&self.root)?;
+        }
+        fs::create_dir_all(self.root.join("lib"))?;
+        fs::write(self.root.join("id"), format!("{:?}", SystemTime::now()))?;
+        let copy = "cp -r xtask/bundle/* tests-gpu \"$BUNDLE\"
+                    cp -P \"$(dirname \"$(realpath \"$CUDA_LIB_PATH\"/libcudart.so)\")\"/libcudart.so* \"$BUNDLE\"/lib";
+        process::run(self.bash(workspace()).args(["-ec", copy]))?;
+        for test in tests {
+            println!("building {}", name_of(test));
+            let work = self.root.join("work").join(name_of(test));
+            fs::create_dir_all(&work)?;
+            write_scripts(test, &run_lines(test, architecture, features)?, &work)?;
+            process::capture(self.bash(&work).arg("build.sh"))?;
+        }
+        let archive = self.root.with_extension("tar.gz");
+        let mut tar = Command::new("tar");
+        tar.current_dir(workspace().join("target"));
+        process::run(
+            tar.args(["--exclude=*.[oa]", "-czf"])
+                .arg(&archive)
+                .arg("cuda-bundle"),
+        )?;
+        println!(
+            "wrote {}\non the GPU host:  tar -xf cuda-bundle.tar.gz && bash cuda-bundle/run.sh\n\
+             then here:        cargo xtask bundle --judge results.tar.gz",
+            archive.display()
+        );
+        Ok(())
+    }
+
+    fn judge(&self, archive: &Path) -> Result<()> {
+        let id = fs::read(self.root.join("id"))
+            .context("there is no bundle to judge: build it first")?;
+        let (results, judged) = (self.root.join("results"), self.root.join("judged"));
+        for earlier in [&results, &judged]
+            .into_iter()
+            .filter(|folder| folder.exists())
+        {
+            fs::remove_dir_all(earlier)?;
+        }
+        process::capture(
+            Command::new("tar")
+                .arg("-xf")
+                .arg(archive)
+                .arg("-C")
+                .arg(&self.root)
+                .arg("results"),
+        )?;
+        ensure!(
+            fs::read(results.join("id")).is_ok_and(|theirs| theirs == id),
+            "{} comes from another bundle than the last one built here",
+            archive.display()
+        );
+        process::run(
+            Command::new("cp")
+                .arg("-a")
+                .arg(self.root.join("work"))
+                .arg(&judged),
+        )?;
+        println!(
+            "hardware: {}",
+            fs::read_to_string(results.join("hardware"))?.trim()
+        );
+        let mut tests = setup::entries(&judged)?;
+        tests.sort();
+        let mut failures = 0;
+        for work in &tests {
+            let outcome = process::capture(self.bash(work).env("STEP", "replay").arg("judge.sh"));
+            let (verdict, output) = match outcome {
+                Ok(output) => ("PASS", output),
+                Err(error) => ("FAIL", format!("{error:#}\n")),
+            };
+            failures += usize::from(verdict == "FAIL");
+            print!("{verdict}: {}\n{output}", name_of(work));
+        }
+        println!("{} passed, {failures} failed", tests.len() - failures);
+        ensure!(
+            failures == 0,
+            "the failed tests' files are in {}",
+            judged.display()
+        );
+        Ok(())
+    }
+
+    fn bash(&self, work: &Path) -> Command {
+        let mut bash = self.environment.command("bash");
+        bash.current_dir(work)
+            .env("WORK", work)
+            .env("BUNDLE", &self.root);
+        bash.env("TESTS", workspace().join("tests-gpu"));
+        bash
+    }
+}
+
+/// Paths are shell variables, since they differ on the GPU host.
+fn run_lines(test: &Path, architecture: &str, features: &[&str]) -> Result<Vec<RunLine>> {
+    let source = fs::read(test).with_context(|| format!("cannot read {}", test.display()))?;
+    let name = quote(name_of(test));
+    let fixed = [
+        ("clang", "gpu-pgo cc clang"),
+        ("clangxx", "gpu-pgo cc clang++"),
+        ("cuda_arch", &quote(architecture)),
+        ("cuda_lib_path", "\"${CUDA_LIB_PATH-}\""),
+        ("hip_lib_path", "\"${HIP_LIB_PATH-}\""),
+        ("run", STEP),
+        ("s", &format!("\"$TESTS\"/cuda/{name}.cu")),
+        ("S", "\"$TESTS\"/cuda"),
+        ("t", &format!("\"$WORK\"/{name}.tmp")),
+    ];
+    let substitutions = Substitutions {
+        fixed: fixed
+            .map(|(name, text)| (name, Value::Source(text.into())))
+            .into(),
+        ..Substitutions::default()
+    };
+    let features = features.iter().map(ToString::to_string).collect();
+    let script = Script::parse(&source, &features, substitutions)
+        .map_err(|error| anyhow!("{}:{}: {:#}", test.display(), error.line, error.cause))?;
+    Ok(if script.unsupported.is_some() {
+        Vec::new()
+    } else {
+        script.run_lines
+    })
+}
+
+fn write_scripts(test: &Path, lines: &[RunLine], work: &Path) -> Result<()> {
+    let name = quote(name_of(test));
+    let (mut build, mut gpu, mut judge) =
+        (String::new(), String::new(), String::from("status=0\n"));
+    for RunLine { line, command } in lines {
+        let command = String::from_utf8_lossy(command);
+        let run = format!(
+            "RECORDS=\"$BUNDLE\"/results/{name}/{line} bash -e -o pipefail -c {}",
+            quote(&*command)
+        );
+        let complain = format!("echo {name}.cu:{line}: the RUN line failed");
+        if command.contains(STEP) {
+            gpu += &format!("{run}\n");
+        }
+        match gpu.is_empty() {
+            true => build += &format!("{run} || {{ {complain}; exit 1; }}\n"),
+            false => judge += &format!("{run} || {{ {complain}; status=1; }}\n"),
+        }
+    }
+    ensure!(
+        !gpu.is_empty(),
+        "{} runs nothing on an NVIDIA GPU",
+        test.display()
+    );
+    judge += "exit $status\n";
+    for (file, text) in [("build.sh", build), ("gpu.sh", gpu), ("judge.sh", judge)] {
+        fs::write(work.join(file), text)?;
+    }
+    Ok(())
 }

@@ -34,7 +34,11 @@ pub(crate) fn gather(module: Module, job: &Job) -> Result<(), String> {
                 .pop()
                 .map(|spread| (SPREAD_VARIABLE, spread)),
         );
-        variables.extend(module.global(COPIES_VARIABLE).map(|copies| (COPIES_VARIABLE, copies)));
+        variables.extend(
+            module
+                .global(COPIES_VARIABLE)
+                .map(|copies| (COPIES_VARIABLE, copies)),
+        );
     }
     for (name, variable) in &variables {
         variable.set_name(&format!("{name}{suffix}"));

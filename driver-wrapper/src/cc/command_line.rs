@@ -277,7 +277,9 @@ impl Reader {
                 _,
             ) => line.sets_colour = true,
             ("-save-temps" | "--save-temps", _) => line.saves_temporaries = true,
-            ("-fcoverage-compilation-dir" | "-ffile-compilation-dir", path) => line.coverage_directory = Some(path.to_owned()),
+            ("-fcoverage-compilation-dir" | "-ffile-compilation-dir", path) => {
+                line.coverage_directory = Some(path.to_owned())
+            }
             ("--hip-link", _) => line.hip_link = true,
             ("-static" | "--static" | "-static-pie", _) => line.static_link = true,
             ("--language", language) => self.set_language(language),

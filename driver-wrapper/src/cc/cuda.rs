@@ -138,7 +138,8 @@ pub fn directory_flags(line: &CommandLine) -> Result<[OsString; 2]> {
 fn working_directory() -> Result<PathBuf> {
     let real = std::env::current_dir().context("cannot find the working directory")?;
     let named = std::env::var_os("PWD").map(PathBuf::from);
-    let is_same = |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == real);
+    let is_same =
+        |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == real);
     Ok(named.filter(is_same).unwrap_or(real))
 }
 
