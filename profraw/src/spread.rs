@@ -6,18 +6,19 @@
 //! | --- | --- |
 //! | header | u32 each: `spr1`, contents (0 counts, 1 bits), cells, stride, copies, owners, terms, 0; then the u64 address of the first copy |
 //! | each owner | the u64 addresses of a function's counters and of its uniform counters (or 0) |
-//! | each term | u32 each: owner, counter index, whole-wave cell, partial-wave cell, factor |
+//! | each term | u32 each: owner, counter index, cell, factor |
 //!
-//! A cell is a u64, and a copy of all cells starts every `stride` cells. With counts, a term adds
-//! `factor` times both cells to the counter, and `factor` times the first to the uniform counter.
-//! With bits, it clears the single-byte counter if the first cell has the bit `factor`.
+//! A cell is a u64, and a copy of all cells starts every `stride` cells. With counts, a term's cell
+//! has what whole waves counted and the next cell the rest: `factor` times both goes to the counter,
+//! and `factor` times the first to the uniform counter. With bits, the term clears the single-byte
+//! counter if its cell has the bit `factor`.
 
 use std::fmt;
 
 const MAGIC: u32 = u32::from_le_bytes(*b"spr1");
 const HEADER_BYTES: usize = 40;
 const OWNER_BYTES: usize = 16;
-const TERM_BYTES: usize = 20;
+const TERM_BYTES: usize = 16;
 /// Four times what the rewrite allows itself.
 const MOST_UNIT_BYTES: u64 = 256 << 20;
 const MOST_READ_BYTES: usize = 4 << 20;
@@ -93,8 +94,7 @@ fn fields<const N: usize>(bytes: &[u8]) -> [u32; N] {
 }
 
 fn take<'a>(bytes: &mut &'a [u8], count: usize) -> Result<&'a [u8], SpreadError> {
-    let taken = bytes.split_off(..count.next_multiple_of(8));
-    Ok(&taken.ok_or(SpreadError::Malformed("a description that is cut short"))?[..count])
+    bytes.split_off(..count).ok_or(SpreadError::Malformed("a description that is cut short"))
 }
 
 fn zeroed<T: Clone + Default>(count: usize) -> Result<Vec<T>, SpreadError> {
@@ -170,12 +170,12 @@ impl<'a> Unit<'a> {
         counters: &mut Section,
         uniform: &mut Section,
     ) -> Result<(), SpreadError> {
-        let [owner, index, whole, partial, factor] = fields(term);
+        let [owner, index, cell, factor] = fields(term);
         let addresses = self.owners.as_chunks().0.as_chunks().0;
         let (Some(&addresses), Some(&whole), Some(&partial)) = (
             addresses.get(owner as usize),
-            cells.get(whole as usize),
-            cells.get(partial as usize),
+            cells.get(cell as usize),
+            cells.get(cell as usize + usize::from(!self.holds_bits)),
         ) else {
             return Err(SpreadError::Malformed("a term that is out of range"));
         };
@@ -236,7 +236,7 @@ mod tests {
     }
 
     /// Two cells, and one owner whose arrays start 8 bytes into their sections.
-    fn description(contents: u32, stride: u32, copies: u32, terms: &[[u32; 5]]) -> Vec<u8> {
+    fn description(contents: u32, stride: u32, copies: u32, terms: &[[u32; 4]]) -> Vec<u8> {
         let header = [MAGIC, contents, 2, stride, copies, 1, terms.len() as u32, 0];
         let mut bytes = header.map(u32::to_le_bytes).concat();
         bytes.extend(words(&[COPIES, COUNTERS + 8, UNIFORM + 8]));
@@ -246,7 +246,6 @@ mod tests {
                 .iter()
                 .flat_map(|field| field.to_le_bytes()),
         );
-        bytes.resize(bytes.len().next_multiple_of(8), 0);
         bytes
     }
 
@@ -266,7 +265,7 @@ mod tests {
 
     #[test]
     fn adds_every_copy_of_every_unit() {
-        let unit = description(0, 3, 2, &[[0, 0, 0, 1, 1], [0, 1, 0, 1, 3]]);
+        let unit = description(0, 3, 2, &[[0, 0, 0, 1], [0, 1, 0, 3]]);
         let spread = [&unit[..], &[0; 8], &unit].concat();
         let (whole, total) = (64 + (1 << 40), 64 + (1 << 40) + 5 + 2);
         assert_eq!(
@@ -283,7 +282,7 @@ mod tests {
         let stride = MOST_READ_BYTES / 8 - 1;
         let mut device = vec![0; 2 * stride];
         (device[0], device[stride], device[stride + 1]) = (1, 10, 100);
-        let spread = description(0, stride as u32, 2, &[[0, 0, 0, 1, 1]]);
+        let spread = description(0, stride as u32, 2, &[[0, 0, 0, 1]]);
         assert_eq!(
             folded(&spread, &device, [0; 3]),
             Ok([words(&[0, 111, 0]), words(&[0, 11, 0])])
@@ -296,7 +295,7 @@ mod tests {
             1,
             2,
             1,
-            &[[0, 0, 1, 1, 1], [0, 1, 1, 1, 2], [0, 2, 1, 1, 4]],
+            &[[0, 0, 1, 1], [0, 1, 1, 2], [0, 2, 1, 4]],
         );
         let [counters, _] = folded(&spread, &[0, 0b101], [u64::MAX; 3]).unwrap();
         assert_eq!(counters[7..12], [0xff, 0, 0xff, 0, 0xff]);
@@ -304,17 +303,17 @@ mod tests {
 
     #[test]
     fn damage_is_an_error() {
-        let good = description(0, 2, 1, &[[0, 0, 0, 1, 1]]);
+        let good = description(0, 2, 1, &[[0, 0, 0, 1]]);
         for length in 1..good.len() {
             assert!(folded(&good[..length], &[1, 2], [0; 3]).is_err());
         }
         for bad in [
-            description(2, 2, 1, &[[0, 0, 0, 1, 1]]),
-            description(0, 0, 1, &[[0, 0, 0, 1, 1]]),
-            description(0, u32::MAX, u32::MAX, &[[0, 0, 0, 1, 1]]),
-            description(0, 2, 1, &[[1, 0, 0, 1, 1]]),
-            description(0, 2, 1, &[[0, 2, 0, 1, 1]]),
-            description(0, 2, 1, &[[0, 0, 2, 1, 1]]),
+            description(2, 2, 1, &[[0, 0, 0, 1]]),
+            description(0, 0, 1, &[[0, 0, 0, 1]]),
+            description(0, u32::MAX, u32::MAX, &[[0, 0, 0, 1]]),
+            description(0, 2, 1, &[[1, 0, 0, 1]]),
+            description(0, 2, 1, &[[0, 2, 0, 1]]),
+            description(0, 2, 1, &[[0, 0, 2, 1]]),
         ] {
             assert!(matches!(
                 folded(&bad, &[1, 2], [0; 3]),

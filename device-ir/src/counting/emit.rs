@@ -1,37 +1,43 @@
 //! Writes the counting code of `wave` and `fast` into a function.
 
 use super::library::{Library, Register};
-use super::plan::{Bank, Group, LoopPlan, Nest, Pace, Plan, Tally};
-use super::sites::{Increment, Step};
+use super::plan::{BATCH_REGISTERS, Held, Pace, Part, Plan, Word};
+use super::sites::{Amount, Increment};
+use super::tally::{Probe, Step, Tally};
 use crate::llvm::{Builder, Value};
+use std::collections::HashMap;
 
-const LANES: usize = 32;
+/// What a step adds to a tally's register when the wave is whole, and when it is not.
+const UNITS: [u32; 2] = [1 << 16, 1];
 
-pub(super) struct Emitter<'a> {
-    pub(super) library: &'a Library,
-    pub(super) function: Value,
+/// What a probe found.
+#[derive(Clone, Copy)]
+struct Finding {
+    passes: Value,
+    /// The lanes that pass, as those lanes see it.
+    mask: Value,
 }
 
-impl Emitter<'_> {
-    /// Each step inserts after the earlier ones, where they share a place: a count is never made
-    /// after the flush that should have taken it.
-    pub(super) fn emit(&self, plan: &Plan) {
-        for increment in &plan.plain {
-            self.plain(increment);
-        }
-        for nest in &plan.nests {
-            self.nest(nest);
-        }
-        for bank in &plan.banks {
-            self.bank(bank);
-        }
-        for group in &plan.direct {
-            self.each_sum(group, |builder, tally, mask, lanes| {
-                let (whole, partial) = (tally.cells.whole, tally.cells.partial);
-                let cells = [self.number(whole), self.number(partial)];
-                self.call(builder, "direct", &[mask, lanes, cells[0], cells[1]]);
-            });
-        }
+/// Code that is inserted at one place runs in the order of insertion, so steps go in before flushes.
+pub(super) struct Emitter<'a> {
+    library: &'a Library,
+    function: Value,
+    findings: HashMap<Probe, Finding>,
+}
+
+impl<'a> Emitter<'a> {
+    pub(super) fn emit(library: &'a Library, function: Value, plan: &Plan) {
+        let mut emitter = Self {
+            library,
+            function,
+            findings: HashMap::new(),
+        };
+        plan.plain
+            .iter()
+            .for_each(|increment| emitter.plain(increment));
+        plan.held.iter().for_each(|held| emitter.held(held));
+        plan.words.iter().for_each(|word| emitter.word(word));
+        plan.direct.iter().for_each(|tally| emitter.direct(tally));
     }
 
     fn before(&self, instruction: Value) -> Builder {
@@ -46,6 +52,10 @@ impl Emitter<'_> {
         self.library.number(value)
     }
 
+    fn truth(&self, value: bool) -> Value {
+        self.library.module.const_int(1, value.into())
+    }
+
     fn register(&self, bits: u32) -> Register {
         self.library.register(self.function, bits)
     }
@@ -56,160 +66,159 @@ impl Emitter<'_> {
         let counter = builder.cast_pointer(increment.pointer, generic);
         let uniform = increment.uniform_pointer.unwrap_or(generic.const_zero());
         let uniform = builder.cast_pointer(uniform, generic);
-        let wide = self.library.module.int(64);
-        let step = match increment.step {
-            Step::One => self.library.module.const_int(1, 1),
-            Step::If(value) | Step::Any(value) => value,
+        let (amount, is_bit) = match increment.amount {
+            Amount::One => (self.truth(true), true),
+            Amount::If(condition) => (condition, true),
+            Amount::Any(amount) => (amount, false),
         };
-        if increment.counter.is_none() || matches!(increment.step, Step::Any(_)) {
-            let step = builder.resize(step, wide);
-            self.call(builder, "count_each", &[step, counter, uniform]);
-            return;
-        }
-        let mask = self.call(builder, "active", &[]);
-        let lanes = match increment.step {
-            Step::One => self.call(builder, "lanes_in", &[mask]),
-            _ => self.call(builder, "lanes_where", &[mask, step]),
-        };
-        self.call(builder, "count_lanes", &[mask, lanes, counter, uniform]);
-    }
-
-    /// Hands `deliver` each tally, the active lanes and their sum.
-    fn each_sum(&self, group: &Group, mut deliver: impl FnMut(&Builder, &Tally, Value, Value)) {
-        for tally in &group.tallies {
-            let last = tally.conditions.last().map_or(group.at, |&(at, _)| at);
-            let mut own = self.number(0);
-            if tally.conditions.len() > 1 {
-                for &(at, condition) in &tally.conditions {
-                    let builder = self.before(at);
-                    own = builder.add(own, builder.resize(condition, own.ty()));
-                }
-            }
-            let builder = &self.before(last);
+        if is_bit && increment.counter.is_some() {
             let mask = self.call(builder, "active", &[]);
-            let lanes = match tally.conditions[..] {
-                [] => self.call(builder, "lanes_in", &[mask]),
-                [(_, condition)] => self.call(builder, "lanes_where", &[mask, condition]),
-                _ => self.call(builder, "sum", &[mask, own]),
-            };
-            deliver(builder, tally, mask, lanes);
-        }
-    }
-
-    fn bank(&self, bank: &Bank) {
-        let register = self.register(32);
-        let first_cell = bank.groups[0].tallies[0].cells.whole;
-        let mut count = 0;
-        for group in &bank.groups {
-            self.each_sum(group, |builder, tally, mask, lanes| {
-                let place = [count % LANES, count / LANES * 16].map(|n| self.number(n as u32));
-                let cell = self.number(tally.cells.partial);
-                register.update(builder, |old| {
-                    self.call(
-                        builder,
-                        "deposit",
-                        &[old, mask, lanes, place[0], place[1], cell],
-                    )
-                });
-                count += 1;
-            });
-        }
-        for &at in &bank.flushes {
-            let builder = &self.before(at);
-            let kept = register.get(builder);
-            for half in 0..count.div_ceil(LANES) as u32 {
-                let place = [half * 16, 0xffff, first_cell + half * LANES as u32];
-                let [shift, bits, cell] = place.map(|value| self.number(value));
-                self.call(builder, "withdraw", &[kept, shift, bits, cell]);
-            }
-        }
-    }
-
-    fn nest(&self, nest: &Nest) {
-        let held: Vec<(Register, u32)> = nest
-            .loops
-            .iter()
-            .flat_map(|each| self.one_loop(each))
-            .collect();
-        for &at in &nest.flushes {
-            let builder = &self.before(at);
-            let mask = self.call(builder, "active", &[]);
-            for batch in held.chunks(LANES / 2) {
-                let first_cell = batch[0].1;
-                let mut bank = self.number(0);
-                for &(register, cell) in batch {
-                    let (keeper, cell) = (self.number(cell - first_cell), self.number(cell));
-                    let value = register.take(builder);
-                    bank = self.call(builder, "collect", &[bank, mask, value, keeper, cell]);
-                }
-                let [shift, bits, cell] = [0, u32::MAX, first_cell].map(|value| self.number(value));
-                self.call(builder, "withdraw", &[bank, shift, bits, cell]);
-            }
-        }
-    }
-
-    /// Returns the loop's registers, each with its first cell.
-    fn one_loop(&self, plan: &LoopPlan) -> Vec<(Register, u32)> {
-        let held: Vec<(Register, u32)> = plan
-            .tallies()
-            .map(|tally| (self.register(32), tally.cells.whole))
-            .collect();
-        match plan.pace {
-            Pace::Steady { before, after } => self.steady(plan, &held, before, after),
-            Pace::Voting { top, first_is_top } => self.voting(plan, &held, top, first_is_top),
-        }
-        held
-    }
-
-    fn steady(&self, plan: &LoopPlan, held: &[(Register, u32)], before: Value, after: Value) {
-        let (before, after) = (&self.before(before), &self.before(after));
-        let entered = self.call(before, "active", &[]);
-        for (group, &(register, cell)) in plan.groups.iter().zip(held) {
-            let runs = self.register(64);
-            runs.take(before);
-            runs.add(&self.before(group.at), self.library.module.const_int(64, 1));
-            let (runs, cell) = (runs.get(after), self.number(cell));
-            register.update(after, |old| {
-                self.call(after, "absorb", &[old, entered, runs, cell])
-            });
-        }
-    }
-
-    fn voting(&self, plan: &LoopPlan, held: &[(Register, u32)], top: Value, first_is_top: bool) {
-        let top = &self.before(top);
-        let watched = if first_is_top {
-            held[0].0
+            self.call(builder, "count_lanes", &[mask, amount, counter, uniform]);
         } else {
-            self.register(32)
-        };
-        // With both halves of the watched register below `limit`, fewer than twice as many
-        // iterations have run, and no half of any register can overflow.
-        let most_per_iteration = plan.tallies().map(|tally| tally.conditions.len()).max();
-        let limit = 0x4000 / most_per_iteration.unwrap_or(1).next_power_of_two() as u32;
-        let mut arguments = vec![
-            watched.slot,
-            self.number(limit << 16 | limit),
-            self.number(held[0].1),
-        ];
-        arguments.extend(held.iter().map(|(register, _)| register.slot));
-        self.call(top, &format!("guard.{}", held.len()), &arguments);
-        if !first_is_top {
-            watched.add(top, self.number(1));
+            let amount = builder.resize(amount, self.library.module.int(64));
+            self.call(builder, "count_each", &[amount, counter, uniform]);
         }
+    }
 
-        let mut registers = held.iter();
-        for group in &plan.groups {
-            let start = &self.before(group.at);
-            let unit = self.call(start, "unit", &[]);
-            for (tally, (register, _)) in group.tallies.iter().zip(&mut registers) {
-                if tally.conditions.is_empty() {
-                    register.add(start, unit);
-                }
-                for &(at, condition) in &tally.conditions {
-                    let builder = &self.before(at);
-                    register.add(builder, self.call(builder, "unit_if", &[unit, condition]));
+    fn find(&mut self, probe: Probe) -> Finding {
+        if let Some(&finding) = self.findings.get(&probe) {
+            return finding;
+        }
+        let builder = &self.before(probe.at);
+        let finding = match probe.gate {
+            None => Finding {
+                passes: self.truth(true),
+                mask: self.call(builder, "active", &[]),
+            },
+            Some(gate) => {
+                let passes = self.call(builder, "same", &[gate.condition, self.truth(gate.wanted)]);
+                Finding {
+                    passes,
+                    mask: self.call(builder, "active_if", &[passes]),
                 }
             }
+        };
+        self.findings.insert(probe, finding);
+        finding
+    }
+
+    /// Calls `name(mask, counts, rest…)` at the step, where `counts` says whether this lane does.
+    fn call_at(&mut self, step: &Step, name: &str, rest: [u32; 2]) -> (Builder, Value) {
+        let finding = self.find(step.probe);
+        let counts = step.condition.unwrap_or(finding.passes);
+        let [first, second] = rest.map(|value| self.number(value));
+        let builder = self.before(step.at);
+        let result = self.call(&builder, name, &[finding.mask, counts, first, second]);
+        (builder, result)
+    }
+
+    fn direct(&mut self, tally: &Tally) {
+        for step in &tally.steps {
+            self.call_at(step, "direct", [tally.cell, tally.cell + 1]);
+        }
+    }
+
+    fn word(&mut self, word: &Word) {
+        let register = self.register(32);
+        // The bits that are either set in every lane or in none.
+        let mut unanimous = 0;
+        for (place, tally) in word.tallies.iter().enumerate() {
+            let (step, whole) = (&tally.steps[0], 1 << (2 * place));
+            let (builder, bit) = self.call_at(step, "pick", [whole, whole << 1]);
+            register.update(&builder, |old| builder.or(old, bit));
+            if step.condition.is_none() {
+                unanimous |= whole;
+            }
+        }
+        let (unanimous, cell) = (self.number(unanimous), self.number(word.tallies[0].cell));
+        for &at in &word.flushes {
+            let builder = &self.before(at);
+            self.call(
+                builder,
+                "flush_word",
+                &[register.get(builder), unanimous, cell],
+            );
+        }
+    }
+
+    fn held(&mut self, held: &Held) {
+        let mut registers = Vec::new();
+        for part in &held.parts {
+            let own: Vec<Register> = part.tallies.iter().map(|_| self.register(32)).collect();
+            match part.pace {
+                Pace::Once => self.add_steps(part, &own),
+                Pace::Steady {
+                    before,
+                    after,
+                    bits,
+                } => self.steady(part, &own, [before, after], bits),
+                Pace::Voting { top, clock } => {
+                    self.guard(part, &own, top, clock);
+                    self.add_steps(part, &own);
+                }
+            }
+            registers.extend(own.into_iter().zip(&part.tallies));
+        }
+        for &at in &held.flushes {
+            for batch in registers.chunks(BATCH_REGISTERS) {
+                let mut arguments = vec![self.number(batch[0].1.cell)];
+                arguments.extend(batch.iter().map(|(register, _)| register.slot));
+                self.call(
+                    &self.before(at),
+                    &format!("flush.{}", batch.len()),
+                    &arguments,
+                );
+            }
+        }
+    }
+
+    fn add_steps(&mut self, part: &Part, registers: &[Register]) {
+        for (tally, register) in part.tallies.iter().zip(registers) {
+            for step in &tally.steps {
+                let (builder, unit) = self.call_at(step, "pick", UNITS);
+                register.add(&builder, unit);
+            }
+        }
+    }
+
+    fn steady(&self, part: &Part, registers: &[Register], ends: [Value; 2], bits: u32) {
+        let [before, after] = &ends.map(|end| self.before(end));
+        let entered = self.call(before, "active", &[]);
+        let module = self.library.module;
+        for (tally, register) in part.tallies.iter().zip(registers) {
+            let runs = self.register(bits);
+            runs.clear(before);
+            runs.add(&self.before(tally.steps[0].at), module.const_int(bits, 1));
+            let runs = after.resize(runs.get(after), module.int(64));
+            let rest = [
+                entered,
+                runs,
+                self.truth(bits == 64),
+                self.number(tally.cell),
+            ];
+            register.update(after, |old| {
+                self.call(after, "absorb", &[&[old], &rest[..]].concat())
+            });
+        }
+    }
+
+    /// Empties a loop's registers before any half of one can overflow.
+    fn guard(&self, part: &Part, registers: &[Register], top: Value, clock: Option<usize>) {
+        let top = &self.before(top);
+        let watched = clock.map_or_else(|| self.register(32), |place| registers[place]);
+        // While both halves of the watched register are below `limit`, fewer than twice as many
+        // iterations have run.
+        let most_steps = part.tallies.iter().map(|tally| tally.steps.len()).max();
+        let limit = 0x4000 / most_steps.unwrap_or(1).next_power_of_two() as u32;
+        let (danger, cell) = (
+            self.number(limit << 16 | limit),
+            self.number(part.tallies[0].cell),
+        );
+        let mut arguments = vec![watched.slot, danger, cell];
+        arguments.extend(registers.iter().map(|register| register.slot));
+        self.call(top, &format!("guard.{}", registers.len()), &arguments);
+        if clock.is_none() {
+            watched.add(top, self.number(1));
         }
     }
 }

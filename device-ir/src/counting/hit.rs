@@ -1,6 +1,6 @@
 //! `hit`: a thread sets bits in registers, and publishes those that nobody has published yet.
 
-use super::layout::{Cells, Layout};
+use super::layout::Layout;
 use super::library::Library;
 use super::shape::Shape;
 use super::sites::{self, Counter};
@@ -91,14 +91,10 @@ impl HitPlan {
 
     fn add_word(&mut self, bits: &[Bit], flushes: Option<Vec<Value>>, layout: &mut Layout) {
         let cell = layout.reserve(1);
-        let cells = Cells {
-            whole: cell,
-            partial: cell,
-        };
         for (place, bit) in bits.iter().enumerate() {
             let mut seen = HashSet::new();
             for &counter in bit.counters.iter().filter(|&&counter| seen.insert(counter)) {
-                layout.add_term(counter, cells, 1 << place);
+                layout.add_term(counter, cell, 1 << place);
             }
         }
         let places = bits.iter().map(|bit| bit.at).collect();

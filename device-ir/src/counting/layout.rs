@@ -8,7 +8,7 @@ use std::collections::HashMap;
 const SECTION: &str = "__gpu_pgo_spread";
 const MAGIC: u32 = u32::from_le_bytes(*b"spr1");
 const HEADER_BYTES: u64 = 40;
-const TERM_BYTES: u64 = 20;
+const TERM_BYTES: u64 = 16;
 /// Two pointers, and the two relocations that fill them.
 const OWNER_BYTES: u64 = 16 + 48;
 /// Copies never share a cache line.
@@ -18,13 +18,6 @@ const CELLS_PER_LINE: u32 = 16;
 pub(super) enum Contents {
     Counts = 0,
     Bits = 1,
-}
-
-/// Where one tally goes: the first cell takes what whole waves count, the second the rest.
-#[derive(Clone, Copy)]
-pub(super) struct Cells {
-    pub(super) whole: u32,
-    pub(super) partial: u32,
 }
 
 pub(super) struct Layout {
@@ -70,20 +63,20 @@ impl Layout {
         first
     }
 
-    /// Makes each count in `cells` worth `factor` to the counter. With bits, `factor` is the bit.
-    pub(super) fn add_term(&mut self, counter: Counter, cells: Cells, factor: u32) {
+    /// Makes each count in `cell` and the next worth `factor` to the counter. With bits, `factor` is the bit.
+    pub(super) fn add_term(&mut self, counter: Counter, cell: u32, factor: u32) {
         let owner = *self.owner_numbers.entry(counter.array).or_insert_with(|| {
             self.owners.push((counter.array, counter.uniform_array));
             self.owners.len() as u32 - 1
         });
-        let fields = [owner, counter.index, cells.whole, cells.partial, factor];
+        let fields = [owner, counter.index, cell, factor];
         self.terms
             .extend(fields.iter().flat_map(|field| field.to_le_bytes()));
     }
 
     /// Adds the cells to the module, in as many copies as fit, and their description.
     pub(super) fn place(
-        mut self,
+        self,
         module: Module,
         most_copies: u32,
         most_bytes: u64,
@@ -99,7 +92,6 @@ impl Layout {
         storage.set_alignment(CELLS_PER_LINE * 8);
 
         let term_count = self.terms.len() as u64 / TERM_BYTES;
-        self.terms.resize(self.terms.len().next_multiple_of(8), 0);
         let pointer = module.pointer(0);
         let address = |global: Option<Value>| {
             global.map_or(pointer.const_zero(), |global| module.const_generic(global))

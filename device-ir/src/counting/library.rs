@@ -1,11 +1,12 @@
 //! The counting code, written as IR in `code/` and linked into each unit.
 
+use super::batches;
 use super::layout::Placement;
+use super::plan::BATCH_REGISTERS;
 use crate::Vendor;
 use crate::llvm::{Builder, Linkage, Module, Value};
 use crate::plugin::Job;
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
 const PREFIX: &str = "gpu_pgo.";
 const FIRST_WITH_REDUX: u32 = 80;
@@ -23,9 +24,9 @@ impl Library {
         placement: Option<Placement>,
         guards: &BTreeSet<usize>,
     ) -> Result<Self, String> {
-        let (primitives, scope) = match job.vendor {
-            Vendor::Amd => (include_str!("code/amdgcn.ll"), "agent"),
-            Vendor::Nvidia => (include_str!("code/nvptx.ll"), "device"),
+        let (primitives, scope, slot) = match job.vendor {
+            Vendor::Amd => (include_str!("code/amdgcn.ll"), "agent", "ptr addrspace(5)"),
+            Vendor::Nvidia => (include_str!("code/nvptx.ll"), "device", "ptr"),
         };
         let mut text = [include_str!("code/common.ll"), primitives].concat();
         if let Some(placement) = &placement {
@@ -34,7 +35,8 @@ impl Library {
                 .replace("$COPY_MASK", &(placement.copies - 1).to_string())
                 .replace("$COPY", if placement.copies > 1 { "home" } else { "zero" })
                 .replace("$STRIDE", &placement.stride.to_string());
-            text.extend(guards.iter().map(|&registers| guard(registers, job.vendor)));
+            text.extend(guards.iter().copied().map(batches::guard));
+            text.extend((1..=BATCH_REGISTERS).map(batches::flush));
         }
         let capability = job.processor.strip_prefix("sm_");
         let capability =
@@ -42,6 +44,8 @@ impl Library {
         let has_redux = capability.is_some_and(|number: u32| number >= FIRST_WITH_REDUX);
         let text = text
             .replace("$SCOPE", scope)
+            .replace("$SLOT", slot)
+            .replace("$RARELY", "!prof !3")
             .replace(
                 "$REDUCTION",
                 if has_redux { "instruction" } else { "votes" },
@@ -104,10 +108,8 @@ impl Register {
         builder.load(self.zero.ty(), self.slot)
     }
 
-    pub(super) fn take(self, builder: &Builder) -> Value {
-        let value = self.get(builder);
+    pub(super) fn clear(self, builder: &Builder) {
         builder.store(self.zero, self.slot);
-        value
     }
 
     pub(super) fn update(self, builder: &Builder, change: impl FnOnce(Value) -> Value) {
@@ -117,42 +119,4 @@ impl Register {
     pub(super) fn add(self, builder: &Builder, step: Value) {
         self.update(builder, |old| builder.add(old, step));
     }
-}
-
-/// `guard.N(watched, danger, cell, registers…)` spills a loop's registers, whose cells start at
-/// `cell`, once the watched one has a bit of `danger`.
-fn guard(registers: usize, vendor: Vendor) -> String {
-    let slot = match vendor {
-        Vendor::Amd => "ptr addrspace(5)",
-        Vendor::Nvidia => "ptr",
-    };
-    let (mut parameters, mut spills) = (String::new(), String::new());
-    for index in 0..registers {
-        let offset = 2 * index;
-        let _ = write!(parameters, ", {slot} %slot{index}");
-        let _ = write!(
-            spills,
-            "%value{index} = load i32, {slot} %slot{index}
-             %cell{index} = add i32 %cell, {offset}
-             call void @.spill(i32 %value{index}, i32 %cell{index})
-             store i32 0, {slot} %slot{index}
-             "
-        );
-    }
-    format!(
-        "define void @.guard.{registers}({slot} %watched, i32 %danger, i32 %cell{parameters}) #0 {{
-         entry:
-           %value = load i32, {slot} %watched
-           %bits = and i32 %value, %danger
-           %spills = icmp ne i32 %bits, 0
-           br i1 %spills, label %spill, label %end, !prof !4
-         spill:
-           {spills}
-           store i32 0, {slot} %watched
-           br label %end
-         end:
-           ret void
-         }}
-         "
-    )
 }

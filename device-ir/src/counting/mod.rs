@@ -1,5 +1,6 @@
 //! Turns LLVM's counter updates into the code of the chosen mode.
 
+mod batches;
 mod emit;
 mod endings;
 mod flow;
@@ -9,6 +10,7 @@ mod library;
 mod plan;
 mod shape;
 mod sites;
+mod tally;
 
 use crate::Vendor;
 use crate::llvm::{Linkage, Machine, Module, Value};
@@ -59,11 +61,11 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
         MOST_COPIED_BYTES
     };
     let placement = layout.place(module, most_copies, copied_bytes);
-    let loops = plans
-        .iter()
-        .flat_map(|plan| &plan.counts.nests)
-        .flat_map(|nest| &nest.loops);
-    let guards = loops.map(|each| each.tallies().count()).collect();
+    let held = plans.iter().flat_map(|plan| &plan.counts.held);
+    let guards = held
+        .flat_map(|held| &held.parts)
+        .map(|part| part.tallies.len())
+        .collect();
     let library = Library::link(module, job, placement, &guards)?;
     for FunctionPlan {
         function,
@@ -72,11 +74,7 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
         replaced,
     } in plans
     {
-        Emitter {
-            library: &library,
-            function,
-        }
-        .emit(&counts);
+        Emitter::emit(&library, function, &counts);
         if let Some(hits) = hits {
             hits.emit(&library, function);
         }

@@ -2,8 +2,12 @@
 
 use super::endings::{Ending, Endings};
 use super::flow::{Flow, Graph};
-use crate::llvm::{Block, Kind, Opcode, Value};
+use super::sites;
+use super::tally::{Gate, Probe};
+use crate::llvm::{Block, Kind, Module, Opcode, Value};
 use std::collections::HashMap;
+
+const SHORT_BLOCK: usize = 16;
 
 pub(super) struct Shape {
     pub(super) blocks: Vec<Block>,
@@ -63,12 +67,23 @@ impl Shape {
     }
 
     /// Places outside all loops, exactly one of which a thread passes after running any of
-    /// `blocks`. There is a single one, where the threads are together again, if that can be.
+    /// `blocks`. There is a single one, as early as can be, if the paths meet.
     pub(super) fn last_places(&self, blocks: &[usize]) -> Option<Vec<Value>> {
         let flow = &self.flow;
-        let last = blocks.iter().map(|&block| flow.rank[block]).max()?;
-        let mut spine = std::iter::successors(Some(0), |&block| flow.follower[block]);
-        if let Some(join) = spine.find(|&block| flow.rank[block] >= last) {
+        let outside = |&block: &usize| match flow.loops_around(block).last() {
+            Some(root) => self.after_loop(root),
+            None => Some(block),
+        };
+        let meeting = |mut left: Option<usize>, mut right: Option<usize>| {
+            while left? != right? {
+                match flow.rank[left?] < flow.rank[right?] {
+                    true => left = flow.follower[left?],
+                    false => right = flow.follower[right?],
+                }
+            }
+            left
+        };
+        if let Some(join) = blocks.iter().map(outside).reduce(meeting)? {
             return Some(vec![self.end(join)]);
         }
         let mut ends = flow.reachable(blocks, None);
@@ -77,17 +92,62 @@ impl Shape {
         all_return.then(|| ends.iter().map(|&end| self.end(end)).collect())
     }
 
+    /// For a short block behind a branch, a probe ahead of that branch, and the branch's block.
+    /// With no vote inside it, the back end can turn such a block into predicated instructions.
+    pub(super) fn probe_ahead(&self, module: Module, block: usize) -> Option<(Probe, usize)> {
+        let flow = &self.flow;
+        let &[ahead] = &flow.predecessors[block][..] else {
+            return None;
+        };
+        let mut work = self.blocks[block].instructions();
+        work.retain(|&at| sites::increment(module, at).is_none());
+        let branch = self.blocks[ahead].terminator();
+        let is_movable = work.len() <= SHORT_BLOCK
+            && flow.graph.successors[block].len() == 1
+            && flow.innermost[block] == flow.innermost[ahead]
+            && self.foreign_call[ahead].is_none();
+        let condition = branch.branch_condition().filter(|_| is_movable)?;
+        let wanted = flow.graph.successors[ahead][0] == block;
+        Some((
+            Probe {
+                at: branch,
+                gate: Some(Gate { condition, wanted }),
+            },
+            ahead,
+        ))
+    }
+
+    /// Whether a loop surely ends in fewer than 2^32 iterations, because one of its variables
+    /// starts near zero and would overflow otherwise.
+    pub(super) fn is_short(&self, index: usize) -> bool {
+        let header = self.blocks[self.flow.loops[index].header].instructions();
+        let mut variables = header
+            .into_iter()
+            .filter(|at| at.is(Opcode::PHI) && at.ty().bits() == Some(32));
+        variables.any(|variable| {
+            let advances = |next: Value| {
+                next.is_signed_add()
+                    && next.operand(0) == variable
+                    && next.operand(1).as_int().is_some_and(|step| step != 0)
+            };
+            let is_small = |start: Value| start.as_int().is_some_and(|start| start < 1 << 30);
+            matches!(variable.operands()[..], [one, other]
+                if advances(one) && is_small(other) || advances(other) && is_small(one))
+        })
+    }
+
     /// The block where the threads that enter a loop together are together again.
     pub(super) fn after_loop(&self, index: usize) -> Option<usize> {
         self.flow.follower[self.flow.preheader(index)?]
     }
 
     /// Whether threads in this block might be waiting for other threads.
-    pub(super) fn may_wait_in(&self, block: usize, is_ours: impl Fn(Value) -> bool) -> bool {
+    pub(super) fn may_wait_in(&self, module: Module, block: usize) -> bool {
         let mut instructions = self.blocks[block].instructions().into_iter();
         instructions.any(|instruction| {
             let waits = instruction.callee().is_some_and(may_wait);
-            (waits || instruction.is_volatile_or_atomic()) && !is_ours(instruction)
+            (waits || instruction.is_volatile_or_atomic())
+                && sites::increment(module, instruction).is_none()
         })
     }
 }

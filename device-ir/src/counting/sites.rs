@@ -14,7 +14,7 @@ pub(super) struct Counter {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum Amount {
     One,
     /// One in the lanes where this holds.
     If(Value),
@@ -29,7 +29,7 @@ pub(super) struct Increment {
     pub(super) uniform_pointer: Option<Value>,
     /// Absent if it is only known at run time.
     pub(super) counter: Option<Counter>,
-    pub(super) step: Step,
+    pub(super) amount: Amount,
 }
 
 pub(super) fn is_counters(global: Value) -> bool {
@@ -61,19 +61,19 @@ pub(super) fn increment(module: Module, at: Value) -> Option<Increment> {
         }
         Some(counter)
     });
-    let step = match step {
-        _ if step.as_int() == Some(1) => Step::One,
+    let amount = match step {
+        _ if step.as_int() == Some(1) => Amount::One,
         _ if step.is(Opcode::ZERO_EXTEND) && step.operand(0).ty().bits() == Some(1) => {
-            Step::If(step.operand(0))
+            Amount::If(step.operand(0))
         }
-        _ => Step::Any(step),
+        _ => Amount::Any(step),
     };
     Some(Increment {
         at,
         pointer,
         uniform_pointer,
         counter,
-        step,
+        amount,
     })
 }
 

@@ -15,6 +15,8 @@ pub(crate) struct Opcode(i32);
 
 impl Opcode {
     pub(crate) const RETURN: Self = Self(1);
+    pub(crate) const SWITCH: Self = Self(3);
+    pub(crate) const ADD: Self = Self(8);
     pub(crate) const LOAD: Self = Self(27);
     pub(crate) const STORE: Self = Self(28);
     pub(crate) const ELEMENT_POINTER: Self = Self(29);
@@ -98,6 +100,20 @@ impl Value {
     pub(crate) fn is_assembly_with_effects(self) -> bool {
         // SAFETY: asked of inline assembly only.
         self.kind() == Kind::Assembly && unsafe { LLVMGetInlineAsmHasSideEffects(self.raw) != 0 }
+    }
+
+    /// What makes a two-way branch take its first successor.
+    pub(crate) fn branch_condition(self) -> Option<Value> {
+        let mut operands = self.operands().into_iter();
+        let condition = operands.find(|operand| operand.ty().bits() == Some(1));
+        condition.filter(|_| !self.is(Opcode::SWITCH) && self.operands().len() == 3)
+    }
+
+    /// An addition that is known not to overflow as a signed one.
+    pub(crate) fn is_signed_add(self) -> bool {
+        let is_add = self.kind() == Kind::Instruction && self.is(Opcode::ADD);
+        // SAFETY: asked of additions only.
+        is_add && unsafe { LLVMGetNSW(self.raw) != 0 }
     }
 
     pub(crate) fn is_atomic_add(self) -> bool {

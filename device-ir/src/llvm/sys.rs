@@ -153,6 +153,7 @@ llvm_functions! {
     fn LLVMGetCalledValue(call: Ref) -> Ref;
     fn LLVMGetInlineAsmAsmString(asm: Ref, size: *mut usize) -> *const u8;
     fn LLVMGetInlineAsmHasSideEffects(asm: Ref) -> c_int;
+    fn LLVMGetNSW(instruction: Ref) -> c_int;
     fn LLVMGetVolatile(access: Ref) -> c_int;
     fn LLVMGetOrdering(access: Ref) -> c_int;
     fn LLVMGetAtomicRMWBinOp(instruction: Ref) -> c_int;

@@ -10,6 +10,11 @@ define i64 @.active() #0 {
   ret i64 %mask
 }
 
+define i64 @.active_if(i1 %passes) #0 {
+  %mask = call i64 @llvm.amdgcn.ballot.i64(i1 %passes)
+  ret i64 %mask
+}
+
 define i64 @.ballot(i64 %mask, i1 %condition) #0 {
   %ballot = call i64 @llvm.amdgcn.ballot.i64(i1 %condition)
   ret i64 %ballot
@@ -29,13 +34,12 @@ define i32 @.lane() #0 {
   ret i32 %lane
 }
 
-define i1 @.leads(i64 %mask) #0 {
-  %ahead = call i32 @.lanes_before(i64 %mask)
-  %leads = icmp eq i32 %ahead, 0
-  ret i1 %leads
+define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
+  %old = atomicrmw add ptr addrspace(1) %cell, i64 %amount syncscope("agent") monotonic, !tbaa !0
+  ret void
 }
 
-define i32 @.read_lane(i32 %value, i32 %lane) #0 {
+define i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
   %read = call i32 @llvm.amdgcn.readlane.i32(i32 %value, i32 %lane)
   ret i32 %read
 }

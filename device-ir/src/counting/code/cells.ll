@@ -27,80 +27,130 @@ end:
   ret void
 }
 
-define void @.direct(i64 %mask, i32 %lanes, i32 %whole_cell, i32 %partial_cell) #0 {
+; `%mask` is the wave at a step, and `%counts` whether this lane takes that step.
+
+define i32 @.pick(i64 %mask, i1 %counts, i32 %if_whole, i32 %if_partial) #0 {
   %whole = call i1 @.is_whole(i64 %mask)
-  %cell = select i1 %whole, i32 %whole_cell, i32 %partial_cell
-  %leads = call i1 @.leads(i64 %mask)
-  %amount = zext i32 %lanes to i64
-  call void @.add_to_cell(i1 %leads, i32 %cell, i64 %amount)
+  %picked = select i1 %whole, i32 %if_whole, i32 %if_partial
+  %result = select i1 %counts, i32 %picked, i32 0
+  ret i32 %result
+}
+
+define void @.direct(i64 %mask, i1 %counts, i32 %whole_cell, i32 %partial_cell) #0 {
+  %cell = call i32 @.pick(i64 %mask, i1 true, i32 %whole_cell, i32 %partial_cell)
+  %counting = call i64 @.active_if(i1 %counts)
+  %leads = call i1 @.leads(i64 %counting)
+  %adds = and i1 %leads, %counts
+  %amount = call i64 @llvm.ctpop.i64(i64 %counting)
+  call void @.add_to_cell(i1 %adds, i32 %cell, i64 %amount)
   ret void
 }
 
-; A whole wave hands its amount to one lane, which keeps it in `%bank`. In any other wave that
-; lane may be missing, so the amount goes to `%cell` at once.
-define i32 @.deposit(i32 %bank, i64 %mask, i32 %amount, i32 %keeper, i32 %shift, i32 %cell) #0 {
+; Bit N of a lane's word is a count for cell `%first` + N. Lane N answers for a bit of
+; `%unanimous`, so those need no vote, no lane waits, and one instruction adds them all.
+define void @.flush_word(i32 %word, i32 %unanimous, i32 %first) #0 {
 entry:
-  %whole = call i1 @.is_whole(i64 %mask)
+  %agreed = and i32 %word, %unanimous
+  %own = xor i32 %word, %agreed
   %lane = call i32 @.lane()
-  %is_keeper = icmp eq i32 %lane, %keeper
-  %keeps = and i1 %whole, %is_keeper
-  %shifted = shl i32 %amount, %shift
-  %with = or i32 %bank, %shifted
-  %new = select i1 %keeps, i32 %with, i32 %bank
-  br i1 %whole, label %end, label %partial, !prof !3
-partial:
-  %leads = call i1 @.leads(i64 %mask)
-  %amount64 = zext i32 %amount to i64
-  call void @.add_to_cell(i1 %leads, i32 %cell, i64 %amount64)
-  br label %end
+  %agreed64 = zext i32 %agreed to i64
+  %lane64 = zext i32 %lane to i64
+  %shifted = lshr i64 %agreed64, %lane64
+  %answers = trunc i64 %shifted to i1
+  %cell = add nuw i32 %first, %lane
+  %size = call i32 @.wave_size()
+  %size64 = zext i32 %size to i64
+  call void @.add_to_cell(i1 %answers, i32 %cell, i64 %size64)
+  %has_own = icmp ne i32 %own, 0
+  br i1 %has_own, label %gather, label %end
+gather:
+  %mask = call i64 @.active()
+  %union = call i32 @.union(i64 %mask, i32 %own)
+  %rank = call i32 @.lanes_before(i64 %mask)
+  %lanes = call i32 @.lanes_in(i64 %mask)
+  br label %round
+; In each round the lanes take one bit each, and then add together.
+round:
+  %left = phi i32 [ %union, %gather ], [ %rest, %add ]
+  br label %vote
+vote:
+  %pending = phi i32 [ %left, %round ], [ %rest, %vote ]
+  %turn = phi i32 [ 0, %round ], [ %next_turn, %vote ]
+  %my_bit = phi i32 [ 0, %round ], [ %next_my_bit, %vote ]
+  %my_voters = phi i64 [ 0, %round ], [ %next_my_voters, %vote ]
+  %negated = sub i32 0, %pending
+  %bit = and i32 %pending, %negated
+  %rest = xor i32 %pending, %bit
+  %held = and i32 %own, %bit
+  %holds = icmp ne i32 %held, 0
+  %voters = call i64 @.ballot(i64 %mask, i1 %holds)
+  %is_mine = icmp eq i32 %turn, %rank
+  %next_my_bit = select i1 %is_mine, i32 %bit, i32 %my_bit
+  %next_my_voters = select i1 %is_mine, i64 %voters, i64 %my_voters
+  %next_turn = add i32 %turn, 1
+  %more = icmp ne i32 %rest, 0
+  %has_room = icmp ne i32 %next_turn, %lanes
+  %again = and i1 %more, %has_room
+  br i1 %again, label %vote, label %add
+add:
+  %place = call i32 @llvm.cttz.i32(i32 %next_my_bit, i1 false)
+  %my_cell = add nuw i32 %first, %place
+  %amount = call i64 @llvm.ctpop.i64(i64 %next_my_voters)
+  call void @.add_to_cell(i1 true, i32 %my_cell, i64 %amount)
+  br i1 %more, label %round, label %end
 end:
-  ret i32 %new
-}
-
-; Each lane adds what it keeps to its own cell, all in one instruction.
-define void @.withdraw(i32 %bank, i32 %shift, i32 %bits, i32 %first_cell) #0 {
-  %shifted = lshr i32 %bank, %shift
-  %amount = and i32 %shifted, %bits
-  %amount64 = zext i32 %amount to i64
-  %lane = call i32 @.lane()
-  %cell = add nuw i32 %first_cell, %lane
-  call void @.add_to_cell(i1 true, i32 %cell, i64 %amount64)
   ret void
 }
 
-; A loop's register holds two 16-bit counts: above, the runs with the whole wave; below, the rest.
+; For the registers of `batches.rs`.
 
-define i32 @.unit() #0 {
-  %mask = call i64 @.active()
-  %whole = call i1 @.is_whole(i64 %mask)
-  %unit = select i1 %whole, i32 65536, i32 1
-  ret i32 %unit
-}
-
-define i32 @.unit_if(i32 %unit, i1 %condition) #0 {
-  %step = select i1 %condition, i32 %unit, i32 0
-  ret i32 %step
-}
-
-define void @.spill(i32 %register, i32 %cell) #0 {
+define void @.spill(i32 %register, ptr %cells, i64 %place, i1 %even_zero) #0 {
   %whole = lshr i32 %register, 16
   %partial = and i32 %register, 65535
   %whole64 = zext i32 %whole to i64
   %partial64 = zext i32 %partial to i64
-  call void @.spill_counts(i64 %whole64, i64 %partial64, i32 %cell)
+  %pair = getelementptr inbounds i64, ptr %cells, i64 %place
+  %some = icmp ne i32 %register, 0
+  %wanted = or i1 %some, %even_zero
+  call void @.add_pair(i1 %wanted, ptr %pair, i64 %whole64, i64 %partial64)
   ret void
 }
 
-define void @.spill_counts(i64 %whole, i64 %partial, i32 %cell) #0 {
-  %whole_pointer = call ptr @.cell(i32 %cell)
-  %partial_pointer = getelementptr inbounds i64, ptr %whole_pointer, i64 1
-  call void @.add_if(i1 true, ptr %whole_pointer, i64 %whole)
-  call void @.add_if(i1 true, ptr %partial_pointer, i64 %partial)
+define void @.add_pair(i1 %wanted, ptr %pair, i64 %whole, i64 %partial) #0 {
+entry:
+  br i1 %wanted, label %add, label %end
+add:
+  %second = getelementptr inbounds i64, ptr %pair, i64 1
+  call void @.add_if(i1 true, ptr %pair, i64 %whole)
+  call void @.add_if(i1 true, ptr %second, i64 %partial)
+  br label %end
+end:
+  ret void
+}
+
+; 64 lanes can sum halves below 1024 without a carry between them.
+define i1 @.cannot_sum(i64 %mask, i32 %union, i32 %lanes_needed) #0 {
+  %high_bits = and i32 %union, u0xFC00FC00
+  %large = icmp ne i32 %high_bits, 0
+  %lanes = call i32 @.lanes_in(i64 %mask)
+  %few = icmp ult i32 %lanes, %lanes_needed
+  %cannot = or i1 %large, %few
+  ret i1 %cannot
+}
+
+define void @.add_half(i32 %sum, i32 %rank, i32 %first) #0 {
+  %is_partial = trunc i32 %rank to i1
+  %whole = lshr i32 %sum, 16
+  %partial = and i32 %sum, 65535
+  %amount = select i1 %is_partial, i32 %partial, i32 %whole
+  %amount64 = zext i32 %amount to i64
+  %cell = add nuw i32 %first, %rank
+  call void @.add_to_cell(i1 true, i32 %cell, i64 %amount64)
   ret void
 }
 
 ; Takes in a steady loop's runs. `%entered` is the wave that went into the loop.
-define i32 @.absorb(i32 %register, i64 %entered, i64 %runs, i32 %cell) #0 {
+define i32 @.absorb(i32 %register, i64 %entered, i64 %runs, i1 %is_wide, i32 %cell) #0 {
 entry:
   %whole = call i1 @.is_whole(i64 %entered)
   br i1 %whole, label %compare, label %add
@@ -108,7 +158,12 @@ compare:
   %shifted = lshr i64 %runs, 32
   %high = trunc i64 %shifted to i32
   %low = trunc i64 %runs to i32
-  %least_high = call i32 @.least(i32 %high)
+  br i1 %is_wide, label %compare_high, label %compare_low
+compare_high:
+  %found_high = call i32 @.least(i32 %high)
+  br label %compare_low
+compare_low:
+  %least_high = phi i32 [ 0, %compare ], [ %found_high, %compare_high ]
   %contends = icmp eq i32 %high, %least_high
   %contender = select i1 %contends, i32 %low, i32 -1
   %least_low = call i32 @.least(i32 %contender)
@@ -118,7 +173,7 @@ compare:
   %least = or i64 %upper, %least_low64
   br label %add
 add:
-  %together = phi i64 [ 0, %entry ], [ %least, %compare ]
+  %together = phi i64 [ 0, %entry ], [ %least, %compare_low ]
   %apart = sub i64 %runs, %together
   %together32 = trunc i64 %together to i32
   %apart32 = trunc i64 %apart to i32
@@ -129,7 +184,7 @@ add:
   %nearly_full = icmp ne i32 %top_bits, 0
   %long = icmp ugt i64 %runs, 32767
   %spills = or i1 %nearly_full, %long
-  br i1 %spills, label %spill, label %end, !prof !4
+  br i1 %spills, label %spill, label %end, $RARELY
 spill:
   %held_together = lshr i32 %register, 16
   %held_apart = and i32 %register, 65535
@@ -137,29 +192,12 @@ spill:
   %held_apart64 = zext i32 %held_apart to i64
   %all_together = add i64 %together, %held_together64
   %all_apart = add i64 %apart, %held_apart64
-  call void @.spill_counts(i64 %all_together, i64 %all_apart, i32 %cell)
+  %pair = call ptr @.cell(i32 %cell)
+  call void @.add_pair(i1 true, ptr %pair, i64 %all_together, i64 %all_apart)
   br label %end
 end:
   %new = phi i32 [ %sum, %add ], [ 0, %spill ]
   ret i32 %new
-}
-
-; Sums a loop's register over the wave, for two neighbouring keepers.
-define i32 @.collect(i32 %bank, i64 %mask, i32 %register, i32 %keeper, i32 %cell) #0 {
-  %whole = lshr i32 %register, 16
-  %partial = and i32 %register, 65535
-  %whole_sum = call i32 @.sum(i64 %mask, i32 %whole)
-  %partial_sum = call i32 @.sum(i64 %mask, i32 %partial)
-  %next_keeper = add i32 %keeper, 1
-  %next_cell = add i32 %cell, 1
-  %half = call i32 @.deposit(i32 %bank, i64 %mask, i32 %whole_sum, i32 %keeper, i32 0, i32 %cell)
-  %new = call i32 @.deposit(i32 %half, i64 %mask, i32 %partial_sum, i32 %next_keeper, i32 0, i32 %next_cell)
-  ret i32 %new
-}
-
-define i32 @.bit_if(i32 %bit, i1 %condition) #0 {
-  %bits = select i1 %condition, i32 %bit, i32 0
-  ret i32 %bits
 }
 
 ; Nearly always the bits are there already, and the cost is one cached load.
@@ -173,7 +211,7 @@ entry:
   %some = icmp ne i32 %new, 0
   %sampled = call i1 @.is_sampled()
   %wanted = and i1 %some, %sampled
-  br i1 %wanted, label %set, label %end, !prof !4
+  br i1 %wanted, label %set, label %end, $RARELY
 set:
   %old = atomicrmw or ptr addrspace(1) %global, i32 %new syncscope("$SCOPE") monotonic, !tbaa !0
   br label %end
@@ -181,5 +219,4 @@ end:
   ret void
 }
 
-!3 = !{!"branch_weights", i32 8, i32 1}
-!4 = !{!"branch_weights", i32 1, i32 10000}
+!3 = !{!"branch_weights", i32 1, i32 10000}

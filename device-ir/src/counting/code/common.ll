@@ -16,10 +16,15 @@ define i32 @.lanes_in(i64 %mask) #0 {
   ret i32 %lanes32
 }
 
-define i32 @.lanes_where(i64 %mask, i1 %condition) #0 {
-  %ballot = call i64 @.ballot(i64 %mask, i1 %condition)
-  %lanes = call i32 @.lanes_in(i64 %ballot)
-  ret i32 %lanes
+define i1 @.same(i1 %left, i1 %right) #0 {
+  %same = icmp eq i1 %left, %right
+  ret i1 %same
+}
+
+define i1 @.leads(i64 %mask) #0 {
+  %rank = call i32 @.lanes_before(i64 %mask)
+  %leads = icmp eq i32 %rank, 0
+  ret i1 %leads
 }
 
 ; The sum over the active lanes, a bit at a time, for GPUs without an instruction for it.
@@ -31,7 +36,8 @@ next:
   %sum = phi i32 [ 0, %entry ], [ %next_sum, %next ]
   %rest = phi i32 [ %value, %entry ], [ %next_rest, %next ]
   %set = trunc i32 %rest to i1
-  %lanes = call i32 @.lanes_where(i64 %mask, i1 %set)
+  %with_bit = call i64 @.ballot(i64 %mask, i1 %set)
+  %lanes = call i32 @.lanes_in(i64 %with_bit)
   %worth = shl i32 %lanes, %bit
   %next_sum = add i32 %sum, %worth
   %next_bit = add i32 %bit, 1
@@ -50,7 +56,7 @@ entry:
   br label %next
 next:
   %lane = phi i32 [ 0, %entry ], [ %next_lane, %next ]
-  %least = call i32 @.read_lane(i32 %value, i32 %lane)
+  %least = call i32 @.read_lane(i64 -1, i32 %value, i32 %lane)
   %less = icmp ult i32 %value, %least
   %lesser = call i64 @.ballot(i64 -1, i1 %less)
   %first = call i64 @llvm.cttz.i64(i64 %lesser, i1 false)
@@ -59,6 +65,31 @@ next:
   br i1 %done, label %end, label %next
 end:
   ret i32 %least
+}
+
+; The bitwise or over the active lanes, likewise.
+define i32 @.union_by_votes(i64 %mask, i32 %value) #0 {
+entry:
+  br label %look
+look:
+  %union = phi i32 [ 0, %entry ], [ %next_union, %take ]
+  %with = or i32 %union, %value
+  %adds = icmp ne i32 %with, %union
+  %adding = call i64 @.ballot(i64 %mask, i1 %adds)
+  %done = icmp eq i64 %adding, 0
+  br i1 %done, label %end, label %take
+take:
+  %first = call i64 @llvm.cttz.i64(i64 %adding, i1 true)
+  %lane = trunc i64 %first to i32
+  %next_union = call i32 @.read_lane(i64 %mask, i32 %with, i32 %lane)
+  br label %look
+end:
+  ret i32 %union
+}
+
+define i32 @.union(i64 %mask, i32 %value) #0 {
+  %union = call i32 @.union_by_$REDUCTION(i64 %mask, i32 %value)
+  ret i32 %union
 }
 
 define i32 @.sum(i64 %mask, i32 %value) #0 {
@@ -97,7 +128,7 @@ entry:
   br i1 %wanted, label %add, label %end
 add:
   %global = addrspacecast ptr %pointer to ptr addrspace(1)
-  %old = atomicrmw add ptr addrspace(1) %global, i64 %amount syncscope("$SCOPE") monotonic, !tbaa !0
+  call void @.add(ptr addrspace(1) %global, i64 %amount)
   br label %end
 end:
   ret void
@@ -105,10 +136,12 @@ end:
 
 ; The standard counters: `wave`.
 
-define void @.count_lanes(i64 %mask, i32 %lanes, ptr %counter, ptr %uniform) #0 {
-  %amount = zext i32 %lanes to i64
-  %leads = call i1 @.leads(i64 %mask)
-  call void @.count(i1 %leads, i64 %mask, i64 %amount, ptr %counter, ptr %uniform)
+define void @.count_lanes(i64 %mask, i1 %counts, ptr %counter, ptr %uniform) #0 {
+  %counting = call i64 @.active_if(i1 %counts)
+  %amount = call i64 @llvm.ctpop.i64(i64 %counting)
+  %leads = call i1 @.leads(i64 %counting)
+  %adds = and i1 %leads, %counts
+  call void @.count(i1 %adds, i64 %mask, i64 %amount, ptr %counter, ptr %uniform)
   ret void
 }
 

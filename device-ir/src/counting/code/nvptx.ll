@@ -10,6 +10,13 @@ define i64 @.active() #0 {
   ret i64 %mask64
 }
 
+; One predicated instruction, where a ballot takes three. Only the lanes that pass may use it.
+define i64 @.active_if(i1 %passes) #0 {
+  %mask = call i32 asm sideeffect "{ mov.b32 $0, 0; @$1 activemask.b32 $0; }", "=r,b"(i1 %passes) #2
+  %mask64 = zext i32 %mask to i64
+  ret i64 %mask64
+}
+
 define i64 @.ballot(i64 %mask, i1 %condition) #0 {
   %mask32 = trunc i64 %mask to i32
   %ballot = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask32, i1 %condition)
@@ -22,17 +29,30 @@ define i32 @.lane() #0 {
   ret i32 %lane
 }
 
-define i1 @.leads(i64 %mask) #0 {
+define i32 @.lanes_before(i64 %mask) #0 {
   %mask32 = trunc i64 %mask to i32
   %earlier = call i32 @llvm.nvvm.read.ptx.sreg.lanemask.lt()
   %ahead = and i32 %mask32, %earlier
-  %leads = icmp eq i32 %ahead, 0
-  ret i1 %leads
+  %lanes = call i32 @llvm.ctpop.i32(i32 %ahead)
+  ret i32 %lanes
 }
 
-define i32 @.read_lane(i32 %value, i32 %lane) #0 {
-  %read = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 -1, i32 %value, i32 %lane, i32 31)
+define i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
+  %mask32 = trunc i64 %mask to i32
+  %read = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %mask32, i32 %value, i32 %lane, i32 31)
   ret i32 %read
+}
+
+; LLVM has only `atom`, which `ptxas` wraps in a reduction of its own.
+define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
+  call void asm sideeffect "red.global.add.u64 [$0], $1;", "l,l"(ptr addrspace(1) %cell, i64 %amount) #1
+  ret void
+}
+
+define i32 @.union_by_instruction(i64 %mask, i32 %value) #0 {
+  %mask32 = trunc i64 %mask to i32
+  %union = call i32 @llvm.nvvm.redux.sync.or(i32 %value, i32 %mask32)
+  ret i32 %union
 }
 
 define i32 @.sum_by_instruction(i64 %mask, i32 %value) #0 {
@@ -46,9 +66,9 @@ define i32 @.least_by_instruction(i32 %value) #0 {
   ret i32 %least
 }
 
-; Picks the copy of the cells.
+; Picks the copy of the cells. Read where it is needed, so that it holds no register until then.
 define i32 @.home() #0 {
-  %multiprocessor = call i32 @llvm.nvvm.read.ptx.sreg.smid()
+  %multiprocessor = call i32 asm sideeffect "mov.u32 $0, %smid;", "=r"() #1
   ret i32 %multiprocessor
 }
 
@@ -61,3 +81,6 @@ define i32 @.block() #0 {
   %block = call i32 @.linear(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows)
   ret i32 %block
 }
+
+attributes #1 = { nounwind willreturn memory(inaccessiblemem: readwrite) }
+attributes #2 = { convergent nounwind willreturn memory(inaccessiblemem: readwrite) }

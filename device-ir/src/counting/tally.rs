@@ -1,0 +1,138 @@
+//! Merges increments into tallies, each of which costs one register and one pair of cells.
+//!
+//! Increments that the same threads run equally often become one step, whatever their counters.
+//! Steps that feed the same counters, as in an unrolled loop, then become one tally.
+
+use super::layout::Layout;
+use super::sites::{Amount, Counter, Increment};
+use crate::llvm::Value;
+use std::collections::HashMap;
+
+/// Keeps what one pass through the code adds to a tally far below 16 bits.
+const MOST_STEPS: usize = 64;
+
+/// A condition, or its opposite.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Gate {
+    pub(super) condition: Value,
+    pub(super) wanted: bool,
+}
+
+/// A place that asks whether the wave is whole. With a gate, it asks for a block that lies behind
+/// the branch here, which then needs no branch of its own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Probe {
+    pub(super) at: Value,
+    pub(super) gate: Option<Gate>,
+}
+
+/// Adds one in each lane that passes the probe's gate and the condition.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub(super) probe: Probe,
+    pub(super) at: Value,
+    pub(super) block: usize,
+    pub(super) condition: Option<Value>,
+}
+
+impl Step {
+    pub(super) fn is_unconditional(&self) -> bool {
+        self.probe.gate.is_none() && self.condition.is_none()
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Tally {
+    pub(super) steps: Vec<Step>,
+    /// What each step is worth to each counter.
+    counters: Vec<(Counter, u32)>,
+    /// Takes what whole waves count. The next cell takes the rest.
+    pub(super) cell: u32,
+}
+
+impl Tally {
+    pub(super) fn assign_cells(&mut self, layout: &mut Layout) {
+        self.cell = layout.reserve(2);
+        for &(counter, factor) in &self.counters {
+            layout.add_term(counter, self.cell, factor);
+        }
+    }
+
+    pub(super) fn into_single_steps(self) -> impl Iterator<Item = Self> {
+        self.steps.clone().into_iter().map(move |step| Self {
+            steps: vec![step],
+            ..self.clone()
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Tallies {
+    pub(super) all: Vec<Tally>,
+    open: HashMap<Vec<(Counter, u32)>, usize>,
+}
+
+impl Tallies {
+    /// Takes increments that run together, each with its block, and returns those it cannot.
+    pub(super) fn add(
+        &mut self,
+        probe: Probe,
+        block: usize,
+        increments: &[(Increment, usize)],
+    ) -> Vec<Increment> {
+        let mut others = Vec::new();
+        let mut counters: Vec<(Counter, u32)> = Vec::new();
+        let mut places = HashMap::new();
+        for &(increment, block) in increments {
+            match (increment.counter, increment.amount) {
+                (Some(counter), Amount::One) => {
+                    let place = *places.entry(counter).or_insert(counters.len());
+                    match counters.get_mut(place) {
+                        Some((_, factor)) => *factor += 1,
+                        None => counters.push((counter, 1)),
+                    }
+                }
+                (Some(counter), Amount::If(condition)) => {
+                    let (at, condition) = (increment.at, Some(condition));
+                    self.add_step(
+                        vec![(counter, 1)],
+                        Step {
+                            probe,
+                            at,
+                            block,
+                            condition,
+                        },
+                    );
+                }
+                _ => others.push(increment),
+            }
+        }
+        if !counters.is_empty() {
+            let (at, condition) = (probe.at, None);
+            self.add_step(
+                counters,
+                Step {
+                    probe,
+                    at,
+                    block,
+                    condition,
+                },
+            );
+        }
+        others
+    }
+
+    fn add_step(&mut self, counters: Vec<(Counter, u32)>, step: Step) {
+        match self.open.get(&counters).map(|&place| &mut self.all[place]) {
+            Some(tally) if tally.steps.len() < MOST_STEPS => tally.steps.push(step),
+            _ => {
+                self.open.insert(counters.clone(), self.all.len());
+                self.all.push(Tally {
+                    steps: vec![step],
+                    counters,
+                    cell: 0,
+                });
+            }
+        }
+    }
+}
