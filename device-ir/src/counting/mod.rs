@@ -5,6 +5,7 @@ mod emit;
 mod endings;
 mod flow;
 mod hit;
+mod launch;
 mod layout;
 mod library;
 mod plan;
@@ -18,6 +19,7 @@ use crate::plugin::{Job, Mode};
 use emit::Emitter;
 use endings::Endings;
 use hit::HitPlan;
+use launch::Baseline;
 use layout::{Contents, Layout};
 use library::Library;
 use plan::Plan;
@@ -27,7 +29,7 @@ const SAMPLING_FUNCTION: &str = "__llvm_profile_sampling_gpu";
 /// With the copies, this keeps a unit under 64 MiB.
 const MOST_DESCRIBED_BYTES: u64 = 44 << 20;
 const MOST_COPIED_BYTES: u64 = 16 << 20;
-const MOST_RELOCATABLE_COPIED_BYTES: u64 = 512 << 10;
+const MOST_RELOCATABLE_COPIED_BYTES: u64 = 256 << 10;
 
 struct FunctionPlan {
     function: Value,
@@ -40,6 +42,49 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
     if !module.globals().into_iter().any(sites::is_counters) {
         return Ok(());
     }
+    if job.vendor == Vendor::Amd {
+        // LLVM 22 exports the names of every unit under one symbol, so two cannot be linked.
+        if let Some(names) = module.global("__llvm_prf_nm").filter(|_| job.relocatable) {
+            names.set_linkage(Linkage::INTERNAL);
+            module.retain(&[names]);
+        }
+        // The device library counts this way.
+        if job.mode == Mode::Wave && job.sample == 1 {
+            return Ok(());
+        }
+    }
+    let baseline = machine
+        .filter(|_| job.vendor == Vendor::Nvidia)
+        .and_then(|_| Baseline::of(module));
+    replace_updates(module, machine, job)?;
+    label(module, job);
+    module.verify()?;
+
+    // LLVM's updates stood in the optimiser's way, so it runs again. Where the output is IR, the
+    // link-time optimiser does that.
+    module.run_passes("always-inline,globaldce,function(sroa)", machine)?;
+    let Some(machine) = machine else {
+        return Ok(());
+    };
+    if job.optimisation != "O0" {
+        module.run_passes(&format!("default<{}>", job.optimisation), Some(machine))?;
+    }
+    baseline.map_or(Ok(()), |baseline| {
+        baseline.cap_registers(module, machine, job)
+    })
+}
+
+/// Leaves a line of text in the image, for `gpu-pgo doctor`.
+fn label(module: Module, job: &Job) {
+    let mode = format!("{:?}", job.mode).to_lowercase();
+    let text = format!("gpu-pgo counters={mode} sample={}\0", job.sample);
+    let label = module.add_global("__gpu_pgo_counting", module.const_bytes(text.as_bytes()));
+    label.set_linkage(Linkage::PRIVATE);
+    label.set_constant(true);
+    module.retain(&[label]);
+}
+
+fn replace_updates(module: Module, machine: Option<Machine>, job: &Job) -> Result<(), String> {
     if job.mode != Mode::Wave {
         move_wave_size_into_records(module, job);
         module.run_passes("function(loop-simplify,break-crit-edges)", machine)?;
@@ -88,19 +133,6 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
     }
     library.hide();
     withdraw_promises(module, job);
-    if job.sample > 1 {
-        let period = module.add_global("__gpu_pgo_sample", module.const_int(32, job.sample.into()));
-        period.set_linkage(Linkage::WEAK_ANY);
-        module.retain(&[period]);
-    }
-    module.verify()?;
-
-    // LLVM's updates stood in the optimiser's way, so it runs again. A link-time optimiser
-    // follows when there is no machine.
-    module.run_passes("always-inline,globaldce,function(sroa)", machine)?;
-    if machine.is_some() && job.optimisation != "O0" {
-        module.run_passes(&format!("default<{}>", job.optimisation), machine)?;
-    }
     Ok(())
 }
 

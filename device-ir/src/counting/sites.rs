@@ -82,7 +82,14 @@ pub(super) fn mark(module: Module, at: Value) -> Option<Counter> {
     is_zero_byte_store(at).then(|| counter_at(module, at.operand(1), 1))?
 }
 
-pub(super) fn is_zero_byte_store(at: Value) -> bool {
+/// Whether an instruction is there for the profile alone.
+pub(super) fn is_update(module: Module, at: Value) -> bool {
+    increment(module, at).is_some()
+        || mark(module, at).is_some()
+        || wave_size_store(module, at).is_some()
+}
+
+fn is_zero_byte_store(at: Value) -> bool {
     at.is(Opcode::STORE)
         && at.operand(0).as_int() == Some(0)
         && at.operand(0).ty().bits() == Some(8)

@@ -132,7 +132,8 @@ pub fn compile_flags(counting: Counting, unit: Unit, plugin: &Path) -> Flags {
     if unit.llvm_major >= FIRST_THAT_SAMPLES {
         flags.push_cc1(&["-mllvm".into(), "-offload-pgo-sampling=0".into()]);
     }
-    if is_plain_wave && unit.vendor == Vendor::Amd {
+    // Under LLVM 22 the plugin is also what lets relocatable units link.
+    if is_plain_wave && unit.vendor == Vendor::Amd && unit.llvm_major >= FIRST_THAT_SAMPLES {
         return flags;
     }
     // The plugin reads the command line of the process that it is in.
