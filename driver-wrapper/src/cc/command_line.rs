@@ -40,6 +40,8 @@ pub struct CommandLine {
     pub profile_flags: Vec<Flag>,
     pub target: Option<String>,
     pub cpu: Option<String>,
+    pub code_object_version: Option<String>,
+    pub wave64: bool,
     pub resource_dir: Option<PathBuf>,
     /// As written, with any features: `gfx90a:xnack-`.
     pub architectures: Vec<String>,
@@ -242,6 +244,11 @@ impl Reader {
         }
         match option.split_once('=').unwrap_or((&option, "")) {
             ("--target", target) => line.target = Some(target.to_owned()),
+            ("-mcode-object-version" | "--amdhsa-code-object-version", version) => {
+                line.code_object_version = Some(version.to_owned())
+            }
+            ("-mwavefrontsize64", _) => line.wave64 = true,
+ ("-mno-wavefrontsize64", _) => line.wave64 = false,
             ("-mcpu", cpu) => line.cpu = Some(cpu.to_owned()),
             ("-resource-dir", _) => {
                 line.resource_dir = text

@@ -6,14 +6,15 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use super::command_line::CommandLine;
 use crate::cache::Cache;
 use crate::process;
 use crate::toolchain::Toolchain;
 
-const IMAGE: &str = include_str!("../../../runtime/device/image.c");
-const COUNTING: &str = include_str!("../../../runtime/device/counting.c");
+const IMAGE: &str = include_str!("../../../runtime/device/image.cpp");
+const COUNTING: &str = include_str!("../../../runtime/device/counting.cpp");
 
-/// Bitcode that names no processor and no code object version, so that each link compiles it for its own.
+/// Bitcode that names no processor, so that each link compiles it for its own.
 const FLAGS: &[&str] = &[
     "-cc1",
     "-triple",
@@ -24,11 +25,11 @@ const FLAGS: &[&str] = &[
     "2",
     "-ffreestanding",
     "-fconvergent-functions",
-    "-mcode-object-version=none",
+    "-std=c++20",
 ];
 
-/// The library for this compiler, as a file that any AMD device link accepts.
-pub fn build(toolchain: &Toolchain) -> Result<PathBuf> {
+/// The library for this compiler and this command, as a file that any AMD device link accepts.
+pub fn build(toolchain: &Toolchain, line: &CommandLine) -> Result<PathBuf> {
     let counting = if toolchain.counts_through_calls {
         COUNTING
     } else {
@@ -38,12 +39,18 @@ pub fn build(toolchain: &Toolchain) -> Result<PathBuf> {
         "#define RAW_VERSION {}\n{IMAGE}{counting}",
         toolchain.raw_version
     );
+    // With no version, it takes that of the bitcode it is linked with, or else the default.
+    let version = line.code_object_version.as_deref().unwrap_or("none");
+    let mut target = vec![format!("-mcode-object-version={version}")];
+    if line.wave64 {
+        target.extend(["-target-feature".to_owned(), "+wavefrontsize64".to_owned()]);
+    }
     // The name ends in .o because some drivers and scripts sort a link's inputs by their extension.
     Cache::open()?.file(
         "gpu_pgo_device.o",
-        (toolchain.identity(), FLAGS, &source),
+        (toolchain.identity(), FLAGS, &target, &source),
         |library| {
-            let source_file = library.with_extension("c");
+            let source_file = library.with_extension("cpp");
             fs::write(&source_file, &source)?;
             let mut command = Command::new(&toolchain.clang);
             // A relative name keeps the cache's path out of the user's program.
@@ -51,7 +58,8 @@ pub fn build(toolchain: &Toolchain) -> Result<PathBuf> {
             process::capture(
                 command
                     .args(FLAGS)
-                    .arg("gpu_pgo_device.c")
+                    .args(&target)
+                    .arg("gpu_pgo_device.cpp")
                     .arg("-o")
                     .arg(library),
             )

@@ -75,7 +75,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let words = if arguments.runtime {
         vec![machine.runtime()?.into()]
     } else if arguments.device_library {
-        vec![machine.device_library()?.into()]
+        vec![machine.device_library(&line)?.into()]
     } else if arguments.compile {
         quietly(&[&plan.compile, &plan.device_link])
     } else if arguments.link {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::command_line::CommandLine;
 use super::plan::Machine;
 use super::rewrite::{self, Counting, Vendor};
 use super::{CountingOptions, device_library};
@@ -32,8 +33,8 @@ impl Machine for ThisMachine<'_> {
         payload::HEADER.path()
     }
 
-    fn device_library(&self) -> Result<PathBuf> {
-        device_library::build(self.toolchain)
+    fn device_library(&self, line: &CommandLine) -> Result<PathBuf> {
+        device_library::build(self.toolchain, line)
     }
 
     fn counter_flags(&self, vendor: Vendor, warnings: &mut Vec<String>) -> Result<Vec<OsString>> {

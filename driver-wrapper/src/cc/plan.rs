@@ -17,7 +17,7 @@ const RUNTIME_FLAGS: &str = include_str!("../../../runtime/link-flags.txt");
 pub trait Machine {
     fn runtime(&self) -> Result<PathBuf>;
     fn header(&self) -> Result<PathBuf>;
-    fn device_library(&self) -> Result<PathBuf>;
+    fn device_library(&self, line: &CommandLine) -> Result<PathBuf>;
     /// The flags of the counter mode, for a compile of instrumented GPU code.
     fn counter_flags(&self, vendor: Vendor, warnings: &mut Vec<String>) -> Result<Vec<OsString>>;
     fn is_file(&self, path: &Path) -> bool;
@@ -111,15 +111,15 @@ impl Plan {
                 vendor,
             }) => {
                 if vendor == Vendor::Amd && line.stage == Stage::Link {
-                    plan.link_amd_code_object(machine)?;
+                    plan.link_amd_code_object(line, machine)?;
                 }
                 return Ok(plan);
             }
             Some(Gpu {
                 vendor: Vendor::Amd,
                 ..
-            }) if instrumented_device.is_some() => plan.link_hip_images(machine)?,
-            _ if links_objects => plan.link_hip_images(machine)?,
+            }) if instrumented_device.is_some() => plan.link_hip_images(line, machine)?,
+            _ if links_objects => plan.link_hip_images(line, machine)?,
             _ => {}
         }
         if line.stage == Stage::Link && !line.device_only {
@@ -128,20 +128,20 @@ impl Plan {
         Ok(plan)
     }
 
-    fn link_hip_images(&mut self, machine: &dyn Machine) -> Result<()> {
+    fn link_hip_images(&mut self, line: &CommandLine, machine: &dyn Machine) -> Result<()> {
         self.device_link = vec![
             "-Xoffload-linker-amdgcn-amd-amdhsa".into(),
-            machine.device_library()?.into(),
+            machine.device_library(line)?.into(),
         ];
         Ok(())
     }
 
-    fn link_amd_code_object(&mut self, machine: &dyn Machine) -> Result<()> {
+    fn link_amd_code_object(&mut self, line: &CommandLine, machine: &dyn Machine) -> Result<()> {
         // Here the driver asks for a device archive of its own, even if it has none.
         self.device_link = vec![
             "-noprofilelib".into(),
             "-Xlinker".into(),
-            machine.device_library()?.into(),
+            machine.device_library(line)?.into(),
         ];
         Ok(())
     }

@@ -13,7 +13,7 @@ impl Machine for Files {
         Ok("/include/gpu_pgo.h".into())
     }
 
-    fn device_library(&self) -> Result<PathBuf> {
+    fn device_library(&self, _: &CommandLine) -> Result<PathBuf> {
         Ok("/device.o".into())
     }
 

@@ -1,39 +1,40 @@
 // The functions that clang 23 calls from instrumented AMD code.
 //
-// One build serves every architecture and both wave sizes. The functions are weak, so that they do not
-// clash with a toolchain's own device library.
+// One build serves every architecture and both wave sizes.
 
-#define ENTRY __attribute__((weak, visibility("hidden")))
+// As inline functions they yield to a toolchain's own device library. Inlined by LTO, they take on the
+// caller's wave size; `used` and `retain` keep a copy for callers outside LTO.
+#define ENTRY extern "C" inline __attribute__((always_inline, used, retain, no_profile_instrument_function, visibility("hidden")))
 
-typedef unsigned short u16;
-typedef unsigned int u32;
-typedef unsigned long long u64;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
 
 // The builtin for this is tied to one wave size; the intrinsic is not.
-u64 lanes_where(_Bool condition) __asm__("llvm.amdgcn.ballot.i64");
+u64 lanes_where(bool condition) __asm__("llvm.amdgcn.ballot.i64");
 
-static _Bool is_same_in_all_lanes(u64 value) {
+static bool is_same_in_all_lanes(u64 value) {
   u32 low = __builtin_amdgcn_readfirstlane((u32)value);
   u32 high = __builtin_amdgcn_readfirstlane((u32)(value >> 32));
   return lanes_where(value != ((u64)high << 32 | low)) == 0;
 }
 
-static _Bool is_first_of(u64 lanes) {
+static bool is_first_of(u64 lanes) {
   return __builtin_amdgcn_mbcnt_hi(lanes >> 32, __builtin_amdgcn_mbcnt_lo(lanes, 0)) == 0;
 }
 
 static void add(u64 *counter, u64 amount) {
-  typedef __attribute__((address_space(1))) u64 global_u64;
-  __scoped_atomic_fetch_add((global_u64 *)counter, amount, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+  using GlobalU64 = __attribute__((address_space(1))) u64;
+  __scoped_atomic_fetch_add((GlobalU64 *)counter, amount, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
 }
 
 // Adds each active lane's step to its counter, and to `uniform` if the whole wave is at that counter.
 ENTRY void __llvm_profile_instrument_gpu(u64 *counter, u64 *uniform, u64 step) {
-  u64 active = lanes_where(1);
+  u64 active = lanes_where(true);
   u32 lanes = __builtin_popcountll(active);
   // The optimiser may merge two calls, so even the counter can differ between lanes.
-  _Bool one_counter = is_same_in_all_lanes((u64)counter);
-  _Bool one_step = is_same_in_all_lanes(step);
+  bool one_counter = is_same_in_all_lanes((u64)counter);
+  bool one_step = is_same_in_all_lanes(step);
   u64 amount = step;
   if (one_counter && one_step)
     amount = is_first_of(active) ? step * lanes : 0;
@@ -45,14 +46,14 @@ ENTRY void __llvm_profile_instrument_gpu(u64 *counter, u64 *uniform, u64 step) {
 }
 
 // The start of an HSA dispatch packet, which is the same in every code object version.
-struct dispatch {
+struct Dispatch {
   u16 header, setup, block_size[3], reserved;
   u32 grid_size[3];
 };
 
 static u32 blocks_along(int axis) {
-  typedef __attribute__((address_space(4))) const struct dispatch constant_dispatch;
-  constant_dispatch *packet = (constant_dispatch *)__builtin_amdgcn_dispatch_ptr();
+  using ConstantDispatch = __attribute__((address_space(4))) const Dispatch;
+  auto *packet = (ConstantDispatch *)__builtin_amdgcn_dispatch_ptr();
   return (packet->grid_size[axis] - 1) / packet->block_size[axis] + 1;
 }
 

@@ -3,17 +3,32 @@
 // Every definition is weak, so that it yields to the compiler's or to a toolchain's own device library.
 
 #define HIDDEN __attribute__((weak, visibility("hidden")))
-#define EXPORTED __attribute__((weak, used, retain, visibility("protected")))
+#define EXPORTED extern __attribute__((weak, used, retain, visibility("protected")))
 
 // The linker defines the bounds of the sections that exist. The others stay null.
 #define DECLARE_SECTION(name) extern HIDDEN char __start_##name[], __stop_##name[]
 #define BOUNDS(name) {__start_##name, __stop_##name}
 
-typedef unsigned long long u64;
+using u64 = unsigned long long;
 
-struct bounds {
+struct Bounds {
   const char *start, *stop;
 };
+
+// LLVM's table. It has no size field, so it can never grow.
+struct Sections {
+  Bounds names, counters, data, uniform_counters;
+  const u64 *version;
+};
+
+// What LLVM's table lacks. Fields are only ever appended.
+struct Image {
+  u64 size;
+  Bounds bitmaps, spread_counters;
+  const char *file_name;
+};
+
+extern "C" {
 
 DECLARE_SECTION(__llvm_prf_names);
 DECLARE_SECTION(__llvm_prf_cnts);
@@ -27,11 +42,7 @@ extern HIDDEN const char __llvm_profile_filename[];
 // Front-end instrumentation leaves the version word to the library.
 HIDDEN u64 __llvm_profile_raw_version = RAW_VERSION;
 
-// LLVM's table. It has no size field, so it can never grow.
-EXPORTED const struct {
-  struct bounds names, counters, data, uniform_counters;
-  const u64 *version;
-} __llvm_profile_sections = {
+EXPORTED const Sections __llvm_profile_sections = {
     .names = BOUNDS(__llvm_prf_names),
     .counters = BOUNDS(__llvm_prf_cnts),
     .data = BOUNDS(__llvm_prf_data),
@@ -39,14 +50,10 @@ EXPORTED const struct {
     .version = &__llvm_profile_raw_version,
 };
 
-// What LLVM's table lacks. Fields are only ever appended.
-EXPORTED const struct image {
-  u64 size;
-  struct bounds bitmaps, spread_counters;
-  const char *file_name;
-} __gpu_pgo_image = {
-    .size = sizeof(struct image),
+EXPORTED const Image __gpu_pgo_image = {
+    .size = sizeof(Image),
     .bitmaps = BOUNDS(__llvm_prf_bits),
     .spread_counters = BOUNDS(__gpu_pgo_spread),
     .file_name = __llvm_profile_filename,
 };
+}
