@@ -2,7 +2,7 @@
 
 use crate::process::{self, quote};
 use crate::setup::rocm::{Release, Rocm};
-use crate::setup::{self, cuda, llvm, rocm};
+use crate::setup::{self, cuda, hipcc, llvm, rocm};
 use anyhow::{Context, Result, bail};
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -40,7 +40,7 @@ impl Choice {
                 ("--rocm", "6.3") => choice.rocm = Some(Release::V6_3),
                 ("--rocm", "6.4") => choice.rocm = Some(Release::V6_4),
                 ("--rocm", _) => bail!("--rocm takes 6.3 or 6.4"),
-                _ => bail!("unknown option `{option}`; there are --llvm and --rocm"),
+                _ => bail!("unknown option `{option}`; there are --llvm, --rocm and --hipcc"),
             }
         }
         Ok(choice)
@@ -57,6 +57,7 @@ impl Environment {
         setup::require_host_tools()?;
         let tools = llvm::tools(choice.llvm)?;
         let rocm = rocm::find(choice.rocm)?;
+        add_cmake_package(&rocm)?;
         let cuda = cuda::find()?;
         let commands = build_commands()?;
 
@@ -90,6 +91,17 @@ impl Environment {
         command.envs(self.variables.iter().cloned());
         command
     }
+}
+
+/// CMake's HIP language wants this file in the ROCm root; an assembled one has none of its own.
+fn add_cmake_package(rocm: &Rocm) -> Result<()> {
+    if !rocm.root.starts_with(setup::cache()?) {
+        return Ok(());
+    }
+    let folder = rocm.root.join("lib/cmake/hip-lang");
+    fs::create_dir_all(&folder)?;
+    let text = include_str!("../hip-compat/hip-lang-config.cmake");
+    replace_file(&folder.join("hip-lang-config.cmake"), text, 0o644)
 }
 
 /// Builds `gpu-pgo` and `run_gpu_tests`, and returns their folder.
@@ -178,7 +190,15 @@ fn replace_link(target: &Path, path: &Path) -> Result<()> {
 }
 
 pub fn run(arguments: &[String]) -> Result<()> {
-    for (name, value) in Environment::prepare(Choice::parse(arguments)?)?.variables {
+    let (hipcc, choice): (Vec<_>, Vec<_>) = arguments
+        .iter()
+        .cloned()
+        .partition(|word| word == "--hipcc");
+    let mut variables = Environment::prepare(Choice::parse(&choice)?)?.variables;
+    if !hipcc.is_empty() {
+        variables.extend(hipcc::both()?.map(|(name, program)| (name, program.into())));
+    }
+    for (name, value) in variables {
         println!("export {name}={}", quote(value));
     }
     Ok(())

@@ -248,7 +248,7 @@ impl Reader {
                 line.code_object_version = Some(version.to_owned())
             }
             ("-mwavefrontsize64", _) => line.wave64 = true,
- ("-mno-wavefrontsize64", _) => line.wave64 = false,
+            ("-mno-wavefrontsize64", _) => line.wave64 = false,
             ("-mcpu", cpu) => line.cpu = Some(cpu.to_owned()),
             ("-resource-dir", _) => {
                 line.resource_dir = text

@@ -8,6 +8,7 @@ pub mod cuda;
 mod device_library;
 pub mod flags;
 pub mod job;
+mod link;
 mod machine;
 mod msvc;
 pub mod plan;

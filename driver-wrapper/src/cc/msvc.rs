@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 
 use super::command_line::{CommandLine, Input};
-use super::plan::{Machine, Plan};
-use crate::toolchain::Toolchain;
+use super::plan::{Plan, Request};
 
 const ANCHOR: &str = "-include:__llvm_profile_offload_register_dynamic_module";
 
@@ -15,13 +14,14 @@ pub fn is_target(line: &CommandLine, target: &str) -> bool {
         || target.ends_with("win32")
 }
 
-pub fn link(
-    line: &CommandLine,
-    target: &str,
-    toolchain: &Toolchain,
-    machine: &dyn Machine,
-    plan: &mut Plan,
-) {
+pub fn link(request: &Request, plan: &mut Plan) {
+    let Request {
+        line,
+        target,
+        toolchain,
+        machine,
+        ..
+    } = request;
     let architecture = target.split('-').next().unwrap_or(target);
     let lib = line
         .resource_dir

@@ -8,10 +8,8 @@ use anyhow::Result;
 use super::command_line::{CommandLine, Input, Stage};
 use super::profile::{Profile, Scope, Side};
 use super::rewrite::Vendor;
-use super::{cuda, msvc, profile_use};
+use super::{cuda, link, profile_use};
 use crate::toolchain::Toolchain;
-
-const RUNTIME_FLAGS: &str = include_str!("../../../runtime/link-flags.txt");
 
 /// What a plan needs from the machine. Files are made only when a plan asks for them.
 pub trait Machine {
@@ -55,13 +53,36 @@ pub struct Plan {
     pub warnings: Vec<String>,
 }
 
+/// What a plan is made from.
+pub struct Request<'a> {
+    pub line: &'a CommandLine,
+    pub toolchain: &'a Toolchain,
+    pub machine: &'a dyn Machine,
+    pub target: &'a str,
+    pub gpu: Option<Gpu>,
+    /// What is asked of each GPU architecture.
+    devices: Vec<Profile>,
+}
+
+impl Request<'_> {
+    pub fn instrumented_device(&self) -> Option<&Profile> {
+        self.devices
+            .iter()
+            .find(|profile| profile.instrument.is_some())
+    }
+
+    pub fn is_instrumented(&self) -> bool {
+        self.instrumented_device().is_some() || self.line.profile(Side::Host).instrument.is_some()
+    }
+}
+
 impl Plan {
     pub fn new(line: &CommandLine, toolchain: &Toolchain, machine: &dyn Machine) -> Result<Self> {
         let target = line.target.as_deref().unwrap_or(&toolchain.default_target);
         let gpu = gpu_of(line, target, toolchain);
         let mut plan = Self::default();
         let line = &profile_use::resolve(line, gpu, machine, &mut plan);
-        let devices: Vec<Profile> = match gpu {
+        let devices = match gpu {
             Some(Gpu { offload: false, .. }) => vec![line.profile(Side::Host)],
             _ => line
                 .device_profiles()
@@ -69,105 +90,51 @@ impl Plan {
                 .map(|(_, profile)| profile)
                 .collect(),
         };
-        let instrumented_device = devices.iter().find(|profile| profile.instrument.is_some());
-        let is_instrumented =
-            instrumented_device.is_some() || line.profile(Side::Host).instrument.is_some();
-
-        if is_instrumented && line.has_source() && !line.cl_mode {
-            let header = machine.header()?;
-            plan.compile.extend([
-                "-idirafter".into(),
-                header.parent().unwrap_or(&header).into(),
-            ]);
+        let request = Request {
+            line,
+            toolchain,
+            machine,
+            target,
+            gpu,
+            devices,
+        };
+        if line.has_source() {
+            plan.add_compile_flags(&request)?;
         }
-        if line.stage <= Stage::Preprocess {
-            return Ok(plan);
-        }
-        if let Some(gpu) = gpu.filter(|_| line.has_source()) {
-            if instrumented_device.is_some() {
-                // Lanes share counters and MC/DC bitmaps, so a plain load and store would lose updates.
-                if gpu.vendor == Vendor::Amd {
-                    plan.compile
-                        .extend(gpu.scope().spell("-fprofile-update=atomic"));
-                }
-                plan.compile
-                    .extend(machine.counter_flags(gpu.vendor, &mut plan.warnings)?);
-            }
-            if gpu.vendor == Vendor::Nvidia && devices.iter().any(Profile::is_asked_for) {
-                plan.compile
-                    .extend(cuda::compile_flags(line, toolchain.major)?);
-                plan.has_cuda_mapping = cuda::has_mapping(line);
-            }
-        }
-        if !is_instrumented {
-            return Ok(plan);
-        }
-
-        // Objects may hold relocatable device code, and a link's flags need not say so.
-        let links_objects = line.stage >= Stage::PartialLink && line.has(Input::Linked);
-        match gpu {
-            Some(Gpu {
-                offload: false,
-                vendor,
-            }) => {
-                if vendor == Vendor::Amd && line.stage == Stage::Link {
-                    plan.link_amd_code_object(line, machine)?;
-                }
-                return Ok(plan);
-            }
-            Some(Gpu {
-                vendor: Vendor::Amd,
-                ..
-            }) if instrumented_device.is_some() => plan.link_hip_images(line, machine)?,
-            _ if links_objects => plan.link_hip_images(line, machine)?,
-            _ => {}
-        }
-        if line.stage == Stage::Link && !line.device_only {
-            plan.link_host(line, target, toolchain, machine)?;
+        if line.stage >= Stage::Compile {
+            link::device(&request, &mut plan)?;
+            link::host(&request, &mut plan)?;
         }
         Ok(plan)
     }
 
-    fn link_hip_images(&mut self, line: &CommandLine, machine: &dyn Machine) -> Result<()> {
-        self.device_link = vec![
-            "-Xoffload-linker-amdgcn-amd-amdhsa".into(),
-            machine.device_library(line)?.into(),
-        ];
-        Ok(())
-    }
-
-    fn link_amd_code_object(&mut self, line: &CommandLine, machine: &dyn Machine) -> Result<()> {
-        // Here the driver asks for a device archive of its own, even if it has none.
-        self.device_link = vec![
-            "-noprofilelib".into(),
-            "-Xlinker".into(),
-            machine.device_library(line)?.into(),
-        ];
-        Ok(())
-    }
-
-    fn link_host(
-        &mut self,
-        line: &CommandLine,
-        target: &str,
-        toolchain: &Toolchain,
-        machine: &dyn Machine,
-    ) -> Result<()> {
-        if msvc::is_target(line, target) {
-            msvc::link(line, target, toolchain, machine, self);
-        } else if !target.starts_with(std::env::consts::ARCH)
-            || !target.contains("linux")
-            || target.contains("android")
-        {
-            self.warnings.push(format!(
-                "device counts will be missing: this runtime is for {} Linux, and the target is {target}",
-                std::env::consts::ARCH
-            ));
-        } else if !line.static_link {
-            // A static program cannot load a GPU's driver, so it has nothing to collect.
-            self.host_link = name_archive(&machine.runtime()?, toolchain);
-            self.host_link
-                .extend(RUNTIME_FLAGS.lines().map(OsString::from));
+    fn add_compile_flags(&mut self, request: &Request) -> Result<()> {
+        let Request { line, machine, .. } = request;
+        if request.is_instrumented() && !line.cl_mode {
+            let header = machine.header()?;
+            self.compile.extend([
+                "-idirafter".into(),
+                header.parent().unwrap_or(&header).into(),
+            ]);
+        }
+        let Some(gpu) = request.gpu.filter(|_| line.stage >= Stage::Compile) else {
+            return Ok(());
+        };
+        let instrumented = request.instrumented_device();
+        if instrumented.is_some() {
+            self.compile
+                .extend(machine.counter_flags(gpu.vendor, &mut self.warnings)?);
+        }
+        match gpu.vendor {
+            // Lanes share counters and MC/DC bitmaps, so a plain load and store would lose updates.
+            Vendor::Amd if instrumented.is_some() => self
+                .compile
+                .extend(gpu.scope().spell("-fprofile-update=atomic")),
+            Vendor::Nvidia if request.devices.iter().any(Profile::is_asked_for) => {
+                self.compile.extend(cuda::compile_flags(line, request.toolchain.major)?);
+                self.has_cuda_mapping = cuda::has_mapping(line);
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -201,17 +168,6 @@ impl Plan {
         result.extend(self.msvc_link.iter().cloned());
         result
     }
-}
-
-/// The arguments that link the runtime archive, whatever `-x` is in force.
-fn name_archive(archive: &Path, toolchain: &Toolchain) -> Vec<OsString> {
-    if !toolchain.implies_hip {
-        return vec!["-Xlinker".into(), archive.into()];
-    }
-    // hipcc unpacks every argument that ends in `.a`, and drops an `-Xlinker` before it.
-    let mut directory = OsString::from("-L");
-    directory.push(archive.parent().unwrap_or(archive));
-    vec![directory, "-lgpu_pgo_rt".into()]
 }
 
 /// Our flags, such that one that a command has no use for cannot fail it under `-Werror`.

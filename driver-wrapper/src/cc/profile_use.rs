@@ -22,6 +22,12 @@ pub struct Used {
     pub file: PathBuf,
 }
 
+impl Used {
+    pub fn is_for_device(&self) -> bool {
+        self.side.as_deref() != Some(HOST)
+    }
+}
+
 /// Adds the flags and warnings about profiles to the plan, and returns the command line as it will then be.
 pub fn resolve(
     line: &CommandLine,

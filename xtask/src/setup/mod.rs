@@ -3,6 +3,7 @@
 mod conda;
 pub mod cuda;
 pub mod debian;
+pub mod hipcc;
 pub mod llvm;
 pub mod rocm;
 mod rocm_debian;

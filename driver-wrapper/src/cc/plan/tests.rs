@@ -289,7 +289,7 @@ fn a_missing_profile_is_named_and_left_out() {
 
 #[test]
 fn a_command_with_its_one_profile_in_place_is_not_changed() {
-    let (plan, result) = plan_with("clang a.hip -fprofile-use=q", PROFILES);
-    assert_eq!(result, "a.hip -fprofile-use=q");
+    let (plan, result) = plan_with("clang a.cpp -fprofile-use=q", PROFILES);
+    assert_eq!(result, "a.cpp -fprofile-use=q");
     assert!(plan.warnings.is_empty());
 }

@@ -1,0 +1,119 @@
+//! What the links of a command lack: the device library for AMD images, the runtime for the host.
+
+use std::env::consts::ARCH;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::command_line::{Input, Stage};
+use super::msvc;
+use super::plan::{Plan, Request};
+use super::profile::Instrument;
+use super::rewrite::Vendor;
+
+const RUNTIME_FLAGS: &str = include_str!("../../../runtime/link-flags.txt");
+
+pub fn device(request: &Request, plan: &mut Plan) -> Result<()> {
+    let Request { line, gpu, .. } = request;
+    let is_amd = gpu.is_some_and(|gpu| gpu.vendor == Vendor::Amd);
+    let is_code_object = gpu.is_some_and(|gpu| !gpu.offload);
+    let needs_library = if is_code_object {
+        line.stage == Stage::Link && request.is_instrumented()
+    } else {
+        // Objects may hold relocatable device code, and a link's flags need not say so.
+        let links_objects = line.stage >= Stage::PartialLink && line.has(Input::Linked);
+        (is_amd && request.instrumented_device().is_some())
+            || (links_objects && request.is_instrumented())
+    };
+    let mut arguments = context_sensitive_options(request, plan);
+    if needs_library {
+        arguments.push(request.machine.device_library(line)?.into());
+    }
+    if is_code_object && needs_library {
+        // Here the driver asks for a device archive of its own, even if it has none.
+        plan.device_link.push("-noprofilelib".into());
+    }
+    let pass = match is_code_object {
+        true if line.stage < Stage::Link => return Ok(()),
+        true => "-Xlinker",
+        false => "-Xoffload-linker-amdgcn-amd-amdhsa",
+    };
+    plan.device_link.extend(
+        arguments
+            .into_iter()
+            .flat_map(|argument| [pass.into(), argument]),
+    );
+    Ok(())
+}
+
+/// Under LTO, context-sensitive counts are made and used in the linker, which the new offload driver does not tell.
+fn context_sensitive_options(request: &Request, plan: &Plan) -> Vec<OsString> {
+    let file_option = |file: &OsStr| ["--lto-cs-profile-file=".as_ref(), file].join(OsStr::new(""));
+    match request.instrumented_device() {
+        Some(profile) if profile.instrument == Some(Instrument::ContextSensitive) => {
+            let exact = match request.toolchain.counts_through_calls {
+                true => "-plugin-opt=-offload-pgo-sampling=0",
+                false => "-plugin-opt=-instrprof-atomic-counter-update-all",
+            };
+            let file = profile
+                .output
+                .as_deref()
+                .unwrap_or("default_%m.profraw".as_ref());
+            vec![
+                "--lto-cs-profile-generate".into(),
+                file_option(file),
+                exact.into(),
+            ]
+        }
+        Some(_) => Vec::new(),
+        // The linker takes one profile for all architectures.
+        None => {
+            let mut files = plan
+                .used_profiles
+                .iter()
+                .filter(|used| used.is_for_device())
+                .map(|used| &used.file);
+            let only = files
+                .next()
+                .filter(|&first| files.all(|file| file == first));
+            let is_hip = request
+                .gpu
+                .is_some_and(|gpu| gpu.offload && gpu.vendor == Vendor::Amd);
+            Vec::from_iter(
+                only.filter(|_| is_hip)
+                    .map(|file| file_option(file.as_os_str())),
+            )
+        }
+    }
+}
+
+pub fn host(request: &Request, plan: &mut Plan) -> Result<()> {
+    let Request { line, target, .. } = request;
+    let has_host = !line.device_only && request.gpu.is_none_or(|gpu| gpu.offload);
+    if line.stage != Stage::Link || !has_host || !request.is_instrumented() {
+        return Ok(());
+    }
+    if msvc::is_target(line, target) {
+        msvc::link(request, plan);
+    } else if !target.starts_with(ARCH) || !target.contains("linux") || target.contains("android") {
+        plan.warnings.push(format!("device counts will be missing: this runtime is for {ARCH} Linux, and the target is {target}"));
+    } else if !line.static_link {
+        // A static program cannot load a GPU's driver, so it has nothing to collect.
+        plan.host_link = name_archive(&request.machine.runtime()?, request.toolchain.implies_hip);
+        plan.host_link
+            .extend(RUNTIME_FLAGS.lines().map(OsString::from));
+    }
+    Ok(())
+}
+
+/// The arguments that link the runtime archive, whatever `-x` is in force.
+fn name_archive(archive: &Path, is_hipcc: bool) -> Vec<OsString> {
+    if !is_hipcc {
+        return vec!["-Xlinker".into(), archive.into()];
+    }
+    // hipcc unpacks every argument that ends in `.a`, and drops an `-Xlinker` before it.
+    let mut directory = OsString::from("-L");
+    directory.push(archive.parent().unwrap_or(archive));
+    vec![directory, "-lgpu_pgo_rt".into()]
+}
