@@ -94,7 +94,7 @@ impl Cache {
 
     /// A file with these contents.
     pub fn file_with(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
-        self.file(name, contents, |path| {
+        self.file(name, (crc32fast::hash(contents), contents.len()), |path| {
             fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
         })
     }

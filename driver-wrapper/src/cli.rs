@@ -2,14 +2,14 @@
 
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::process::{self, Failed};
-use crate::{cc, emulate, toolchain, workflow};
+use crate::{cc, emulate, payload, toolchain, workflow};
 
 /// Coverage and profile-guided optimisation for GPU code
 #[derive(Parser)]
@@ -29,6 +29,8 @@ enum Command {
     Emulate(emulate::Arguments),
     #[command(flatten)]
     Workflow(workflow::Command),
+    /// Write the runtime archive, its header and the CMake module to PREFIX/lib and PREFIX/include
+    Unpack { prefix: PathBuf },
 }
 
 /// Runs the command line of this process.
@@ -52,6 +54,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Flags(arguments) => cc::flags::run(arguments),
         Command::Emulate(arguments) => emulate::run(arguments),
         Command::Workflow(command) => workflow::run(command),
+        Command::Unpack { prefix } => payload::unpack(&prefix).map(|()| ExitCode::SUCCESS),
     }
 }
 

@@ -1,8 +1,9 @@
-//! The files that travel inside the command: the runtime, its header and the emulator.
+//! The files that travel inside the command: the runtime, the emulator and the compiler plugin among them.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::cache::Cache;
 
@@ -37,6 +38,29 @@ pub static HEADER: Part = Part {
     bytes: &[],
 };
 
+static CMAKE_MODULE: Part = Part {
+    directory: "lib/cmake/GpuPgo",
+    name: "GpuPgoConfig.cmake",
+    bytes: include_bytes!("../../cmake/GpuPgoConfig.cmake"),
+};
+
+/// Writes every part below `root`, as a release archive has them.
+pub fn unpack(root: &Path) -> Result<()> {
+    for part in [&RUNTIME, &EMULATOR, &PLUGIN, &HEADER, &CMAKE_MODULE] {
+        let directory = root.join(part.directory);
+        let (file, staged) = (
+            directory.join(part.name),
+            directory.join(format!(".{}", part.name)),
+        );
+        // A running program may have the old file mapped.
+        fs::create_dir_all(&directory)
+            .and_then(|()| fs::write(&staged, part.bytes))
+            .and_then(|()| fs::rename(&staged, &file))
+            .with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    Ok(())
+}
+
 impl Part {
     /// The part as a file: the release archive's own if it is this build's, or else one in the cache.
     pub fn path(&self) -> Result<PathBuf> {
@@ -50,6 +74,6 @@ impl Part {
         let program = std::env::current_exe().ok()?;
         let root = program.parent()?.parent()?;
         let path = root.join(self.directory).join(self.name);
-        (std::fs::read(&path).ok()? == self.bytes).then_some(path)
+        (fs::read(&path).ok()? == self.bytes).then_some(path)
     }
 }

@@ -131,7 +131,8 @@ impl Plan {
                 .compile
                 .extend(gpu.scope().spell("-fprofile-update=atomic")),
             Vendor::Nvidia if request.devices.iter().any(Profile::is_asked_for) => {
-                self.compile.extend(cuda::compile_flags(line, request.toolchain.major)?);
+                self.compile
+                    .extend(cuda::compile_flags(line, request.toolchain.major)?);
                 self.has_cuda_mapping = cuda::has_mapping(line);
             }
             _ => {}
