@@ -28,9 +28,7 @@
 #include <hip/hip_runtime.h>
 #include <stdio.h>
 
-extern "C" __global__ void square(int *values) {
-  values[threadIdx.x] = threadIdx.x * threadIdx.x;
-}
+extern "C" __global__ void square(int *values) { values[threadIdx.x] = threadIdx.x * threadIdx.x; }
 
 int main() {
   int values[100], *onDevice, sum = 0;

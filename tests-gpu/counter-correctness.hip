@@ -9,20 +9,19 @@
 // RUN: %{scenario} "Branches that keep waves whole or split them" \
 // RUN:   by_block=4096,1024 by_lane=4096,1024 -- %run %t
 // RUN: llvm-profdata merge last/gfx*.profraw -o device.profdata
-// RUN: %if !clang-{{19|2[0-2]}} %{ llvm-profdata show --counts --function=by_ device.profdata \
-// RUN:   | FileCheck %s %}
+// DEFINE: %{show} = llvm-profdata show --counts device.profdata --function
+// RUN: %if !clang-{{19|2[0-2]}} %{ %{show} by_block | FileCheck %s --check-prefix=WHOLE %}
+// RUN: %if !clang-{{19|2[0-2]}} %{ %{show} by_lane | FileCheck %s --check-prefix=SPLIT %}
 
 #include <hip/hip_runtime.h>
 
-// CHECK-LABEL: by_block:
-// CHECK: Block uniformity: [U, U]
+// WHOLE: Block uniformity: [U]
 extern "C" __global__ void by_block() {
   if (blockIdx.x % 4 == 0)
     asm volatile("");
 }
 
-// CHECK-LABEL: by_lane:
-// CHECK: Block uniformity: [U, D]
+// SPLIT: Block uniformity: [D]
 extern "C" __global__ void by_lane() {
   if (threadIdx.x % 4 == 0)
     asm volatile("");

@@ -44,7 +44,9 @@ STEP(fork) {
     exit(0);
   }
   int childStatus;
-  REQUIRE(waitpid(child, &childStatus, 0) == child && childStatus == 0);
+  REQUIRE(waitpid(child, &childStatus, 0) == child);
+  expect(!WIFSIGNALED(childStatus), "the child crashes or hangs");
+  expect(childStatus == 0, "the child fails");
   remainingSteps += number;
 }
 
@@ -65,7 +67,8 @@ STEP(forbid_gpu_calls) {
       const auto &segment = library->dlpi_phdr[index];
       uintptr_t start = library->dlpi_addr + segment.p_vaddr, offset = start % getpagesize();
       if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-        fenced += !mprotect(reinterpret_cast<void *>(start - offset), segment.p_memsz + offset, PROT_READ);
+        fenced += !mprotect(reinterpret_cast<void *>(start - offset), segment.p_memsz + offset,
+                            PROT_READ);
     }
     return 0;
   };

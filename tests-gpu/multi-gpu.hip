@@ -31,7 +31,8 @@ STEP(share) {
   };
   pthread_t *threads = new pthread_t[devices];
   for (long device = 0; device < devices; ++device)
-    REQUIRE(!pthread_create(&threads[device], nullptr, takeShare, reinterpret_cast<void *>(device)));
+    REQUIRE(
+        !pthread_create(&threads[device], nullptr, takeShare, reinterpret_cast<void *>(device)));
   for (int device = 0; device < devices; ++device)
     pthread_join(threads[device], nullptr);
 }

@@ -11,7 +11,7 @@
 #include <hip/hip_runtime.h>
 
 // CHECK: define {{.*}}@skewed({{.*}} !prof ![[ENTRY:[0-9]+]]
-// CHECK: icmp ult i32 %{{.*}}, 10
+// CHECK: icmp {{.*}}ult i32 %{{.*}}, 10
 // CHECK: br i1 {{.*}} !prof ![[WEIGHTS:[0-9]+]]
 // CHECK-DAG: ![[ENTRY]] = !{!"function_entry_count", i64 1600}
 // CHECK-DAG: ![[WEIGHTS]] = !{!"branch_weights", i32 160, i32 1440}

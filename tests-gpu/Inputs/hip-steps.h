@@ -9,7 +9,7 @@
 extern "C" int __llvm_profile_hip_collect_device_data(void);
 
 static void collect() {
-  REQUIRE(__llvm_profile_hip_collect_device_data() == 0);
+  expect(__llvm_profile_hip_collect_device_data() == 0, "the collect fails");
 }
 
 static void finish() {

@@ -33,7 +33,8 @@ STEP(load) {
   Contents image = readFile(text);
   hsa_code_object_reader_t reader;
   HSA(hsa_code_object_reader_create_from_memory(image.bytes, image.size, &reader));
-  HSA(hsa_executable_create_alt(HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr, &executable));
+  HSA(hsa_executable_create_alt(HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr,
+                                &executable));
   HSA(hsa_executable_load_agent_code_object(executable, gpu, reader, nullptr, nullptr));
   HSA(hsa_executable_freeze(executable, nullptr));
 }
@@ -62,7 +63,8 @@ static hsa_kernel_dispatch_packet_t describe(int blocks) {
 
 STEP(dispatch) {
   hsa_queue_t *queue;
-  HSA(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_SINGLE, nullptr, nullptr, UINT32_MAX, UINT32_MAX, &queue));
+  HSA(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_SINGLE, nullptr, nullptr, UINT32_MAX, UINT32_MAX,
+                       &queue));
   auto *slot = static_cast<hsa_kernel_dispatch_packet_t *>(queue->base_address);
   *slot = describe(number);
   hsa_signal_t done = slot->completion_signal;
@@ -71,7 +73,8 @@ STEP(dispatch) {
                     HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
   __atomic_store_n(&slot->header, header, __ATOMIC_RELEASE);
   hsa_signal_store_screlease(queue->doorbell_signal, hsa_queue_add_write_index_screlease(queue, 1));
-  while (hsa_signal_wait_scacquire(done, HSA_SIGNAL_CONDITION_EQ, 0, UINT64_MAX, HSA_WAIT_STATE_BLOCKED))
+  while (hsa_signal_wait_scacquire(done, HSA_SIGNAL_CONDITION_EQ, 0, UINT64_MAX,
+                                   HSA_WAIT_STATE_BLOCKED))
     continue;
   HSA(hsa_signal_destroy(done));
   HSA(hsa_queue_destroy(queue));

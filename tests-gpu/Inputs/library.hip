@@ -8,5 +8,6 @@ extern "C" int LAUNCHER(KERNEL)(int blocks) {
   // HIP 6.3 can deadlock in dlclose unless its callback thread has run before.
   auto nothing = [](hipStream_t, hipError_t, void *) {};
   KERNEL<<<blocks, blockThreads>>>();
-  return hipGetLastError() || hipStreamAddCallback(nullptr, nothing, nullptr, 0) || hipDeviceSynchronize();
+  return hipGetLastError() || hipStreamAddCallback(nullptr, nothing, nullptr, 0) ||
+         hipDeviceSynchronize();
 }

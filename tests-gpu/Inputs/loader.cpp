@@ -29,7 +29,7 @@ STEP(close) {
 }
 
 // Profiling must not keep a library loaded that would have gone without it.
-STEP(is_unloaded) { REQUIRE(!dlopen(text, RTLD_NOW | RTLD_NOLOAD)); }
+STEP(is_unloaded) { expect(!dlopen(text, RTLD_NOW | RTLD_NOLOAD), "the library stays loaded"); }
 
 static void launch(const char *name, int blocks) {
   void *launcher = dlsym(RTLD_DEFAULT, name);

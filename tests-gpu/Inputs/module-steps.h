@@ -9,7 +9,8 @@ static hipModule_t module;
 static void launchIn(hipModule_t module, int blocks, hipStream_t stream) {
   hipFunction_t function;
   HIP(hipModuleGetFunction(&function, module, "in_module"));
-  HIP(hipModuleLaunchKernel(function, blocks, 1, 1, blockThreads, 1, 1, 0, stream, nullptr, nullptr));
+  HIP(hipModuleLaunchKernel(function, blocks, 1, 1, blockThreads, 1, 1, 0, stream, nullptr,
+                            nullptr));
 }
 
 STEP(load) { HIP(hipModuleLoad(&module, text)); }

@@ -6,6 +6,8 @@
 #   NAME=A,B,...       the counters of the function NAME, summed over all device files
 #   GLOB/NAME=A,B,...  the same over the files that match GLOB
 #   files=N            there are N device files
+#   level=IR           they are marked as IR-level, or as Front-end
+#   mcdc=66.67%        the MC/DC coverage of the one decision in the test's `device.elf`
 #   status=N           the exit status, as a shell reports it (default 0)
 #   warning=REGEX      standard error is one line that matches (default: it is empty)
 #
@@ -32,23 +34,34 @@ while [[ $1 != -- ]]; do
 done
 shift
 
-# Prints the counters of the function $2 in the files that match $1.
-counters() {
+# Prints `$2=VALUE` for the files that match $1, or what stands in the way.
+measure() {
   local files
   mapfile -t files < <(compgen -G "$1")
-  ((${#files[@]} > 0)) || { echo "no device profile" && return; }
-  llvm-profdata merge --text "${files[@]}" -o merged.txt 2> merge.log ||
-    { echo "a device profile that llvm-profdata rejects" && return; }
-  awk -v name="$2" '
-    $0 == name { found = 1 }
-    found && /^# Counter Values:/ { reading = 1; next }
-    reading && !/^[0-9]+$/ { exit }
-    reading { values = values comma $0; comma = "," }
-    END { print (found ? name "=" values : "no record of " name) }' merged.txt
+  if [[ $2 == files ]]; then
+    echo "files=${#files[@]}"
+  elif ((${#files[@]} == 0)); then
+    echo "no device profile"
+  elif ! llvm-profdata merge "${files[@]}" -o merged.profdata 2> merge.log; then
+    echo "a device profile that llvm-profdata rejects"
+  elif [[ $2 == level ]]; then
+    llvm-profdata show merged.profdata | awk '/^Instrumentation level/ { print "level=" $3 }'
+  elif [[ $2 == mcdc ]]; then
+    llvm-cov show --show-mcdc --instr-profile=merged.profdata ../device.elf 2> cov.log |
+      awk '/MC.DC Coverage for Decision/ { print "mcdc=" $NF; found = 1 }
+        END { if (!found) print "no MC/DC result" }'
+  else
+    llvm-profdata merge --text merged.profdata -o - | awk -v name="$2" '
+      $0 == name { state = "named" }
+      state == "named" && /^# Counter Values:/ { state = "values"; next }
+      state == "values" && !/^[0-9]+$/ { state = "done" }
+      state == "values" { values = values comma $0; comma = "," }
+      END { print (state ? name "=" values : "no record of " name) }'
+  fi
 }
 
 outcome() {
-  local status=$1 expectation glob files found
+  local status=$1 expectation glob found
   if ((status == expected_status)); then
     :
   elif ((status == 124)); then
@@ -56,7 +69,8 @@ outcome() {
   elif ((status > 128)); then
     echo "dies of SIG$(kill -l "$status")" && return
   else
-    echo "exit status $status: $(tail -n 1 stderr)" && return
+    found=$(tail -n 1 stderr)
+    echo "${found:-exit status $status}" && return
   fi
   for expectation in "${expectations[@]}"; do
     glob=$device_files
@@ -64,14 +78,10 @@ outcome() {
       glob=${expectation%/*}
       expectation=${expectation##*/}
     fi
-    if [[ $expectation == files=* ]]; then
-      mapfile -t files < <(compgen -G "$glob")
-      found=files=${#files[@]}
-    else
-      found=$(counters "$glob" "${expectation%%=*}")
-    fi
+    found=$(measure "$glob" "${expectation%%=*}")
     case $found in
       "$expectation") ;;
+      files=*) echo "${found#*=} files instead of ${expectation#*=}" && return ;;
       *=*) echo "$found instead of ${expectation#*=}" && return ;;
       *) echo "$found" && return ;;
     esac
@@ -96,7 +106,7 @@ if [[ -n ${SCENARIO_SURVEY:-} ]]; then
 fi
 if [[ $result != right ]]; then
   echo "$title: $result"
-  tail -n 40 ./*.log stdout stderr | grep .
+  tail -q -n 40 ./*.log stdout stderr
   find . -name '*prof*' -type f
   exit 1
 fi

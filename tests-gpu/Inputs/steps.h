@@ -9,13 +9,14 @@
 #include <unistd.h>
 
 // Leaves at once, so that no exit handler can hide the failure.
-#define REQUIRE(condition)                                                     \
-  do {                                                                         \
-    if (!(condition)) {                                                        \
-      fprintf(stderr, "failed: %s\n", #condition);                             \
-      _exit(1);                                                                \
-    }                                                                          \
-  } while (0)
+static void expect(bool holds, const char *failure) {
+  if (!holds) {
+    fprintf(stderr, "%s\n", failure);
+    _exit(1);
+  }
+}
+
+#define REQUIRE(condition) expect(bool(condition), "failed: " #condition)
 
 struct Step {
   using Action = void(const char *text, int number);
@@ -23,16 +24,13 @@ struct Step {
   const char *name;
   Action *action;
   Step *next;
-  Step(const char *name, Action *action)
-      : name(name), action(action), next(all) {
-    all = this;
-  }
+  Step(const char *name, Action *action) : name(name), action(action), next(all) { all = this; }
 };
 
 // Defines the step `name=VALUE`. Its body sees VALUE as `text` and `number`.
-#define STEP(name)                                                             \
-  static Step::Action name##_action;                                           \
-  static Step name##_step(#name, name##_action);                               \
+#define STEP(name)                                                                                 \
+  static Step::Action name##_action;                                                               \
+  static Step name##_step(#name, name##_action);                                                   \
   static void name##_action(const char *text, int number)
 
 static char **remainingSteps;

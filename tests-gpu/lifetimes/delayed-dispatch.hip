@@ -5,7 +5,7 @@
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
 // DEFINE: %{compile} = %clangxx -x hip --offload-arch=gfx90a -O1 -fprofile-instr-generate
 // DEFINE: %{delayed} = env -u ROCR_VISIBLE_DEVICES -u HIP_VISIBLE_DEVICES \
-// DEFINE:   gpu-pgo emulate --gpus gfx90a --dispatch-delay 400 -- %t
+// DEFINE:   gpu-pgo emulate %if large-bar %{--large-bar%} --gpus gfx90a --dispatch-delay 400 -- %t
 // RUN: %{compile} %s -o %t -L%hip_lib_path -lamdhip64
 // RUN: %{compile} --offload-device-only %S/../Inputs/module.hip -o %t.co
 // RUN: %{scenario} "Kernels wait on non-blocking streams at exit" \

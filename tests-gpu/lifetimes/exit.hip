@@ -2,16 +2,21 @@
 //
 // REQUIRES: hip, amdgpu
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
+// RUN: %clangxx -c %S/../Inputs/static-object.cpp -o last.o
 // RUN: %clangxx -x hip --offload-arch=%amdgpu_arch -O1 -fprofile-instr-generate \
-// RUN:   %s -o %t -L%hip_lib_path -lamdhip64
+// RUN:   %s -x none last.o -o %t -L%hip_lib_path -lamdhip64
 // RUN: %{scenario} "The exit status is the program's" \
 // RUN:   work=100,25 status=42 -- %run %t launch=1 exit=42
 // RUN: %{scenario} "A launch from an atexit handler" \
 // RUN:   work=300,75 -- %run %t launch=1 at_exit=2
 // RUN: %{scenario} "A launch from a static destructor" \
-// RUN:   work=300,75 -- %run %t launch=1 in_destructor=2
+// RUN:   work=300,75 -- env BLOCKS_IN_DESTRUCTOR=2 %run %t launch=1
 // RUN: %{scenario} "The first launch is in a constructor" \
 // RUN:   work=300,75 -- env BLOCKS_IN_CONSTRUCTOR=1 %run %t launch=2
+// RUN: %{scenario} "The only launch is in a static destructor" \
+// RUN:   work=100,25 -- env BLOCKS_IN_DESTRUCTOR=1 START_EARLY=1 %run %t has_started_early
+// RUN: %{scenario} "The GPU runtime is started by the first constructor" \
+// RUN:   work=100,25 -- env START_EARLY=1 %run %t has_started_early launch=1
 // RUN: %{scenario} "Threads are alive at exit" \
 // RUN:   work=300,75 -- %run %t launch=1 in_lingering_thread=2
 // RUN: %{scenario} "Another thread calls exit" \
@@ -21,21 +26,12 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-// Launches from the first moment at which the unit's kernels are registered to
-// the last.
-static struct Launcher {
-  int blocksInDestructor = 0;
-  Launcher() {
-    if (const char *blocks = getenv("BLOCKS_IN_CONSTRUCTOR"))
-      launch(atoi(blocks));
-  }
-  ~Launcher() {
-    if (blocksInDestructor)
-      launch(blocksInDestructor);
-  }
-} launcher;
+void launchForStaticObject(int blocks) { launch(blocks); }
 
-STEP(in_destructor) { launcher.blocksInDestructor = number; }
+// This runs before the unit's kernels are registered.
+static bool startedEarly = getenv("START_EARLY") && hipFree(nullptr) == hipSuccess;
+
+STEP(has_started_early) { REQUIRE(startedEarly); }
 
 STEP(at_exit) {
   static int blocks = number;

@@ -13,17 +13,14 @@
 
 // RUN: %{build} -Xarch_host -fprofile-generate -Xarch_device -fprofile-instr-generate
 // RUN: %{scenario} "IR-level counters on the host, front-end ones on the device" \
-// RUN:   work=100,25 -- %run %t
-// RUN: llvm-profdata show last/gfx*.profraw | grep 'Instrumentation level: Front-end'
-// RUN: llvm-profdata show last/default*.profraw | grep 'Instrumentation level: IR'
+// RUN:   work=100,25 level=Front-end 'default*/level=IR' -- %run %t
 
 // RUN: %{build} -Xarch_host -fprofile-instr-generate -Xarch_device -fprofile-generate
 // RUN: %{scenario} "Front-end counters on the host, IR-level ones on the device" \
-// RUN:   files=1 -- %run %t
-// RUN: llvm-profdata show --counts --function=work last/gfx*.profraw | FileCheck %s
-// Which two of the counts 100, 75 and 25 are kept is the compiler's choice.
-// CHECK: Block counts: [{{100, 25|25, 100|75, 25|25, 75}}]
-// CHECK: Instrumentation level: IR
+// RUN:   level=IR 'default*/level=Front-end' -- %run %t
+// RUN: llvm-profdata merge --text last/gfx*.profraw -o - | grep -v '^#' | paste -s | FileCheck %s
+// The name, a hash, and two of the counts 100, 75 and 25, as the compiler chooses.
+// CHECK: :ir {{.*}}work {{[0-9]+}} 2 {{(100.25|25.100|75.25|25.75)[[:space:]]}}
 
 #include "../Inputs/kernel.h"
 

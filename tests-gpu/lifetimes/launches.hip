@@ -28,7 +28,8 @@ static hipStream_t captured;
 static hipGraphExec_t graph;
 
 static void launchExt(int blocks, hipEvent_t done) {
-  HIP(hipExtLaunchKernel(kernel(), blocks, blockThreads, noArguments, 0, nullptr, nullptr, done, 0));
+  HIP(hipExtLaunchKernel(kernel(), blocks, blockThreads, noArguments, 0, nullptr, nullptr, done,
+                         0));
   finish();
 }
 

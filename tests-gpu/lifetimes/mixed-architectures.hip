@@ -3,7 +3,8 @@
 //
 // REQUIRES: hip, amdgpu
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
-// DEFINE: %{emulate} = env -u ROCR_VISIBLE_DEVICES -u HIP_VISIBLE_DEVICES gpu-pgo emulate --gpus
+// DEFINE: %{emulate} = env -u ROCR_VISIBLE_DEVICES -u HIP_VISIBLE_DEVICES \
+// DEFINE:   gpu-pgo emulate %if large-bar %{--large-bar%} --gpus
 // RUN: %clangxx -x hip --offload-arch=gfx90a,gfx1100 -O1 -fprofile-instr-generate \
 // RUN:   %s -o %t -L%hip_lib_path -lamdhip64
 // RUN: %{scenario} "Mixed architectures" \

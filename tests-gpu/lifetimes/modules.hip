@@ -42,7 +42,8 @@ STEP(launch_with_event) {
   hipEvent_t done;
   HIP(hipModuleGetFunction(&function, module, "in_module"));
   HIP(hipEventCreate(&done));
-  HIP(hipExtModuleLaunchKernel(function, blockThreads, 1, 1, blockThreads, 1, 1, 0, nullptr, nullptr, nullptr, nullptr, done));
+  HIP(hipExtModuleLaunchKernel(function, blockThreads, 1, 1, blockThreads, 1, 1, 0, nullptr,
+                               nullptr, nullptr, nullptr, done));
   finish();
 }
 
@@ -73,7 +74,8 @@ STEP(race) {
   pthread_t threads[loaders + collectors];
   void *image = readFile(text).bytes;
   for (int index = 0; index < loaders + collectors; ++index)
-    REQUIRE(!pthread_create(&threads[index], nullptr, index < loaders ? loadAndUnload : keepCollecting, image));
+    REQUIRE(!pthread_create(&threads[index], nullptr,
+                            index < loaders ? loadAndUnload : keepCollecting, image));
   for (pthread_t thread : threads)
     pthread_join(thread, nullptr);
 }

@@ -4,9 +4,8 @@
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
 // RUN: %clangxx -x hip --offload-arch=%amdgpu_arch -O1 -fprofile-instr-generate \
 // RUN:   --offload-device-only --no-gpu-bundle-output %s -o %t.elf
-// RUN: %clangxx -x hip --offload-arch=%amdgpu_arch --offload-host-only -nogpuinc -fprofile-instr-generate \
-// RUN:   -c %S/../Inputs/hsa-dispatch.cpp -o host.o
-// RUN: %clangxx -fprofile-instr-generate host.o -o %t -L%hip_lib_path -lhsa-runtime64
+// RUN: %clangxx -fprofile-instr-generate -idirafter %hip_lib_path/../include \
+// RUN:   %S/../Inputs/hsa-dispatch.cpp -o %t -L%hip_lib_path -lhsa-runtime64 -ldl
 // RUN: %{scenario} "Raw HSA dispatch" \
 // RUN:   work=100,25 -- %run %t init load=%t.elf dispatch=1 has_no_hip
 // RUN: %{scenario} "Raw HSA, the executable destroyed" \

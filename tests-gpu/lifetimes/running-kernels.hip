@@ -9,12 +9,13 @@
 // RUN:   held=100,1,25 -- %run %t hold release_after_ms=1000
 // RUN: %{scenario} "A persistent kernel" \
 // RUN:   held=100,1,0 'warning=still running' -- \
-// RUN:   env GPU_PGO_WAIT=1 %run %t hold
+// RUN:   env GPU_PGO_WAIT=1 %run %t hold leave_once_written
 // RUN: %{scenario} "A persistent kernel, collected twice" \
 // RUN:   held=100,1,25 'warning=still running' -- \
 // RUN:   env GPU_PGO_WAIT=1 %run %t hold try_collect release_after_ms=0 finish
 
 #include "../Inputs/hip-steps.h"
+#include <glob.h>
 #include <pthread.h>
 
 enum State { Launched, Waiting, Released };
@@ -58,6 +59,16 @@ STEP(release_after_ms) {
     usleep(delay * 1000);
     __atomic_store_n(state, Released, __ATOMIC_SEQ_CST);
     return nullptr;
+  });
+}
+
+// HIP's own exit handler, which follows the drain, would wait for ever.
+STEP(leave_once_written) {
+  inBackground([](void *) -> void * {
+    for (glob_t files; glob("gfx*.profraw", 0, nullptr, &files);)
+      usleep(10000);
+    sleep(1);
+    _exit(0);
   });
 }
 

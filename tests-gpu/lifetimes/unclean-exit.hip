@@ -28,9 +28,9 @@ static bool aDeviceFileHolds(uint64_t counter) {
   return memmem(profile.bytes, profile.size, &counter, sizeof counter);
 }
 
-// Waits, for 20 seconds at most, until a drain has written the count.
+// Waits, for 10 seconds at most, until a drain has written the count.
 STEP(await) {
-  for (int tries = 0; tries < 400 && !aDeviceFileHolds(number); ++tries)
+  for (int tries = 0; tries < 200 && !aDeviceFileHolds(number); ++tries)
     usleep(50000);
 }
 

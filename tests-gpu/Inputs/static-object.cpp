@@ -1,0 +1,15 @@
+// A unit's kernels are registered after its own static objects are built, and
+// dropped before they are destroyed. So this object is in a unit linked later.
+#include <stdlib.h>
+
+void launchForStaticObject(int blocks);
+
+static void launchIfSet(const char *variable) {
+  if (const char *blocks = getenv(variable))
+    launchForStaticObject(atoi(blocks));
+}
+
+static struct Launcher {
+  Launcher() { launchIfSet("BLOCKS_IN_CONSTRUCTOR"); }
+  ~Launcher() { launchIfSet("BLOCKS_IN_DESTRUCTOR"); }
+} launcher;
