@@ -42,6 +42,10 @@ pub struct Toolchain {
     pub raw_version: u32,
     /// A GPU's counters are updated through `__llvm_profile_instrument_gpu`, as from clang 23 on.
     pub counts_through_calls: bool,
+    /// Its driver keeps profile flags from AMD compiles, as clang 19's does.
+    pub drops_amd_flags: bool,
+    /// It would record the targets of indirect calls on a GPU too.
+    pub profiles_values: bool,
 }
 
 impl Toolchain {
@@ -91,6 +95,8 @@ impl Toolchain {
             major,
             raw_version,
             counts_through_calls: counting_call.is_some(),
+            drops_amd_flags: !ir.contains("@driver_passes_flags"),
+            profiles_values: ir.contains("@__llvm_profile_instrument_target("),
         })
     }
 
@@ -234,11 +240,32 @@ fn list_jobs(program: &Path, answer: &Path) -> Result<()> {
     Ok(fs::write(answer, output.stderr)?)
 }
 
-const SAMPLE: &str = "const int clang_major = __clang_major__;\nvoid counted(void) {}\n";
+const SAMPLE: &str = "
+const int clang_major = __clang_major__;
+void counted(void (*target)(void)) { target(); }
+#ifdef DRIVER_PASSES_FLAGS
+int driver_passes_flags;
+#endif
+";
 
 fn compile_sample(clang: &Path, output: &Path) -> Result<()> {
     let source = output.with_extension("c");
     fs::write(&source, SAMPLE)?;
+    let listing = Command::new(clang)
+        .args([
+            "--driver-mode=gcc",
+            "-###",
+            "--target=amdgcn-amd-amdhsa",
+            "-nogpulib",
+            "-fprofile-generate",
+            "-c",
+        ])
+        .arg(&source)
+        .output()
+        .with_context(|| format!("cannot run {}", clang.display()))?;
+    let passes_flags = job::parse(&listing.stderr)
+        .iter()
+        .any(|job| job.has("-fprofile-instrument=llvm"));
     let mut command = Command::new(clang);
     command.args([
         "-cc1",
@@ -247,6 +274,7 @@ fn compile_sample(clang: &Path, output: &Path) -> Result<()> {
         "-emit-llvm",
         "-fprofile-instrument=llvm",
     ]);
+    command.args(passes_flags.then_some("-DDRIVER_PASSES_FLAGS"));
     process::capture(command.arg(source).arg("-o").arg(output))?;
     Ok(())
 }

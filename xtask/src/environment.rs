@@ -138,6 +138,11 @@ fn clang_flags(llvm: u32, rocm: &Rocm, cuda: Option<&Path>) -> Result<Vec<String
         // It has no link-only flags, and would link whenever it saw one.
         flags.retain(|flag| !flag.starts_with('$'));
         flags.push("-frtlib-add-rpath".to_owned());
+        let prefix = rocm
+            .libraries
+            .parent()
+            .filter(|_| rocm.libraries.ends_with("lib"));
+        flags.extend(prefix.map(|prefix| format!("--hip-path={}", prefix.display())));
     }
     Ok(flags)
 }

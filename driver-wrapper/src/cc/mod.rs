@@ -6,6 +6,7 @@ mod ccache;
 pub mod command_line;
 pub mod cuda;
 mod device_library;
+mod dropped_flags;
 pub mod flags;
 pub mod job;
 mod link;
@@ -102,6 +103,14 @@ impl Invocation {
         })
     }
 
+    /// Whether ccache is the first to see the arguments, as a launcher or under the compiler's name.
+    fn runs_ccache(&self) -> bool {
+        let first = process::find_program(self.launchers.first().unwrap_or(&self.compiler));
+        first
+            .and_then(|program| program.canonicalize().ok())
+            .is_some_and(|program| program.ends_with("ccache"))
+    }
+
     fn command(&self, args: &[OsString]) -> Command {
         let mut words = self.launchers.iter().chain([&self.compiler]).chain(args);
         let mut command = Command::new(words.next().unwrap_or(&self.compiler));
@@ -150,7 +159,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     ccache::reveal_inputs(&mut plan, line, &machine)?;
     plan.warnings.iter().for_each(process::warn);
-    let mut command = invocation.command(&plan.apply(line, args));
+    let mut command = invocation.command(&plan.apply(line, args, invocation.runs_ccache()));
     announce(&command);
     command.env(ALREADY_WRAPPED, "1");
     if plan.has_cuda_mapping && !line.device_only {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::command_line::{CommandLine, Input, Stage};
 use super::profile::{Profile, Scope, Side};
 use super::rewrite::Vendor;
-use super::{cuda, link, profile_use};
+use super::{cuda, dropped_flags, link, profile_use};
 use crate::toolchain::Toolchain;
 
 /// What a plan needs from the machine. Files are made only when a plan asks for them.
@@ -120,38 +120,62 @@ impl Plan {
         let Some(gpu) = request.gpu.filter(|_| line.stage >= Stage::Compile) else {
             return Ok(());
         };
-        let instrumented = request.instrumented_device();
-        if instrumented.is_some() {
+        if request.instrumented_device().is_some() {
             self.compile
                 .extend(machine.counter_flags(gpu.vendor, &mut self.warnings)?);
         }
+        if !request.devices.iter().any(Profile::is_asked_for) {
+            return Ok(());
+        }
         match gpu.vendor {
-            // Lanes share counters and MC/DC bitmaps, so a plain load and store would lose updates.
-            Vendor::Amd if instrumented.is_some() => self
-                .compile
-                .extend(gpu.scope().spell("-fprofile-update=atomic")),
-            Vendor::Nvidia if request.devices.iter().any(Profile::is_asked_for) => {
+            Vendor::Amd => self.add_amd_flags(request, gpu)?,
+            Vendor::Nvidia => {
                 self.compile
                     .extend(cuda::compile_flags(line, request.toolchain.major)?);
                 self.has_cuda_mapping = cuda::has_mapping(line);
             }
-            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add_amd_flags(&mut self, request: &Request, gpu: Gpu) -> Result<()> {
+        let Request {
+            line, toolchain, ..
+        } = request;
+        if toolchain.drops_amd_flags {
+            self.compile.extend(match gpu.offload {
+                true => dropped_flags::restore(line, toolchain.major)?,
+                false => dropped_flags::restore_for_code_object(line, toolchain.major),
+            });
+        } else if request.instrumented_device().is_some() {
+            // Lanes share counters and MC/DC bitmaps, so a plain load and store would lose updates.
+            self.compile
+                .extend(gpu.scope().spell("-fprofile-update=atomic"));
+        }
+        if toolchain.profiles_values {
+            // Nothing on a GPU records call targets and copy sizes.
+            self.compile
+                .extend(gpu.scope().spell("-Wp,-mllvm,-disable-vp"));
         }
         Ok(())
     }
 
     /// The user's arguments, untouched and in order, with ours among them.
-    pub fn apply(&self, line: &CommandLine, args: &[OsString]) -> Vec<OsString> {
+    pub fn apply(&self, line: &CommandLine, args: &[OsString], runs_ccache: bool) -> Vec<OsString> {
         let end = line.end_of_options.unwrap_or(args.len());
         // The runtime follows the user's objects, and precedes the archives whose entry points it replaces.
         let runtime_at = line.profile_archive.map_or(end, |archive| archive.min(end));
         let mut result = args[..runtime_at].to_vec();
         result.extend(self.host_link.iter().cloned());
         result.extend_from_slice(&args[runtime_at..end]);
-        result.extend(quietly(
+        for flag in quietly(
             &[&self.compile[..], &self.device_link].concat(),
             line.cl_mode,
-        ));
+        ) {
+            // ccache then hashes the flag as it is. It would give up on some of them, and reorder others.
+            result.extend(runs_ccache.then(|| "--ccache-skip".into()));
+            result.push(flag);
+        }
         if !self.msvc_link.is_empty() && !line.has_linker_section && line.end_of_options.is_some() {
             // After `--` there can be no `/link`.
             let passed = self

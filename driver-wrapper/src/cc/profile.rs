@@ -149,6 +149,10 @@ impl Profile {
         profile
     }
 
+    pub fn is_mapped(&self) -> bool {
+        self.coverage_mapping && self.instrument == Some(Instrument::FrontEnd)
+    }
+
     pub fn is_asked_for(&self) -> bool {
         self.instrument.is_some() || self.used.is_some()
     }

@@ -47,6 +47,8 @@ fn toolchain(compiler: &str) -> Toolchain {
         major: 23,
         raw_version: 11,
         counts_through_calls: true,
+        drops_amd_flags: false,
+        profiles_values: false,
     }
 }
 
@@ -58,7 +60,7 @@ fn plan_with(command: &str, files: &'static [&'static str]) -> (Plan, String) {
     let words: Vec<Word> = words.map(|(origin, text)| Word { text, origin }).collect();
     let line = CommandLine::read(&words, compiler == "clang-cl");
     let plan = Plan::new(&line, &toolchain(compiler), &Files(files)).unwrap();
-    let result = text(&plan.apply(&line, &args));
+    let result = text(&plan.apply(&line, &args, false));
     (plan, result)
 }
 
