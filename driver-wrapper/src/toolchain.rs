@@ -266,16 +266,21 @@ fn compile_sample(clang: &Path, output: &Path) -> Result<()> {
     let passes_flags = job::parse(&listing.stderr)
         .iter()
         .any(|job| job.has("-fprofile-instrument=llvm"));
-    let mut command = Command::new(clang);
-    command.args([
-        "-cc1",
-        "-triple",
-        "amdgcn-amd-amdhsa",
-        "-emit-llvm",
-        "-fprofile-instrument=llvm",
-    ]);
-    command.args(passes_flags.then_some("-DDRIVER_PASSES_FLAGS"));
-    process::capture(command.arg(source).arg("-o").arg(output))?;
+    let compile_for = |triple: &str| {
+        let mut command = Command::new(clang);
+        command.args([
+            "-cc1",
+            "-triple",
+            triple,
+            "-emit-llvm",
+            "-fprofile-instrument=llvm",
+            "-disable-llvm-verifier",
+        ]);
+        command.args(passes_flags.then_some("-DDRIVER_PASSES_FLAGS"));
+        process::capture(command.arg(&source).arg("-o").arg(output))
+    };
+    // An old clang may fail on the GPU's; the CPU's still shows its version.
+    compile_for("amdgcn-amd-amdhsa").or_else(|_| compile_for("x86_64-linux-gnu"))?;
     Ok(())
 }
 
