@@ -266,6 +266,7 @@ fn conditions_are_lit_expressions() {
         ("XFAIL: *\n// UNSUPPORTED: a", "UNSUPPORTED"),
         ("END.\n// RUN: false", "PASS"),
         ("NOT-RUN: false", "PASS"),
+        ("RUN:", "PASS"),
     ] {
         println!("{directives}");
         project
@@ -294,7 +295,7 @@ fn a_malformed_directive_names_its_file_and_line() {
             "RUN: echo \\\n// XFAIL: *",
             "no directive of its kind continues it",
         ),
-        ("RUN:", "the directive is empty"),
+        ("REQUIRES:", "the directive is empty"),
         ("RUN : false", "no blank may stand"),
         ("RUN: %clang_profgen %s", "no substitution %clang_profgen"),
         ("RUN: %{flags}", "%{flags} is not defined"),

@@ -70,7 +70,11 @@ impl Script {
             line,
             text,
         } = directive;
-        ensure!(!text.is_empty(), "the directive is empty");
+        if text.is_empty() {
+            // LLVM's tests use a bare `RUN:` as a spacer.
+            ensure!(*keyword == Keyword::Run, "the directive is empty");
+            return Ok(());
+        }
         let (verdict, name, wanted) = match keyword {
             Keyword::Run => {
                 match substitutions.expand(text, features) {
