@@ -1,5 +1,6 @@
 //! Rewrites instrumented device IR, as a plugin that clang loads into its device compiles.
 
+mod constructors;
 mod counting;
 mod cuda;
 mod llvm;
@@ -24,7 +25,11 @@ fn rewrite(module: Module, machine: Option<Machine>, job: &Job) -> Result<(), St
     }
     module.add_mark(REWRITTEN);
     if job.host {
-        return cuda::receive_mapping(module);
+        constructors::merge_lists(module);
+        return match job.vendor {
+            Vendor::Amd => Ok(()),
+            Vendor::Nvidia => cuda::receive_mapping(module),
+        };
     }
     counting::lower(module, machine, job)?;
     if job.vendor == Vendor::Nvidia {

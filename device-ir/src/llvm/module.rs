@@ -176,7 +176,7 @@ impl Module {
         self.add_global_in(GLOBAL_ADDRESS_SPACE, name, initializer)
     }
 
-    fn add_global_in(self, space: u32, name: &str, initializer: Value) -> Value {
+    pub(crate) fn add_global_in(self, space: u32, name: &str, initializer: Value) -> Value {
         let (ty, name) = (initializer.ty().raw, c_string(name));
         // SAFETY: the handles are live and the name terminated.
         let raw = unsafe { LLVMAddGlobalInAddressSpace(self.raw, ty, name.as_ptr(), space) };

@@ -25,7 +25,7 @@ pub(crate) enum Product {
 #[derive(Debug)]
 pub(crate) struct Job {
     pub(crate) vendor: Vendor,
-    /// Whether this is the host's half of a CUDA unit.
+    /// Whether this is the host's half of a unit.
     pub(crate) host: bool,
     pub(crate) product: Product,
     /// Absent for standard output.
@@ -68,13 +68,12 @@ impl Job {
                 .rev()
                 .find_map(|value| value.to_str()?.strip_prefix(name)?.strip_prefix('='))
         };
-        let host = text("-aux-triple").is_some_and(|triple| triple.starts_with("nvptx64"));
-        let vendor = match text("-triple") {
+        let (vendor, host) = match [text("-triple"), text("-aux-triple")].map(vendor_of) {
             _ if !has("-cc1") => return Ok(None),
-            Some(triple) if triple.starts_with("nvptx64") => Vendor::Nvidia,
-            Some(triple) if triple.starts_with("amdg") => Vendor::Amd,
-            _ if host => Vendor::Nvidia,
-            _ => return Ok(None),
+            [Some(vendor), _] => (vendor, false),
+            [None, Some(Vendor::Amd)] if !has("-fgpu-rdc") => return Ok(None),
+            [None, Some(vendor)] => (vendor, true),
+            [None, None] => return Ok(None),
         };
         let product = match () {
             _ if has("-disable-llvm-passes") => Product::Unoptimised,
@@ -121,6 +120,14 @@ impl Job {
             relocatable: has("-fgpu-rdc"),
             cuda_root: cuda_root.map(PathBuf::from),
         }))
+    }
+}
+
+fn vendor_of(triple: Option<&str>) -> Option<Vendor> {
+    match triple? {
+        triple if triple.starts_with("nvptx64") => Some(Vendor::Nvidia),
+        triple if triple.starts_with("amdg") => Some(Vendor::Amd),
+        _ => None,
     }
 }
 

@@ -65,6 +65,8 @@ fn start() -> Result<(), String> {
         const CAUSE: &str = "this compiler does not export LLVM's C API";
         match unserved.vendor {
             Vendor::Nvidia => return Err(format!("{CAUSE}, which CUDA profiling needs")),
+            Vendor::Amd if unserved.host || (unserved.mode, unserved.sample) == (Mode::Wave, 1) => {
+            }
             Vendor::Amd => say(&format!(
                 "note: {CAUSE}, so device code counts with `wave`, in every block"
             )),

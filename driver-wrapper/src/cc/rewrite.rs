@@ -132,10 +132,6 @@ pub fn compile_flags(counting: Counting, unit: Unit, plugin: &Path) -> Flags {
     if unit.llvm_major >= FIRST_THAT_SAMPLES {
         flags.push_cc1(&["-mllvm".into(), "-offload-pgo-sampling=0".into()]);
     }
-    // Under LLVM 22 the plugin is also what lets relocatable units link.
-    if is_plain_wave && unit.vendor == Vendor::Amd && unit.llvm_major >= FIRST_THAT_SAMPLES {
-        return flags;
-    }
     // The plugin reads the command line of the process that it is in.
     flags.args.push("-fno-integrated-cc1".into());
     let mut load = OsString::from("-fpass-plugin=");
@@ -171,12 +167,17 @@ mod tests {
     }
 
     #[test]
-    fn only_plain_wave_on_amd_goes_without_the_plugin() {
-        let loads = |mode, sample, vendor| flags(mode, sample, vendor, 23).0.contains("/p.so");
-        assert!(!loads("wave", "1", Vendor::Amd));
-        assert!(loads("wave", "8", Vendor::Amd));
-        assert!(loads("wave", "1", Vendor::Nvidia));
-        assert!(loads("fast", "1", Vendor::Amd));
+    fn the_plugin_does_the_sampling() {
+        let (args, note) = flags("hit", "8", Vendor::Nvidia, 23);
+        for word in [
+            "-offload-pgo-sampling=0",
+            "-fpass-plugin=/p.so",
+            "counters=hit",
+            "sample=8",
+        ] {
+            assert!(args.contains(&format!("-Xclang {word}")), "{args}");
+        }
+        assert_eq!(note, None);
     }
 
     #[test]
