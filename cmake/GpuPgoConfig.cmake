@@ -55,8 +55,10 @@ function(gpu_pgo_target target)
     set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${launcher} ${existing})
   endforeach()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX,HIP,CUDA>:${compile_flags}>")
-  # Make does not notice a change of launcher, but it does notice a change of definitions.
-  target_compile_definitions(${target} PRIVATE "GPU_PGO_COUNTING=${arg_COUNTERS}${arg_SAMPLE}")
+  if(arg_COUNTERS OR arg_SAMPLE)
+    # Make does not notice a change of launcher, but it does notice a change of definitions.
+    target_compile_definitions(${target} PRIVATE "GPU_PGO_COUNTING=${arg_COUNTERS}${arg_SAMPLE}")
+  endif()
 
   get_property(type TARGET ${target} PROPERTY TYPE)
   if(link_flags AND type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")

@@ -131,7 +131,7 @@ impl CommandLine {
                 } else {
                     reader.add_option(&text, word.origin);
                 }
-            } else {
+            } else if !text.is_empty() {
                 reader.add_input(word);
             }
         }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::command_line::{Input, Stage};
 use super::msvc;
 use super::plan::{Plan, Request};
-use super::profile::Instrument;
+use super::profile::{Instrument, Side};
 use super::rewrite::Vendor;
 
 const RUNTIME_FLAGS: &str = include_str!("../../../runtime/link-flags.txt");
@@ -94,13 +94,20 @@ pub fn host(request: &Request, plan: &mut Plan) -> Result<()> {
     if line.stage != Stage::Link || !has_host || !request.is_instrumented() {
         return Ok(());
     }
+    if line.profile(Side::Host).instrument.is_none() && !line.has_source() {
+        // The flag that asks for the runtime is for the device, and the driver would call it unused.
+        plan.host_link.push("-Qunused-arguments".into());
+    }
     if msvc::is_target(line, target) {
         msvc::link(request, plan);
     } else if !target.starts_with(ARCH) || !target.contains("linux") || target.contains("android") {
         plan.warnings.push(format!("device counts will be missing: this runtime is for {ARCH} Linux, and the target is {target}"));
     } else if !line.static_link {
         // A static program cannot load a GPU's driver, so it has nothing to collect.
-        plan.host_link = name_archive(&request.machine.runtime()?, request.toolchain.implies_hip);
+        plan.host_link.extend(name_archive(
+            &request.machine.runtime()?,
+            request.toolchain.implies_hip,
+        ));
         plan.host_link
             .extend(RUNTIME_FLAGS.lines().map(OsString::from));
     }

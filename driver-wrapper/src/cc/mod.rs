@@ -18,6 +18,7 @@ mod profile_use;
 pub mod response_file;
 pub mod rewrite;
 mod stale;
+mod unit_id;
 
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
@@ -30,7 +31,7 @@ use anyhow::{Context, Result};
 use self::command_line::{CommandLine, Stage};
 use self::machine::ThisMachine;
 use self::plan::Plan;
-use self::response_file::Quoting;
+use self::response_file::{Quoting, Word};
 use crate::process;
 use crate::toolchain::Toolchain;
 
@@ -67,6 +68,8 @@ struct Invocation {
     launchers: Vec<OsString>,
     compiler: OsString,
     args: Vec<OsString>,
+    /// The arguments with their response files expanded.
+    words: Vec<Word>,
     line: CommandLine,
 }
 
@@ -94,11 +97,13 @@ impl Invocation {
             false => Quoting::Posix,
         };
         let args = response_file::inline_pipes(args, quoting)?;
-        let line = CommandLine::read(&response_file::expand(&args, quoting)?, cl_mode);
+        let words = response_file::expand(&args, quoting)?;
+        let line = CommandLine::read(&words, cl_mode);
         Ok(Self {
             launchers,
             compiler,
             args,
+            words,
             line,
         })
     }
@@ -157,6 +162,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if plan.has_cuda_mapping {
         plan.compile.extend(cuda::directory_flags(line)?);
     }
+    let directory = std::env::current_dir().unwrap_or_default();
+    plan.compile
+        .extend(unit_id::flag(line, &invocation.words, &directory));
     ccache::reveal_inputs(&mut plan, line, &machine)?;
     plan.warnings.iter().for_each(process::warn);
     let mut command = invocation.command(&plan.apply(line, args, invocation.runs_ccache()));
