@@ -22,36 +22,41 @@ const BIT: [u32; 32] = {
     bits
 };
 
-impl Lanes {
-    /// Copies the lanes of `mask` from `source`.
+/// A mask that is also kept as a word for each lane. It changes far less often than it is used.
+#[derive(Default)]
+pub struct Selection {
+    mask: u64,
+    words: Lanes,
+}
+
+impl Selection {
+    /// Copies the lanes of `mask`.
     #[inline(always)]
-    pub fn blend(&mut self, source: &Self, mask: u64) {
-        let halves = self
-            .0
-            .as_chunks_mut::<32>()
-            .0
-            .iter_mut()
-            .zip(source.0.as_chunks::<32>().0);
-        for (half, (target, source)) in halves.enumerate() {
-            match (mask >> (32 * half)) as u32 {
-                0 => {}
-                u32::MAX => *target = *source,
-                mask => {
-                    for lane in 0..32 {
-                        let chosen = u32::from(mask & BIT[lane] != 0).wrapping_neg();
-                        target[lane] = source[lane] & chosen | target[lane] & !chosen;
-                    }
-                }
+    pub fn copy(&mut self, mask: u64, source: &Lanes, target: &mut Lanes) {
+        if mask == u64::MAX {
+            *target = *source;
+        } else if mask == u32::MAX.into() {
+            target[..32].copy_from_slice(&source[..32]);
+        } else {
+            if mask != self.mask {
+                self.mask = mask;
+                self.words.expand(mask);
+            }
+            for lane in 0..if mask >> 32 == 0 { 32 } else { 64 } {
+                target[lane] ^= (target[lane] ^ source[lane]) & self.words[lane];
             }
         }
     }
+}
 
-    /// Makes the lanes of `mask` non-zero and the others zero.
+impl Lanes {
+    /// Makes the lanes of `mask` all ones and the others zero.
     #[inline(always)]
     pub fn expand(&mut self, mask: u64) {
         for (half, target) in self.0.as_chunks_mut::<32>().0.iter_mut().enumerate() {
             for lane in 0..32 {
-                target[lane] = (mask >> (32 * half)) as u32 & BIT[lane];
+                target[lane] =
+                    u32::from((mask >> (32 * half)) as u32 & BIT[lane] != 0).wrapping_neg();
             }
         }
     }
@@ -59,9 +64,12 @@ impl Lanes {
     /// The mask of the lanes that are all ones, where the others are zero.
     #[inline(always)]
     pub fn compress(&self) -> u64 {
-        let half =
-            |first: usize| (0..32).fold(0, |mask, lane| mask | self[first + lane] & BIT[lane]);
-        u64::from(half(0)) | u64::from(half(32)) << 32
+        let (mut low, mut high) = (0, 0);
+        for lane in 0..32 {
+            low |= self[lane] & BIT[lane];
+            high |= self[32 + lane] & BIT[lane];
+        }
+        u64::from(low) | u64::from(high) << 32
     }
 }
 

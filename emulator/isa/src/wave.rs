@@ -1,7 +1,7 @@
 //! The state of one wave.
 
 use crate::instruction::{EXEC, Scalar, Sgpr, VCC};
-use crate::lanes::{self, Lanes};
+use crate::lanes::{self, Lanes, Selection};
 
 pub struct Wave {
     pub pc: u64,
@@ -14,6 +14,7 @@ pub struct Wave {
     pub private: Vec<Lanes>,
     /// A bit for each of the 32 or 64 lanes.
     pub all_lanes: u64,
+    pub selection: Selection,
     /// The MODE register.
     pub mode: u32,
     /// Whether `s_set_gpr_idx_on` is in force.
@@ -31,6 +32,7 @@ impl Wave {
             vectors: vec![Lanes::default()],
             private: Vec::new(),
             all_lanes: lanes::first(lanes),
+            selection: Selection::default(),
             mode: 0,
             indexing: false,
             slot: 0,

@@ -243,7 +243,11 @@ pub fn long(reader: &mut Reader, opcode: u32, name: &str) -> Result<Operation, C
     }
     for (input, at) in alu.inputs.iter_mut().zip(0..3) {
         (input.absolute, input.negate) = (bit(absolute, at), bit(operands, 29 + at));
-        if input.of_type.bits == 16 && bit(high, at) {
+        if bit(high, at) {
+            refuse(
+                input.of_type.bits != 16,
+                "op_sel on an operand that is not 16 bits wide",
+            )?;
             input.field = Field::half(true);
         }
     }

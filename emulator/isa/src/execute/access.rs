@@ -5,7 +5,7 @@ use super::spaces::{Lds, Private, Space};
 use crate::Cause;
 use crate::families::atomic::Update;
 use crate::instruction::{Access, Field, VectorMemory, Vgpr};
-use crate::lanes::{self, Lanes, MAX_LANES};
+use crate::lanes::{self, Lanes, MAX_LANES, Selection};
 use crate::memory::Global;
 use crate::wave::Wave;
 
@@ -14,33 +14,40 @@ pub fn execute(
     wave: &mut Wave,
     global: &mut Global,
     lds: &mut [u8],
+    addresses: &mut Addresses,
     operation: &VectorMemory,
 ) -> Result<(), Cause> {
-    let mut addresses = [0; MAX_LANES];
-    let to = resolve(wave, &operation.address, &mut addresses)?;
+    let to = resolve(wave, &operation.address, addresses)?;
     let outside = wave.exec() & !(to.global | to.lds | to.private);
     let (vectors, access) = (&mut wave.vectors[..], operation.access);
-    if to.global != 0 && !contiguous(global, vectors, access, &addresses, to.global)? {
-        perform(global, vectors, access, &addresses, to.global)?;
+    if to.global != 0 && !contiguous(global, vectors, access, addresses, to.global)? {
+        perform(global, vectors, access, addresses, to.global)?;
     }
     if to.private != 0 {
         let private = &mut Private(&mut wave.private);
-        if !uniform(private, vectors, access, &addresses, to.private)? {
-            perform(private, vectors, access, &addresses, to.private)?;
+        if !uniform(
+            private,
+            &mut wave.selection,
+            vectors,
+            access,
+            addresses,
+            to.private,
+        )? {
+            perform(private, vectors, access, addresses, to.private)?;
         }
     }
     if to.lds != 0 {
-        perform(&mut Lds(lds), vectors, access, &addresses, to.lds)?;
+        perform(&mut Lds(lds), vectors, access, addresses, to.lds)?;
         if let Some((distance, access)) = operation.second {
             addresses
                 .iter_mut()
                 .for_each(|address| *address = address.wrapping_add_signed(distance.into()));
-            perform(&mut Lds(lds), vectors, access, &addresses, to.lds)?;
+            perform(&mut Lds(lds), vectors, access, addresses, to.lds)?;
         }
     }
     if outside != 0 {
         // An empty LDS behaves as the space outside a buffer does.
-        perform(&mut Lds(&mut []), vectors, access, &addresses, outside)?;
+        perform(&mut Lds(&mut []), vectors, access, addresses, outside)?;
     }
     Ok(())
 }
@@ -62,11 +69,11 @@ fn contiguous(
     if active != u64::MAX && active != u32::MAX.into() {
         return Ok(false);
     }
-    let gaps = addresses[..count]
-        .iter()
-        .zip(0..)
-        .map(|(address, lane)| address.wrapping_sub(4 * lane) ^ addresses[0]);
-    if gaps.fold(0, |any, gap| any | gap) != 0 {
+    let mut gaps = 0;
+    for lane in 0..count {
+        gaps |= addresses[lane].wrapping_sub(4 * lane as u64) ^ addresses[0];
+    }
+    if gaps != 0 {
         return Ok(false);
     }
     for (half, first) in vectors[usize::from(register)][..count]
@@ -87,6 +94,7 @@ fn contiguous(
 #[inline(always)]
 fn uniform(
     private: &mut Private,
+    selection: &mut Selection,
     vectors: &mut [Lanes],
     access: Access,
     addresses: &Addresses,
@@ -109,8 +117,8 @@ fn uniform(
         .zip(&mut vectors[register.into()..])
     {
         match access {
-            Access::Load { .. } => vector.blend(row, active),
-            _ => row.blend(vector, active),
+            Access::Load { .. } => selection.copy(active, row, vector),
+            _ => selection.copy(active, vector, row),
         }
     }
     Ok(true)

@@ -4,6 +4,7 @@ use crate::instruction::{CrossLane, Pattern, Scalar, Vgpr};
 use crate::lanes::{self, Lanes};
 use crate::wave::Wave;
 
+#[inline(always)]
 pub fn execute(wave: &mut Wave, operation: &CrossLane, gfx11: bool) {
     let exec = wave.exec();
     let lane_in = |wave: &Wave, lane: Scalar| wave.read(lane) as usize & (wave.lanes() - 1);
@@ -75,7 +76,8 @@ pub fn execute(wave: &mut Wave, operation: &CrossLane, gfx11: bool) {
                 words[addressed(wave, address, offset, lane)] =
                     wave.vectors[usize::from(source)][lane];
             }
-            wave.vectors[usize::from(destination)].blend(&words, exec);
+            wave.selection
+                .copy(exec, &words, &mut wave.vectors[usize::from(destination)]);
         }
     }
 }

@@ -33,7 +33,8 @@ pub struct Machine<'a> {
     pub supervisor: &'a dyn Supervisor,
     /// Wave instructions so far.
     pub executed: u64,
-    workbench: Box<vector::Workbench>,
+    workbench: vector::Workbench,
+    addresses: address::Addresses,
 }
 
 impl<'a> Machine<'a> {
@@ -47,7 +48,8 @@ impl<'a> Machine<'a> {
             global,
             supervisor,
             executed: 0,
-            workbench: Box::default(),
+            workbench: Default::default(),
+            addresses: [0; _],
         }
     }
 
@@ -102,7 +104,7 @@ impl<'a> Machine<'a> {
                         scalar::memory(wave, &mut self.global, access)?
                     }
                     Operation::VectorMemory(access) => {
-                        access::execute(wave, &mut self.global, lds, access)?
+                        access::execute(wave, &mut self.global, lds, &mut self.addresses, access)?
                     }
                     Operation::System(operation) => scalar::system(self, wave, operation)?,
                     Operation::Control(control) => {

@@ -103,20 +103,35 @@ impl Space for Global<'_> {
 pub struct Lds<'a>(pub &'a mut [u8]);
 
 impl Lds<'_> {
+    /// As many of `count` words as there are.
     #[inline(always)]
-    fn word(&mut self, address: u64, index: usize) -> Option<&mut [u8; 4]> {
-        self.0
-            .get_mut(address as u32 as usize + 4 * index..)?
-            .first_chunk_mut()
+    fn words(&mut self, address: u64, count: usize) -> &mut [[u8; 4]] {
+        let words = self
+            .0
+            .get_mut(address as u32 as usize..)
+            .unwrap_or_default()
+            .as_chunks_mut()
+            .0;
+        let count = count.min(words.len());
+        &mut words[..count]
     }
 }
 
 impl Space for Lds<'_> {
     #[inline(always)]
     fn load<const WORDS: usize>(&mut self, _: usize, address: u64) -> Result<[u32; WORDS], Cause> {
+        let start = address as u32 as usize;
+        if let Some(bytes) = self.0.get(start..start + 4 * WORDS) {
+            return Ok(std::array::from_fn(|index| {
+                u32::from_le_bytes(bytes.as_chunks().0[index])
+            }));
+        }
+        std::hint::cold_path();
+        let present = self.words(address, WORDS);
         Ok(std::array::from_fn(|index| {
-            self.word(address, index)
-                .map_or(0, |bytes| u32::from_le_bytes(*bytes))
+            present
+                .get(index)
+                .map_or(0, |&bytes| u32::from_le_bytes(bytes))
         }))
     }
 
@@ -127,8 +142,9 @@ impl Space for Lds<'_> {
         address: u64,
         words: [u32; WORDS],
     ) -> Result<(), Cause> {
+        let present = self.words(address, WORDS);
         for (index, word) in words.into_iter().enumerate() {
-            if let Some(bytes) = self.word(address, index) {
+            if let Some(bytes) = present.get_mut(index) {
                 *bytes = word.to_le_bytes();
             }
         }

@@ -214,9 +214,11 @@ fn commit(wave: &mut Wave, alu: &VectorAlu, results: &mut Results, written: u64)
         if output.field != Field::WHOLE {
             place_field(output, &mut results.low, &wave.vectors[register]);
         }
-        wave.vectors[register].blend(&results.low, written);
+        wave.selection
+            .copy(written, &results.low, &mut wave.vectors[register]);
         if result.is_wide() {
-            wave.vectors[register + 1].blend(&results.high, written);
+            wave.selection
+                .copy(written, &results.high, &mut wave.vectors[register + 1]);
         }
     }
     if alu.formula.flag {

@@ -20,8 +20,8 @@ pub fn lookup(name: &str) -> Option<Formula> {
     if relation == "class" {
         return Some(match operands {
             "f16" => plain(|a: Half, classes: u16| classes >> class(a) & 1 != 0),
-            "f32" => plain(|a: f32, classes: u32| classes >> class(a) & 1 != 0),
-            "f64" => plain(|a: f64, classes: u32| classes >> class(a) & 1 != 0),
+            "f32" => fast(|a: f32, classes: u32| classes >> class(a) & 1 != 0),
+            "f64" => fast(|a: f64, classes: u32| classes >> class(a) & 1 != 0),
             _ => return None,
         });
     }
@@ -60,16 +60,19 @@ fn holds<T: PartialOrd>(outcomes: u8, a: T, b: T) -> bool {
 }
 
 /// Signalling NaN, quiet NaN, and then the kinds of number from minus to plus infinity.
+#[inline(always)]
 fn class<T: Float>(value: T) -> u32 {
     let wide = value.widen();
-    if wide.is_nan() {
-        return (value.pack() >> (T::FRACTION_BITS - 1)) as u32 & 1;
-    }
     let size =
         u32::from(wide != 0.0) + u32::from(value.exponent() != 0) + u32::from(wide.is_infinite());
-    if wide.is_sign_negative() {
+    let number = if wide.is_sign_negative() {
         5 - size
     } else {
         6 + size
+    };
+    if wide.is_nan() {
+        (value.pack() >> (T::FRACTION_BITS - 1)) as u32 & 1
+    } else {
+        number
     }
 }

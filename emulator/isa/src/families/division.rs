@@ -1,18 +1,18 @@
 //! The helpers from which compilers build exact division, and the reduction of large angles.
 
-use super::formula::plain;
-use super::value::ldexp;
+use super::formula::{fast, plain};
+use super::value::{ldexp, power_of_two};
 use super::{Float, Formula, Half};
 
 pub fn lookup(name: &str) -> Option<Formula> {
     Some(match name {
-        "div_scale_f32" => plain(scale::<f32>),
-        "div_scale_f64" => plain(scale::<f64>),
-        "div_fmas_f32" => plain(fused_and_scaled::<f32>),
-        "div_fmas_f64" => plain(fused_and_scaled::<f64>),
+        "div_scale_f32" => fast(scale::<f32>),
+        "div_scale_f64" => fast(scale::<f64>),
+        "div_fmas_f32" => fast(fused_and_scaled::<f32>),
+        "div_fmas_f64" => fast(fused_and_scaled::<f64>),
         "div_fixup_f16" | "div_fixup_legacy_f16" => plain(fix_up::<Half>),
-        "div_fixup_f32" => plain(fix_up::<f32>),
-        "div_fixup_f64" => plain(fix_up::<f64>),
+        "div_fixup_f32" => fast(fix_up::<f32>),
+        "div_fixup_f64" => fast(fix_up::<f64>),
         "trig_preop_f64" => plain(two_over_pi),
         _ => return None,
     })
@@ -25,74 +25,74 @@ fn shift<T: Float>() -> i32 {
 
 /// Scales `value`, which is one of the other two, so that Newton's iteration meets no denormal.
 /// The flag says that only one of them is scaled, so the quotient has to be scaled back.
+#[inline(always)]
 fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
     let (wide, below, above) = (value.widen(), denominator.widen(), numerator.widen());
-    let by = |steps: i32| {
-        if steps == 0 {
-            value
-        } else {
-            T::narrow(ldexp(wide, steps * shift::<T>()))
-        }
-    };
-    if below == 0.0 || above == 0.0 {
-        return (T::narrow(f64::NAN), false);
-    }
-    let least_normal = T::unpack(1 << T::FRACTION_BITS).widen();
-    let tiny_reciprocal = below.abs() * least_normal > 1.0;
+    let (up, down) = (power_of_two(shift::<T>()), power_of_two(-shift::<T>()));
+    let only = |chosen: f64, factor: f64| if wide == chosen { factor } else { 1.0 };
+    let least_normal = power_of_two(1 - T::BIAS);
+    let tiny_reciprocal = below.abs() > 1.0 / least_normal;
     let tiny_quotient = (above / below).abs() < least_normal;
-    if numerator.exponent() - denominator.exponent() >= (T::BIAS + 1) / 4 * 3 {
-        (by((wide == below).into()), true)
-    } else if denominator.is_denormal() {
-        (by(1), false)
-    } else if tiny_reciprocal && tiny_quotient {
-        (by(-i32::from(wide == below)), true)
+    let (factor, one_sided) = if (below == 0.0) | (above == 0.0) {
+        (f64::NAN, false)
+    } else if numerator.exponent() - denominator.exponent() >= (T::BIAS + 1) / 4 * 3 {
+        (only(below, up), true)
+    } else if denominator.exponent() == 0 {
+        (up, false)
+    } else if tiny_reciprocal & tiny_quotient {
+        (only(below, down), true)
     } else if tiny_reciprocal {
-        (by(-1), false)
+        (down, false)
     } else if tiny_quotient {
-        (by((wide == above).into()), true)
+        (only(above, up), true)
+    } else if numerator.exponent() <= T::FRACTION_BITS as i32 + 1 {
+        (up, false)
     } else {
-        (
-            by((numerator.exponent() <= T::FRACTION_BITS as i32 + 1).into()),
-            false,
-        )
-    }
+        (1.0, false)
+    };
+    (T::narrow(wide * factor), one_sided)
 }
 
 /// The last step of the iteration, which also undoes `scale`, with one rounding in all.
+#[inline(always)]
 fn fused_and_scaled<T: Float>(a: T, b: T, c: T, scaled: bool) -> T {
-    let sum = a.fused(b, c);
-    if !scaled {
-        return sum;
-    }
-    let (sum, shift) = (sum.widen(), shift::<T>());
-    if c.exponent() > T::BIAS {
-        return T::narrow(ldexp(sum, shift));
-    }
-    let result = T::narrow(ldexp(sum, -shift));
+    let sum = a.fused(b, c).widen();
+    let (up, down) = (power_of_two(shift::<T>()), power_of_two(-shift::<T>()));
+    let factor = match (scaled, c.exponent() > T::BIAS) {
+        (false, _) => 1.0,
+        (true, true) => up,
+        (true, false) => down,
+    };
     // Rounding to a denormal rounds a second time. What the first rounding lost decides a tie.
-    let half_step = ldexp(T::unpack(1).widen(), shift - 1);
+    let half_step = power_of_two(shift::<T>() - T::BIAS - T::FRACTION_BITS as i32);
     let lost = a.widen().mul_add(b.widen(), c.widen() - sum);
-    if (sum - ldexp(result.widen(), shift)).abs() == half_step && lost != 0.0 {
-        return T::narrow(ldexp(sum + half_step.copysign(lost), -shift));
-    }
-    result
+    let tie = (factor == down)
+        & ((sum - T::narrow(sum * factor).widen() * up).abs() == half_step)
+        & (lost != 0.0);
+    T::narrow(
+        if tie {
+            sum + half_step.copysign(lost)
+        } else {
+            sum
+        } * factor,
+    )
 }
 
 /// Gives the quotient its sign, and replaces it in the cases that the iteration cannot handle.
+#[inline(always)]
 fn fix_up<T: Float>(quotient: T, denominator: T, numerator: T) -> T {
     let (below, above) = (denominator.widen(), numerator.widen());
-    let special = |value: f64| value == 0.0 || !value.is_finite();
-    if special(below) || special(above) {
-        return T::narrow(above / below);
-    }
+    let special = |value: f64| (value == 0.0) | !value.is_finite();
     let underflows =
         numerator.exponent() - denominator.exponent() < -T::BIAS - T::FRACTION_BITS as i32;
+    let exact = above / below;
     let magnitude = match quotient.widen() {
+        _ if special(below) | special(above) => exact,
         _ if underflows => 0.0,
         overflowed if overflowed.is_nan() => f64::INFINITY,
         ordinary => ordinary,
     };
-    T::narrow(magnitude.copysign(above.signum() * below.signum()))
+    T::narrow(magnitude.copysign(exact))
 }
 
 /// The binary digits of 2/π after the point.

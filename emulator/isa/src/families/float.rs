@@ -71,14 +71,14 @@ fn of_any_type<T: Float>(stem: &str) -> Option<Formula> {
         }),
         "rcp" | "rcp_iflag" => fast(|a: T| T::narrow(1.0 / a.widen())),
         "sqrt" => fast(|a: T| T::narrow(a.widen().sqrt())),
-        "rsq" => unary(|a| 1.0 / a.sqrt()),
+        "rsq" => fast(|a: T| T::narrow(1.0 / a.widen().sqrt())),
         "exp" | "exp_legacy" => unary(f64::exp2),
         "log" | "log_legacy" => unary(f64::log2),
         "sin" => unary(sine_of_turns),
         "cos" => unary(|a| sine_of_turns(0.25 - (a % 1.0).abs())),
         "frexp_mant" => unary(|a| frexp(a).0),
         "frexp_exp_i32" => plain(|a: T| frexp(a.widen()).1),
-        "ldexp" => plain(|a: T, exponent: i32| T::narrow(ldexp(a.widen(), exponent))),
+        "ldexp" => fast(|a: T, exponent: i32| T::narrow(ldexp(a.widen(), exponent))),
         _ => return None,
     })
 }

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Type, Value};
+use super::{Half, Type, Value};
 use crate::lanes::Lanes;
 use crate::simd;
 
@@ -106,30 +106,33 @@ impl<F: Function<Arguments>, Arguments, const FAST: bool> Evaluate
     }
 
     fn all(&self, sources: &Sources, active: u64, results: &mut Results) -> bool {
-        FAST && simd::try_vectorised(
-            results,
-            #[inline(always)]
-            |results| {
-                let sources = Sources {
-                    low: sources.low,
-                    high: sources.high,
-                };
-                let function = self.0;
-                let halves = if active >> 32 == 0 { 1 } else { 2 };
-                for lane in 0..32 * halves {
-                    let (value, flag) = function.call(&sources.lane(lane)).split();
-                    if let Some(result) = F::Output::VALUE {
-                        results.low[lane] = value as u32;
-                        if result.is_wide() {
-                            results.high[lane] = (value >> 32) as u32;
+        // 16-bit floats are converted by calls, which nothing would vectorise.
+        let vectorises = const { FAST && !matches!(F::SOURCES[0], Half::TYPE) };
+        vectorises
+            && simd::try_vectorised(
+                results,
+                #[inline(always)]
+                |results| {
+                    let sources = Sources {
+                        low: sources.low,
+                        high: sources.high,
+                    };
+                    let function = self.0;
+                    let halves = if active >> 32 == 0 { 1 } else { 2 };
+                    for lane in 0..32 * halves {
+                        let (value, flag) = function.call(&sources.lane(lane)).split();
+                        if let Some(result) = F::Output::VALUE {
+                            results.low[lane] = value as u32;
+                            if result.is_wide() {
+                                results.high[lane] = (value >> 32) as u32;
+                            }
+                        }
+                        if F::Output::FLAG {
+                            results.flag[lane] = u32::from(flag).wrapping_neg();
                         }
                     }
-                    if F::Output::FLAG {
-                        results.flag[lane] = u32::from(flag).wrapping_neg();
-                    }
-                }
-            },
-        )
+                },
+            )
     }
 }
 

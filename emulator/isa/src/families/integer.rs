@@ -81,7 +81,7 @@ fn arithmetic(name: &str) -> Option<Formula> {
             // The flag is bit 64 of the exact sum.
             let product = i64::from(a) * i64::from(b);
             let sum = product.wrapping_add(c);
-            (sum, (product & c | (product | c) & !sum) < 0)
+            (sum, (product & c | (product ^ c) & sum) < 0)
         }),
         "sad_u32" => plain(|a: u32, b: u32, c: u32| a.abs_diff(b).wrapping_add(c)),
         _ => return None,
@@ -121,8 +121,8 @@ fn bitwise(name: &str) -> Option<Formula> {
         "bfi_b32" => fast(|mask: u32, a: u32, b: u32| mask & a | !mask & b),
         "bfm_b32" => plain(|width: u32, at: u32| (!u32::MAX.wrapping_shl(width)).wrapping_shl(at)),
         "bfrev_b32" => fast(u32::reverse_bits),
-        "alignbit_b32" => fast(|a, b, by: u32| (join(a, b) >> (by & 31)) as u32),
-        "alignbyte_b32" => plain(|a, b, by: u32| (join(a, b) >> (8 * (by & 3))) as u32),
+        "alignbit_b32" => fast(|a, b, by: u16| (join(a, b) >> (by & 31)) as u32),
+        "alignbyte_b32" => plain(|a, b, by: u16| (join(a, b) >> (8 * (by & 3))) as u32),
         "bcnt_u32_b32" => fast(|a: u32, b: u32| a.count_ones().wrapping_add(b)),
         // The decoder adds the third source.
         "mbcnt_lo_u32_b32" => fast(|a: u32, b: u32, lane: u32| {

@@ -75,12 +75,9 @@ pub trait Float: Value {
     fn fused(self, b: Self, c: Self) -> Self;
 
     /// The exponent field.
+    #[inline(always)]
     fn exponent(self) -> i32 {
         (self.pack() >> Self::FRACTION_BITS) as i32 & (2 * Self::BIAS + 1)
-    }
-
-    fn is_denormal(self) -> bool {
-        self.exponent() == 0 && self.widen() != 0.0
     }
 }
 
@@ -174,25 +171,30 @@ impl Half {
 }
 
 /// For exponents of normal numbers.
+#[inline(always)]
 pub fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + f64::BIAS) as u64) << 52)
 }
 
 /// Splits a number into a mantissa in [0.5, 1) and an exponent. Zeros, infinities and NaNs stay as they are.
+#[inline(always)]
 pub fn frexp(x: f64) -> (f64, i32) {
-    if x == 0.0 || !x.is_finite() {
-        return (x, 0);
-    }
-    let (normal, shift) = if x.is_subnormal() {
-        (x * power_of_two(64), 64)
+    let (factor, shift) = if x.exponent() == 0 {
+        (power_of_two(64), 64)
     } else {
-        (x, 0)
+        (1.0, 0)
     };
+    let normal = x * factor;
     let mantissa = f64::from_bits(normal.to_bits() & !(0x7ff << 52) | 1022 << 52);
-    (mantissa, normal.exponent() - 1022 - shift)
+    if (x == 0.0) | !x.is_finite() {
+        (x, 0)
+    } else {
+        (mantissa, normal.exponent() - 1022 - shift)
+    }
 }
 
 /// `x * 2^exponent`, rounded once.
+#[inline(always)]
 pub fn ldexp(x: f64, exponent: i32) -> f64 {
     let (mantissa, own) = frexp(x);
     let total = own.saturating_add(exponent).clamp(-2000, 2000);

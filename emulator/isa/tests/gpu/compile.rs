@@ -1,0 +1,186 @@
+//! Compiles kernels for the GPU and for the CPU, and loads them.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use gpu_pgo_isa::Architecture::{self, Gfx90a, Gfx1100};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
+
+use crate::rig::{Gpu, bytes, words};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub architecture: Architecture,
+    pub lanes: usize,
+}
+
+pub const CDNA: Target = Target {
+    architecture: Gfx90a,
+    lanes: 64,
+};
+pub const RDNA: Target = Target {
+    architecture: Gfx1100,
+    lanes: 32,
+};
+pub const RDNA_WAVE64: Target = Target {
+    architecture: Gfx1100,
+    lanes: 64,
+};
+
+pub fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/kernels")
+        .join(name)
+}
+
+fn tool(name: &str) -> Command {
+    gpu_pgo_testkit::Toolchain::llvm(23).command(name)
+}
+
+/// Runs a command that takes `-o`, and returns what it wrote there.
+fn output_of(command: &mut Command) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("output");
+    succeed(command.arg("-o").arg(&path));
+    fs::read(path).unwrap()
+}
+
+fn succeed(command: &mut Command) -> Vec<u8> {
+    let output = command.output().unwrap();
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    output.stdout
+}
+
+/// The machine code of an assembly text.
+pub fn assemble(target: Target, text: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("kernel.s");
+    fs::write(&path, text).unwrap();
+    let mut command = tool("llvm-mc");
+    command
+        .args(["--triple=amdgcn-amd-amdhsa", "--filetype=obj"])
+        .arg(path);
+    command
+        .arg(format!("--mcpu={}", target.architecture))
+        .arg(format!("--mattr=+wavefrontsize{}", target.lanes));
+    let object = output_of(&mut command);
+    object::File::parse(&*object)
+        .unwrap()
+        .section_by_name(".text")
+        .unwrap()
+        .data()
+        .unwrap()
+        .to_vec()
+}
+
+/// A descriptor for code that finds its arguments through `s[0:1]`, and its workgroup's index in `s2`.
+pub fn descriptor(gpu: &Gpu, target: Target, entry: u64) -> u64 {
+    const DENORMALS: u64 = 0xf << 16;
+    const TWO_USER_REGISTERS_AND_GROUP_INDEX: u64 = 2 << 1 | 1 << 7;
+    const ARGUMENTS_POINTER: u64 = 1 << 3;
+    let wave32 = u64::from(target.lanes == 32) << 10;
+    let descriptor = gpu.zeroed(64);
+    let offset = entry.wrapping_sub(descriptor.address);
+    let resources = DENORMALS | TWO_USER_REGISTERS_AND_GROUP_INDEX << 32;
+    descriptor.write(&[0, 0, offset, 0, 0, 0, resources, ARGUMENTS_POINTER | wave32]);
+    descriptor.address
+}
+
+/// A loaded code object.
+pub struct Program {
+    pub gpu: Gpu,
+    symbols: HashMap<String, u64>,
+}
+
+impl Program {
+    pub fn compile(target: Target, source: &Path, flags: &[&str]) -> Self {
+        let mut command = tool("clang++");
+        command.args([
+            "-x",
+            "hip",
+            "-nogpuinc",
+            "--offload-device-only",
+            "--no-gpu-bundle-output",
+        ]);
+        command
+            .arg(format!("--offload-arch={}", target.architecture))
+            .args(common_flags())
+            .args(flags)
+            .arg(source);
+        if target == RDNA_WAVE64 {
+            command.arg("-mwavefrontsize64");
+        }
+        Self::load(Gpu::new(target.architecture), &output_of(&mut command))
+    }
+
+    fn load(gpu: Gpu, file: &[u8]) -> Self {
+        let elf = object::File::parse(file).unwrap();
+        let size = elf
+            .segments()
+            .map(|segment| segment.address() + segment.size())
+            .max()
+            .unwrap() as usize;
+        let (buffer, mut image) = (gpu.zeroed(size), vec![0; size]);
+        let mut put =
+            |at: u64, data: &[u8]| image[at as usize..][..data.len()].copy_from_slice(data);
+        elf.segments()
+            .for_each(|segment| put(segment.address(), segment.data().unwrap()));
+        for (at, relocation) in elf.dynamic_relocations().into_iter().flatten() {
+            let symbol = match relocation.target() {
+                object::RelocationTarget::Symbol(index) => {
+                    elf.dynamic_symbols().find(|s| s.index() == index)
+                }
+                _ => None,
+            };
+            let base = buffer.address + symbol.map_or(0, |symbol| symbol.address());
+            put(
+                at,
+                &base.wrapping_add_signed(relocation.addend()).to_le_bytes(),
+            );
+        }
+        buffer.write(&words(&image));
+        let symbols = elf
+            .dynamic_symbols()
+            .map(|s| (s.name().unwrap().to_owned(), buffer.address + s.address()));
+        Self {
+            symbols: symbols.collect(),
+            gpu,
+        }
+    }
+
+    pub fn kernel(&self, name: &str) -> u64 {
+        self.symbols[&format!("{name}.kd")]
+    }
+}
+
+fn common_flags() -> [String; 5] {
+    [
+        "-std=c++17".to_owned(),
+        "-fwrapv".to_owned(),
+        "-w".to_owned(),
+        "-ffp-contract=off".to_owned(),
+        format!("-I{}", source("").display()),
+    ]
+}
+
+/// Compiles a source for the CPU, and runs it with words on its standard input and output.
+pub fn run_on_cpu(source: &Path, input: &[u64]) -> Vec<u64> {
+    let folder = tempfile::tempdir().unwrap();
+    let (program, input_path) = (folder.path().join("program"), folder.path().join("input"));
+    let mut command = tool("clang++");
+    command
+        .args(["-x", "c++", "-Xclang", "-ffloat16-excess-precision=none"])
+        .args(common_flags());
+    succeed(command.arg(source).arg("-o").arg(&program));
+    fs::write(&input_path, bytes(input)).unwrap();
+    words(&succeed(
+        Command::new(program).stdin(fs::File::open(input_path).unwrap()),
+    ))
+}

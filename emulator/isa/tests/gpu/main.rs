@@ -1,0 +1,13 @@
+//! Runs code on the interpreter, with expected values from arithmetic or from the CPU.
+
+mod compile;
+mod cross_lane;
+mod generated;
+mod math;
+mod memory;
+mod programs;
+mod rig;
+mod scalar;
+mod snippets;
+mod values;
+mod vector;

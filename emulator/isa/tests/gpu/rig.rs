@@ -1,0 +1,152 @@
+//! A GPU with no driver: its memory is a list of allocations, and kernels are dispatched by hand.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use gpu_pgo_isa::{
+    Architecture, DeviceMemory, Dispatch, Fault, Outcome, Processor, Region, Supervisor,
+};
+
+const PAGE: u64 = 4096;
+/// Allocations start this far apart, so that an overrun meets a hole.
+const SPACING: u64 = 1 << 32;
+
+#[derive(Clone)]
+pub struct Buffer {
+    pub address: u64,
+    pub words: Arc<Vec<AtomicU64>>,
+}
+
+impl Buffer {
+    pub fn read(&self) -> Vec<u64> {
+        self.words.iter().map(|word| word.load(SeqCst)).collect()
+    }
+
+    pub fn write(&self, words: &[u64]) {
+        self.words
+            .iter()
+            .zip(words)
+            .for_each(|(word, &value)| word.store(value, SeqCst));
+    }
+}
+
+pub struct Gpu {
+    pub processor: Processor,
+    buffers: Mutex<Vec<Option<Buffer>>>,
+    generation: AtomicU64,
+    pub cancel: AtomicBool,
+    pub interrupts: Mutex<Vec<u32>>,
+}
+
+impl Gpu {
+    pub fn new(architecture: Architecture) -> Self {
+        Self {
+            processor: Processor::new(architecture),
+            buffers: Mutex::new(vec![None]),
+            generation: AtomicU64::new(0),
+            cancel: AtomicBool::new(false),
+            interrupts: Mutex::default(),
+        }
+    }
+
+    pub fn buffer(&self, words: &[u64]) -> Buffer {
+        let mut buffers = self.buffers.lock().unwrap();
+        let words = Arc::new(words.iter().copied().map(AtomicU64::new).collect());
+        let buffer = Buffer {
+            address: buffers.len() as u64 * SPACING,
+            words,
+        };
+        buffers.push(Some(buffer.clone()));
+        buffer
+    }
+
+    /// Room for `size` bytes, in whole pages.
+    pub fn zeroed(&self, size: usize) -> Buffer {
+        self.buffer(&vec![0; size.next_multiple_of(PAGE as usize) / 8])
+    }
+
+    pub fn free(&self, buffer: &Buffer) {
+        self.buffers.lock().unwrap()[(buffer.address / SPACING) as usize] = None;
+        self.generation.fetch_add(1, SeqCst);
+    }
+
+    /// A dispatch of `grid` work-items, in workgroups of `group`.
+    pub fn prepare(
+        &self,
+        kernel_object: u64,
+        grid: [u32; 3],
+        group: [u16; 3],
+        arguments: &[u64],
+    ) -> Dispatch {
+        let kernarg = self.zeroed(1);
+        kernarg.write(arguments);
+        Dispatch {
+            workgroup_size: group,
+            grid_size: grid,
+            group_segment_size: 16 << 10,
+            kernel_object,
+            kernarg_address: kernarg.address,
+            ..Dispatch::default()
+        }
+    }
+
+    pub fn run(&self, dispatch: &Dispatch) -> Result<Outcome, Box<Fault>> {
+        self.processor.dispatch(dispatch, self, self)
+    }
+
+    /// Runs a one-dimensional grid that must not fault.
+    pub fn launch(&self, kernel_object: u64, grid: u32, group: u16, arguments: &[u64]) {
+        let outcome =
+            self.run(&self.prepare(kernel_object, [grid, 1, 1], [group, 1, 1], arguments));
+        outcome.unwrap_or_else(|fault| panic!("{fault}"));
+    }
+}
+
+impl DeviceMemory for Gpu {
+    fn region(&self, address: u64) -> Option<Region> {
+        let Buffer {
+            address: start,
+            words,
+        } = self
+            .buffers
+            .lock()
+            .unwrap()
+            .get((address / SPACING) as usize)?
+            .clone()?;
+        let (size, host) = (8 * words.len() as u64, words.as_ptr().cast_mut().cast());
+        // SAFETY: the region owns the words, atomics may be written through a shared pointer, and malloc aligns to 16.
+        (address - start < size)
+            .then(|| unsafe { Region::new(start, size, host, true, Some(words)) })
+    }
+
+    fn generation(&self) -> u64 {
+        self.generation.load(SeqCst)
+    }
+}
+
+impl Supervisor for Gpu {
+    fn cancelled(&self) -> bool {
+        self.cancel.load(SeqCst)
+    }
+
+    fn interrupt(&self, event_id: u32) {
+        self.interrupts.lock().unwrap().push(event_id);
+    }
+}
+
+pub fn words(bytes: &[u8]) -> Vec<u64> {
+    bytes
+        .chunks(8)
+        .map(|chunk| {
+            chunk
+                .iter()
+                .rev()
+                .fold(0, |word, &byte| word << 8 | u64::from(byte))
+        })
+        .collect()
+}
+
+pub fn bytes(words: &[u64]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
