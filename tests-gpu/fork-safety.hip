@@ -20,42 +20,13 @@
 // RUN:   work=100,25 -- \
 // RUN:   %run %t launch=1 keep_collecting repeat=20 fork=2 profile_calls _exit end stop_collecting
 
-#include "Inputs/hip-steps.h"
-#include <dlfcn.h>
+#include "Inputs/collector-steps.h"
+#include "Inputs/fork-step.h"
 #include <link.h>
-#include <pthread.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 extern "C" int __llvm_profile_write_file(void);
 extern "C" void __llvm_profile_reset_counters(void);
-
-static bool isChildOfGpuUser, isCollecting;
-static pthread_t collector;
-
-// A child takes the next `number` steps and exits. The parent waits for it.
-STEP(fork) {
-  pid_t child = fork();
-  if (child == 0) {
-    isChildOfGpuUser = hasLaunched;
-    alarm(120);
-    for (int step = 0; step < number; ++step)
-      takeStep(remainingSteps[step]);
-    exit(0);
-  }
-  int childStatus;
-  REQUIRE(waitpid(child, &childStatus, 0) == child);
-  expect(!WIFSIGNALED(childStatus), "the child crashes or hangs");
-  expect(childStatus == 0, "the child fails");
-  remainingSteps += number;
-}
-
-// HIP's own exit handler hangs in the child of a process that has launched a
-// kernel, with or without profiling, so such a child skips it.
-extern "C" void __hipUnregisterFatBinary(void **handle) {
-  if (!isChildOfGpuUser)
-    reinterpret_cast<void (*)(void **)>(dlsym(RTLD_NEXT, __func__))(handle);
-}
 
 // From here on, any call into HSA or HIP is a crash.
 STEP(forbid_gpu_calls) {
@@ -80,19 +51,4 @@ STEP(profile_calls) {
   __llvm_profile_hip_collect_device_data();
   __llvm_profile_write_file();
   __llvm_profile_reset_counters();
-}
-
-STEP(keep_collecting) {
-  isCollecting = true;
-  auto loop = [](void *) -> void * {
-    while (__atomic_load_n(&isCollecting, __ATOMIC_RELAXED))
-      collect();
-    return nullptr;
-  };
-  REQUIRE(!pthread_create(&collector, nullptr, loop, nullptr));
-}
-
-STEP(stop_collecting) {
-  __atomic_store_n(&isCollecting, false, __ATOMIC_RELAXED);
-  pthread_join(collector, nullptr);
 }

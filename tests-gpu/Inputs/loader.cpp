@@ -1,5 +1,5 @@
 // A program that knows nothing of GPUs and calls libraries that do.
-#include "steps.h"
+#include "await-step.h"
 #include <dlfcn.h>
 
 static struct {

@@ -33,6 +33,17 @@
 // RUN: %{scenario} "A program, a linked library and one with a version script" \
 // RUN:   work=900,225 first=200,50 second=400,100 files=3 -- \
 // RUN:   %run %t.linked open=%t.sealed launch=1 first=2 second=4 collect launch=8
+// RUN: %{scenario} "A collect in the program reaches its libraries" \
+// RUN:   first=100,25 second=200,50 -- \
+// RUN:   %run %t.linked open=%t.sealed first=1 second=2 collect _exit
+// RUN: %{scenario} "A thread collects while a library is opened and closed" \
+// RUN:   second=500,125 -- \
+// RUN:   %run %t.linked allocate keep_collecting repeat=5 open=%t.second second=1 close=%t.second \
+// RUN:   end stop_collecting
+// RUN: %{scenario} "A periodic drain outlives the library that started it" \
+// RUN:   first=100,25 second=200,50 status=137 -- \
+// RUN:   env GPU_PGO_INTERVAL=0.2 %run %t.plain open=%t.first open=%t.second first=1 close=%t.first \
+// RUN:   second=2 await=200 await=100 kill
 
 // Each device file follows the host file of the module that embeds its image.
 // RUN: %{scenario} "A program and a library, under %%m" \
@@ -56,5 +67,5 @@
 // RUN: %{scenario} "No ROCm at all" \
 // RUN:   files=0 default.profraw/files=1 status=3 -- env -u LD_LIBRARY_PATH %run %t.no-rocm exit=3
 
-#include "../Inputs/hip-steps.h"
+#include "../Inputs/collector-steps.h"
 #include "../Inputs/loader.cpp"

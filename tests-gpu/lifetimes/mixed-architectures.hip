@@ -12,7 +12,8 @@
 // RUN:   -- %t launch=1 device=1 launch=2 device=2 launch=4
 // RUN: test $(ls last/gfx90a.*.default.profraw last/gfx1100.*.default.profraw | wc -l) = 2
 // RUN: %{scenario} "Mixed architectures, one of them unused" \
-// RUN:   'gfx1100*/work=100,25' files=1 -- %{emulate} gfx90a,gfx1100 -- %t device=1 launch=1
+// RUN:   'gfx1100*/work=100,25' files=1 -- %{emulate} gfx90a,gfx1100 --stats stats -- %t device=1 launch=1
+// RUN: grep 'gpu=0 .* code_loads=0 kernels=0 .* copies=0 ' last/stats
 // RUN: %{scenario} "A target id with features gives a portable file name" \
 // RUN:   work=100,25 '*[:+]*/files=0' -- %{emulate} gfx90a:sramecc+:xnack- -- %t launch=1
 
