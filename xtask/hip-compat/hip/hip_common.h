@@ -16,3 +16,12 @@
 #endif
 
 #include_next <hip/hip_common.h>
+
+// clang 23 no longer declares the half-precision library functions, and the headers declare them
+// only when they see no sign of clang's own declarations.
+#if defined(__HIP__) && __clang_major__ >= 23
+#pragma push_macro("__CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__")
+#undef __CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__
+#include <hip/amd_detail/hip_fp16_math_fwd.h>
+#pragma pop_macro("__CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__")
+#endif

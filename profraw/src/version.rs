@@ -1,0 +1,51 @@
+use crate::Error;
+
+const IR_LEVEL: u64 = 1 << 56;
+const CONTEXT_SENSITIVE: u64 = 1 << 57;
+const BYTE_COUNTERS: u64 = 1 << 60;
+
+/// A version word of a format that we know: its number, and flags for the kind of instrumentation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version(u64);
+
+impl Version {
+    pub fn new(word: u64) -> Result<Self, Error> {
+        match word as u32 {
+            10 | 11 => Ok(Self(word)),
+            number => Err(Error::UnknownVersion(number)),
+        }
+    }
+
+    pub fn word(self) -> u64 {
+        self.0
+    }
+
+    pub fn number(self) -> u32 {
+        self.0 as u32
+    }
+
+    pub fn is_ir_level(self) -> bool {
+        self.0 & IR_LEVEL != 0
+    }
+
+    pub fn is_context_sensitive(self) -> bool {
+        self.0 & CONTEXT_SENSITIVE != 0
+    }
+
+    /// Whether each counter is one byte that falls from 0xff to 0 when it is reached.
+    pub fn has_byte_counters(self) -> bool {
+        self.0 & BYTE_COUNTERS != 0
+    }
+
+    pub fn has_uniform_counters(self) -> bool {
+        self.number() >= 11
+    }
+
+    pub fn counter_size(self) -> usize {
+        if self.has_byte_counters() { 1 } else { 8 }
+    }
+
+    pub fn record_size(self) -> usize {
+        if self.has_uniform_counters() { 72 } else { 64 }
+    }
+}
