@@ -1,0 +1,119 @@
+//! An executable, library or code object, and the GPU code inside it.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use memmap2::Mmap;
+
+use super::formats::counting::Counting;
+use super::formats::elf::{self, Elf};
+use super::formats::{bundle, cuda_mapping, fatbin};
+use super::side::Side;
+
+pub struct Binary {
+    pub path: PathBuf,
+    bytes: Mmap,
+}
+
+/// GPU code for one architecture: an AMD code object, or the mapping of a CUDA unit.
+pub struct Image<'a> {
+    /// With features, such as `gfx90a:xnack-`.
+    pub target: String,
+    pub elf: Elf<'a>,
+    pub bytes: &'a [u8],
+    pub counting: Option<Counting>,
+}
+
+impl Image<'_> {
+    pub fn side(&self) -> Side {
+        Side::of_target(&self.target)
+    }
+}
+
+#[allow(unsafe_code)]
+pub fn map(path: &Path) -> std::io::Result<Mmap> {
+    if !path.metadata()?.is_file() {
+        return Err(std::io::Error::other("it is not a regular file"));
+    }
+    // SAFETY: the mapping is only read, and every parser checks its bounds. Linkers replace their
+    // output instead of changing it in place.
+    unsafe { Mmap::map(&File::open(path)?) }
+}
+
+impl Binary {
+    pub fn open(path: &Path) -> Result<Self> {
+        let bytes = map(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let binary = Self {
+            path: path.to_owned(),
+            bytes,
+        };
+        let (bytes, name) = (&binary.bytes[..], path.display());
+        if bytes.starts_with(elf::MAGIC) {
+            Elf::parse(bytes).with_context(|| format!("cannot read {name}"))?;
+        } else if bytes.starts_with(b"!<arch>\n") || bytes.starts_with(b"!<thin>\n") {
+            bail!("{name} is a static library; name the program or shared library that links it");
+        } else if bytes.starts_with(b"#!") {
+            bail!("{name} is a script; name the programs and shared libraries that it runs");
+        } else if !bundle::is_bundle(bytes)
+            && !bytes.starts_with(fatbin::MAGIC)
+            && cuda_mapping::objects(bytes).next().is_none()
+        {
+            bail!("{name} is not an executable, shared library or code object");
+        }
+        Ok(binary)
+    }
+
+    /// The file itself, unless it is only GPU code.
+    pub fn host(&self) -> Option<Elf<'_>> {
+        let is_host = !elf::is_amdgpu(&self.bytes) && !elf::is_cubin(&self.bytes);
+        is_host.then(|| Elf::parse(&self.bytes).ok())?
+    }
+
+    pub fn for_each_image(&self, mut found: impl FnMut(Image) -> Result<()>) -> Result<()> {
+        let bundles_only = match self.host() {
+            Some(host) => host.file_range(".hip_fatbin").unwrap_or_default(),
+            None if bundle::is_bundle(&self.bytes) => 0..self.bytes.len(),
+            None => 0..0,
+        };
+        let mut code_object = |bytes: &[u8]| {
+            let elf = Elf::parse(bytes).context("a code object in it is damaged")?;
+            let target = elf.amd_target().unwrap_or_else(|| "amdgpu".to_owned());
+            found(Image {
+                target,
+                elf,
+                bytes,
+                counting: Counting::marked_in(bytes),
+            })
+        };
+        let max_unpacked_size = bundle::MAX_UNPACKED_SIZE;
+        bundle::Search {
+            bundles_only,
+            max_unpacked_size,
+            found: &mut code_object,
+        }
+        .run(&self.bytes)
+        .and_then(|()| {
+            let counting = Counting::marked_in(self.cuda_code());
+            cuda_mapping::objects(&self.bytes).try_for_each(|(target, bytes)| {
+                let elf = Elf::parse(bytes).context("a CUDA mapping in it is damaged")?;
+                found(Image {
+                    target: target.to_owned(),
+                    elf,
+                    bytes,
+                    counting: counting.clone(),
+                })
+            })
+        })
+        .with_context(|| format!("cannot take the GPU code out of {}", self.path.display()))
+    }
+
+    /// All the code for NVIDIA GPUs, mapped or not.
+    pub fn cuda_code(&self) -> &[u8] {
+        match self.host() {
+            Some(host) => host.sections(fatbin::SECTION).next().unwrap_or_default(),
+            None if elf::is_amdgpu(&self.bytes) || bundle::is_bundle(&self.bytes) => &[],
+            None => &self.bytes,
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! What a binary and its libraries hold: GPU images, instrumentation and the runtime.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use gpu_pgo_profraw::Version;
+use gpu_pgo_profraw::cuda::MARKER_KERNEL;
+
+use super::Findings;
+use super::gpus::Gpu;
+use crate::workflow::binary::{Binary, Image};
+use crate::workflow::formats::counting::Counting;
+use crate::workflow::formats::{fatbin, mapping};
+use crate::workflow::kind;
+use crate::workflow::side::Side;
+use crate::workflow::text::{a_few, counted};
+
+const RUNTIME_NOTE: &str = ".note.gpu-pgo";
+const REBUILD: &str = "compile through `gpu-pgo cc` with -fprofile-instr-generate -fcoverage-mapping, or with -fprofile-generate";
+
+/// Images that are alike in all of this are listed together.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Traits {
+    target: String,
+    instrumentation: Option<Instrumentation>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Instrumentation {
+    version: Option<Version>,
+    counting: Option<Counting>,
+    is_mapped: bool,
+    /// The runtime finds counters through a table, which only the wrapper's link always adds.
+    has_table: bool,
+    is_from_wrapper: bool,
+}
+
+fn traits(image: &Image) -> Traits {
+    let is_cuda = image.side().cuda_capability().is_some();
+    let instrumentation =
+        (is_cuda || image.elf.has_section("__llvm_prf_cnts")).then(|| Instrumentation {
+            version: image
+                .elf
+                .profile_version()
+                .and_then(|word| Version::new(word).ok()),
+            counting: image.counting.clone(),
+            is_mapped: image.elf.has_section(mapping::SECTION),
+            is_from_wrapper: is_cuda || image.elf.exports_name_starting("__gpu_pgo_image"),
+            has_table: is_cuda || image.elf.exports_name_starting("__llvm_profile_sections"),
+        });
+    Traits {
+        target: image.target.clone(),
+        instrumentation,
+    }
+}
+
+fn survey(binary: &Binary) -> Result<BTreeMap<Traits, usize>> {
+    let mut images: BTreeMap<Traits, usize> = BTreeMap::new();
+    binary.for_each_image(|image| {
+        *images.entry(traits(&image)).or_default() += 1;
+        Ok(())
+    })?;
+    // CUDA code without a mapping shows only in the fat binaries.
+    let code = binary.cuda_code();
+    let counting = Counting::marked_in(code);
+    let is_instrumented =
+        counting.is_some() || memchr::memmem::find(code, MARKER_KERNEL.as_bytes()).is_some();
+    let mapped: BTreeSet<_> = images
+        .keys()
+        .filter_map(|traits| Side::of_target(&traits.target).cuda_capability())
+        .collect();
+    for capability in fatbin::capabilities(code)
+        .into_iter()
+        .filter(|capability| !mapped.contains(capability))
+    {
+        let instrumentation = Instrumentation {
+            version: None,
+            counting: counting.clone(),
+            is_mapped: false,
+            has_table: true,
+            is_from_wrapper: true,
+        };
+        let traits = Traits {
+            target: format!("sm_{capability}"),
+            instrumentation: is_instrumented.then_some(instrumentation),
+        };
+        *images.entry(traits).or_default() += 1;
+    }
+    Ok(images)
+}
+
+fn has_runtime(binary: &Binary) -> bool {
+    binary
+        .host()
+        .is_some_and(|host| host.has_section(RUNTIME_NOTE))
+}
+
+pub fn check(
+    binary: &Binary,
+    dependencies: &[PathBuf],
+    gpus: &[Gpu],
+    findings: &mut Findings,
+) -> Result<()> {
+    let may_matter = |library: &Binary| {
+        has_runtime(library)
+            || library.host().is_some_and(|host| {
+                host.has_section(".hip_fatbin") || host.has_section(fatbin::SECTION)
+            })
+    };
+    let libraries: Vec<_> = dependencies
+        .iter()
+        .filter_map(|path| Binary::open(path).ok())
+        .filter(may_matter)
+        .collect();
+    let (mut has_images, mut instrumented) = (false, BTreeSet::new());
+    // Vendors' libraries are large and never instrumented, so only those with the runtime are opened up.
+    for module in
+        std::iter::once(binary).chain(libraries.iter().filter(|library| has_runtime(library)))
+    {
+        findings.heading(module.path.display());
+        check_host(module, findings);
+        let images = survey(module)?;
+        has_images |= !images.is_empty();
+        for (traits, &count) in &images {
+            check_images(traits, count, gpus, findings);
+        }
+        instrumented.extend(
+            images
+                .into_keys()
+                .filter(|traits| traits.instrumentation.is_some())
+                .map(|traits| traits.target),
+        );
+    }
+
+    findings.heading("Collection");
+    let plain_libraries: Vec<_> = libraries
+        .iter()
+        .filter(|library| !has_runtime(library))
+        .map(|library| library.path.display())
+        .collect();
+    if !plain_libraries.is_empty() {
+        findings.note(format_args!(
+            "{}: GPU code, not linked through `gpu-pgo cc`",
+            a_few(&plain_libraries)
+        ));
+    }
+    match std::iter::once(binary).chain(&libraries).find(|module| has_runtime(module)) {
+        Some(module) => findings.ok(format_args!("the runtime is linked, in {}", module.path.display())),
+        None if binary.host().is_none() => findings.note("the program that loads this code has to be linked through `gpu-pgo cc`"),
+        None => findings.problem(
+            "the runtime is not linked, so nothing reads the GPU's counters",
+            "link through `gpu-pgo cc` with the same profile flag as the compiles, or add what `gpu-pgo flags` prints",
+        ),
+    }
+    if instrumented.is_empty() && (has_images || !plain_libraries.is_empty()) {
+        findings.problem("none of the GPU code is instrumented", REBUILD);
+    } else if instrumented.is_empty() {
+        findings.note("there is no GPU code here; if the program loads some while it runs, give that file to doctor");
+    }
+    check_fit(&instrumented, gpus, findings);
+    Ok(())
+}
+
+fn check_host(binary: &Binary, findings: &Findings) {
+    match binary.host() {
+        Some(host) if host.has_section(mapping::SECTION) => {
+            findings.ok("host: instrumented, with a coverage mapping")
+        }
+        Some(host) if host.has_section("__llvm_prf_cnts") => {
+            findings.ok("host: instrumented, without a coverage mapping")
+        }
+        Some(_) => findings.note("host: not instrumented"),
+        None => {}
+    }
+}
+
+fn runs_on_any(target: &str, gpus: &[Gpu]) -> bool {
+    gpus.iter().any(|gpu| {
+        gpu.hidden_by.is_none() && Side::of_target(target).fit(&gpu.architecture).is_some()
+    })
+}
+
+fn check_images(traits: &Traits, count: usize, gpus: &[Gpu], findings: &mut Findings) {
+    let subject = format!("{}, {}", traits.target, counted(count, "image"));
+    let Some(found) = &traits.instrumentation else {
+        return findings.note(format_args!("{subject}: not instrumented"));
+    };
+    let facts = [
+        Some(found.version.map_or("instrumented".to_owned(), |version| {
+            format!("instrumented ({})", kind::describe(version))
+        })),
+        Some(match &found.counting {
+            Some(counting) => counting.to_string(),
+            None if found.is_from_wrapper => "wave counters, not sampled".to_owned(),
+            None => "not built through `gpu-pgo cc` (by default clang 23 samples 1 block of 8)"
+                .to_owned(),
+        }),
+        Some(
+            if found.is_mapped {
+                "with a coverage mapping"
+            } else {
+                "without a coverage mapping"
+            }
+            .to_owned(),
+        ),
+        Some(
+            if runs_on_any(&traits.target, gpus) {
+                "GPU present"
+            } else {
+                "no such GPU here"
+            }
+            .to_owned(),
+        ),
+    ];
+    findings.ok(format_args!(
+        "{subject}: {}",
+        facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    ));
+    if !found.has_table {
+        findings.problem(
+            format_args!("{subject}: there is no table through which to find the counters"),
+            REBUILD,
+        );
+    }
+    if found.counting.as_ref().is_some_and(Counting::is_sampled) {
+        findings.note("sampled counts are not scaled back, and code that ran can show as missed; drop --sample for coverage");
+    }
+    if !found.is_mapped && found.version.is_some_and(|version| !version.is_ir_level()) {
+        findings.note(
+            "`gpu-pgo report` needs a build with -fcoverage-mapping; `gpu-pgo merge` does not",
+        );
+    }
+    if traits.target.contains(":xnack+")
+        && std::env::var_os("HSA_XNACK").is_none_or(|value| value != "1")
+    {
+        findings.note("xnack+ code loads only where XNACK is on, which usually takes HSA_XNACK=1");
+    }
+}
+
+fn check_fit(targets: &BTreeSet<String>, gpus: &[Gpu], findings: &mut Findings) {
+    let visible: BTreeSet<_> = gpus
+        .iter()
+        .filter(|gpu| gpu.hidden_by.is_none())
+        .map(|gpu| &gpu.architecture)
+        .collect();
+    if targets.iter().any(|target| runs_on_any(target, gpus)) {
+        findings.ok("instrumented code fits a visible GPU");
+    } else if !targets.is_empty() {
+        let mut fix = match visible.first() {
+            Some(gpu) => format!("add --offload-arch={gpu} to the build"),
+            None => "run it on a machine with such a GPU".to_owned(),
+        };
+        if let Some(emulated) = targets
+            .iter()
+            .find(|target| target.parse::<crate::emulate::Gpus>().is_ok())
+        {
+            fix += &format!(", or use `gpu-pgo run --emulate {emulated}`");
+        }
+        let present = if visible.is_empty() {
+            "no GPU is visible".to_owned()
+        } else {
+            format!("the visible GPUs are {}", a_few(&visible))
+        };
+        findings.problem(
+            format_args!(
+                "the instrumented code is built for {}, and {present}",
+                a_few(targets)
+            ),
+            fix,
+        );
+    }
+}

@@ -1,0 +1,206 @@
+//! `gpu-pgo doctor`: answers "why did I get nothing?".
+
+mod destination;
+mod gpus;
+mod images;
+mod libraries;
+mod self_test;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+
+use super::binary::Binary;
+use super::llvm::{self, Finder};
+use super::text::{self, Style, counted};
+use crate::toolchain::Toolchain;
+use crate::{emulate, process};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A program, library or code object to examine; without one, a small kernel is built, run and checked
+    binary: Option<PathBuf>,
+    /// The compiler to examine [default: the first of clang++, amdclang++, hipcc and clang on PATH]
+    #[arg(long, value_name = "COMPILER")]
+    compiler: Option<OsString>,
+    /// Judge by emulated AMD GPUs, such as gfx90a or gfx90a,gfx1100, in place of this machine's
+    #[arg(long, value_name = "GPUS")]
+    emulate: Option<emulate::Gpus>,
+    /// More flags for the small kernel's build, such as --rocm-path
+    #[arg(last = true, value_name = "FLAGS", conflicts_with = "binary")]
+    flags: Vec<OsString>,
+}
+
+/// Prints findings as they come, since a broken GPU can stall a later check.
+#[derive(Default)]
+struct Findings {
+    problems: usize,
+}
+
+impl Findings {
+    fn print(&self, line: String) {
+        let _ = text::print(&(line + "\n"));
+    }
+
+    fn heading(&self, title: impl Display) {
+        self.print(format!(
+            "\n{}",
+            Style::Bold.paint(&text::printable(&title.to_string()))
+        ));
+    }
+
+    fn entry(&self, style: Style, label: &str, finding: impl Display) {
+        let finding = finding.to_string();
+        let lines: Vec<_> = finding.lines().map(text::printable).collect();
+        self.print(format!(
+            "  {} {}",
+            style.paint(&format!("{label:8}")),
+            lines.join("\n           ")
+        ));
+    }
+
+    fn ok(&self, finding: impl Display) {
+        self.entry(Style::Green, "ok", finding);
+    }
+
+    fn note(&self, finding: impl Display) {
+        self.entry(Style::Yellow, "note", finding);
+    }
+
+    fn problem(&mut self, cause: impl Display, fix: impl Display) {
+        self.problems += 1;
+        self.entry(Style::Red, "problem", format_args!("{cause}\nFix: {fix}"));
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    if let Some(gpus) = arguments.emulate.clone() {
+        return Err(restart_on_emulator(&arguments, gpus)?).context("cannot start the emulator");
+    }
+    let binary = arguments.binary.as_deref().map(Binary::open).transpose()?;
+    let mut findings = Findings::default();
+    findings.print(format!("gpu-pgo {}", env!("CARGO_PKG_VERSION")));
+
+    findings.heading("Compiler and tools");
+    let compiler = check_compiler(&arguments, &mut findings);
+    let host_version = binary
+        .as_ref()
+        .and_then(|binary| binary.host()?.profile_version());
+    if let Some(version) = host_version.map(|word| word as u32).or(compiler
+        .as_ref()
+        .map(|(_, toolchain)| toolchain.raw_version))
+    {
+        check_tools(version, &mut findings);
+    }
+    findings.heading("GPU libraries");
+    let dependencies = libraries::check(binary.as_ref(), &mut findings);
+    findings.heading("GPUs");
+    let gpus = gpus::check(&mut findings);
+    match (&binary, compiler) {
+        (Some(binary), _) => {
+            images::check(binary, &dependencies, &gpus, &mut findings)?;
+            findings.heading("Profile files");
+            destination::check(Some(binary), &mut findings);
+        }
+        (None, compiler) => {
+            findings.heading("Profile files");
+            destination::check(None, &mut findings);
+            if let Some((compiler, _)) = compiler {
+                findings.heading("Self-test");
+                self_test::check(&compiler, &arguments.flags, &gpus, &mut findings)?;
+            }
+        }
+    }
+    findings.print(match findings.problems {
+        0 => "\nNo problem found.".to_owned(),
+        problems => format!("\n{} found.", counted(problems, "problem")),
+    });
+    Ok(if findings.problems == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+/// Returns only on failure.
+fn restart_on_emulator(arguments: &Arguments, gpus: emulate::Gpus) -> Result<std::io::Error> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg("doctor");
+    if let Some(compiler) = &arguments.compiler {
+        command.arg("--compiler").arg(compiler);
+    }
+    match &arguments.binary {
+        Some(binary) if binary.as_os_str().as_encoded_bytes().starts_with(b"-") => {
+            command.arg(std::path::absolute(binary)?)
+        }
+        Some(binary) => command.arg(binary),
+        None => command.arg("--").args(&arguments.flags),
+    };
+    emulate::prepare(
+        &mut command,
+        &emulate::Settings {
+            gpus,
+            ..Default::default()
+        },
+    )?;
+    Ok(command.exec())
+}
+
+fn check_compiler(arguments: &Arguments, findings: &mut Findings) -> Option<(OsString, Toolchain)> {
+    let names = match &arguments.compiler {
+        Some(name) => vec![name.clone()],
+        None => llvm::COMPILERS
+            .into_iter()
+            .filter(|name| process::find_program(name).is_some())
+            .map(OsString::from)
+            .collect(),
+    };
+    let mut faults = Vec::new();
+    for name in names {
+        match Toolchain::probe(&name) {
+            Ok(toolchain) => {
+                findings.ok(format_args!(
+                    "{} is clang {} ({}), and writes raw profile version {}",
+                    name.display(),
+                    toolchain.major,
+                    toolchain.clang.display(),
+                    toolchain.raw_version
+                ));
+                if !toolchain.counts_through_calls {
+                    findings.note("it has no uniform counters, so reports will not show divergence; clang 23 has them");
+                }
+                faults.iter().for_each(|fault| findings.note(fault));
+                return Some((name, toolchain));
+            }
+            Err(fault) => faults.push(format!("{fault:#}")),
+        }
+    }
+    let fault = faults
+        .into_iter()
+        .next()
+        .unwrap_or_else(|| "there is no clang on PATH".to_owned());
+    // A machine that only runs the binary needs no compiler.
+    if arguments.binary.is_some() && arguments.compiler.is_none() {
+        findings.note(fault);
+    } else {
+        findings.problem(
+            fault,
+            "put clang 19 to 23 on PATH, or name it with --compiler",
+        );
+    }
+    None
+}
+
+fn check_tools(raw_version: u32, findings: &mut Findings) {
+    match Finder::default().tools(raw_version).and_then(|tools| Ok([tools.profdata.clone(), tools.cov()?])) {
+        Ok(tools) => tools.iter().for_each(|tool| findings.ok(llvm::describe(tool))),
+        Err(fault) => findings.problem(
+            format_args!("{fault:#}"),
+            "install llvm-profdata and llvm-cov of the compiler's release wherever you merge and report",
+        ),
+    }
+}

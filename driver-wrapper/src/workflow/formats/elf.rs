@@ -1,0 +1,127 @@
+//! What an ELF file, for the host or for a GPU, says about its instrumentation.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+use memchr::memmem;
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+
+use super::cursor::Cursor;
+
+pub const MAGIC: &[u8] = b"\x7fELF";
+const AMDGPU: u16 = 224;
+const CUDA: u16 = 190;
+
+fn machine(bytes: &[u8]) -> Option<u16> {
+    bytes
+        .starts_with(MAGIC)
+        .then(|| Cursor::at(bytes, 18).u16())?
+}
+
+pub fn is_amdgpu(bytes: &[u8]) -> bool {
+    machine(bytes) == Some(AMDGPU)
+}
+
+pub fn is_cubin(bytes: &[u8]) -> bool {
+    machine(bytes) == Some(CUDA)
+}
+
+/// The AMD code object that `bytes` starts with. Linkers put the section headers last.
+pub fn amdgpu_extent(bytes: &[u8]) -> Option<&[u8]> {
+    let headers = Cursor::at(bytes, 40).u64()?;
+    let mut fields = Cursor::at(bytes, 58);
+    let (entry_size, count) = (fields.u16()?, fields.u16()?);
+    let end = headers.checked_add(u64::from(entry_size) * u64::from(count))?;
+    (is_amdgpu(bytes) && entry_size == 64 && end >= 64).then(|| Cursor::at(bytes, 0).take(end))?
+}
+
+pub struct Elf<'a>(ElfFile64<'a, LittleEndian>);
+
+impl<'a> Elf<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        ElfFile64::parse(bytes)
+            .map(Self)
+            .context("it is cut off, or not a 64-bit ELF file")
+    }
+
+    /// The contents of every section of this name: an object file may have many.
+    pub fn sections(&self, name: &'a str) -> impl Iterator<Item = &'a [u8]> {
+        self.0
+            .sections()
+            .filter(move |section| section.name() == Ok(name))
+            .filter_map(|section| section.data().ok())
+    }
+
+    pub fn file_range(&self, section: &str) -> Option<Range<usize>> {
+        let (start, size) = self.0.section_by_name(section)?.file_range()?;
+        Some(start as usize..start.checked_add(size)? as usize)
+    }
+
+    pub fn has_section(&self, name: &'a str) -> bool {
+        self.sections(name).any(|contents| !contents.is_empty())
+    }
+
+    pub fn build_id(&self) -> Option<&'a [u8]> {
+        self.0.build_id().ok()?
+    }
+
+    pub fn symbol_address(&self, name: &str) -> Option<u64> {
+        let mut symbols = self.0.dynamic_symbols().chain(self.0.symbols());
+        let symbol = symbols.find(|symbol| !symbol.is_undefined() && symbol.name() == Ok(name))?;
+        Some(symbol.address())
+    }
+
+    pub fn exports_name_starting(&self, prefix: &str) -> bool {
+        self.0
+            .dynamic_symbols()
+            .any(|symbol| symbol.name().is_ok_and(|name| name.starts_with(prefix)))
+    }
+
+    /// The bytes from a load address to the end of its section.
+    pub fn bytes_at(&self, address: u64) -> Option<&'a [u8]> {
+        self.0
+            .sections()
+            .filter(|section| section.address() != 0)
+            .find_map(|section| {
+                let offset = usize::try_from(address.checked_sub(section.address())?).ok()?;
+                section
+                    .data()
+                    .ok()?
+                    .get(offset..)
+                    .filter(|rest| !rest.is_empty())
+            })
+    }
+
+    /// The version word that this file's profiles will carry.
+    pub fn profile_version(&self) -> Option<u64> {
+        let through_table = || {
+            const VERSION_POINTER: u64 = 64;
+            let slot = self
+                .symbol_address("__llvm_profile_sections")?
+                .checked_add(VERSION_POINTER)?;
+            let (_, relocation) = self.0.dynamic_relocations()?.find(|(at, _)| *at == slot)?;
+            u64::try_from(relocation.addend()).ok()
+        };
+        let address = self
+            .symbol_address("__llvm_profile_raw_version")
+            .or_else(through_table)?;
+        Cursor::at(self.bytes_at(address)?, 0).u64()
+    }
+
+    /// The target id of an AMD code object, such as `gfx90a:xnack-`, from its MessagePack metadata.
+    pub fn amd_target(&self) -> Option<String> {
+        const KEY: &[u8] = b"\xadamdhsa.target";
+        let note = self.sections(".note").next()?;
+        let mut value = Cursor::at(note, memmem::rfind(note, KEY)? + KEY.len());
+        let size = match value.take(1)?[0] {
+            0xd9 => value.take(1)?[0],
+            short @ 0xa0..=0xbf => short - 0xa0,
+            _ => return None,
+        };
+        let triple = str::from_utf8(value.take(size.into())?).ok()?;
+        let target = &triple[triple.find("gfx")?..];
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || ":+-".contains(c);
+        target.chars().all(is_plain).then(|| target.to_owned())
+    }
+}

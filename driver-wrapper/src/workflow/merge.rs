@@ -1,0 +1,128 @@
+//! `gpu-pgo merge`: one indexed profile for the host and one for each architecture.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use gpu_pgo_profraw::Version;
+
+use super::pool::{self, Group, Pool, Skipped};
+use super::side::Side;
+use super::text::{self, Style, Table, counted};
+use super::{Profiles, indexing, kind, llvm};
+use crate::process;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    profiles: Profiles,
+    /// The host's profile; each architecture's is written beside it, as ARCH.FILE
+    #[arg(short, long, value_name = "FILE", default_value = "default.profdata")]
+    output: PathBuf,
+    #[command(flatten)]
+    llvm: llvm::Finder,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let output = &arguments.output;
+    ensure!(
+        !output.is_dir() && !output.as_os_str().as_encoded_bytes().ends_with(b"/"),
+        "{} is a directory; give -o a file name, such as {}",
+        output.display(),
+        output.join("default.profdata").display()
+    );
+    let pool = Pool::read_some(&arguments.profiles.directory)?;
+    let mut skipped = pool.skipped.clone();
+    let mut table = Table::new("<><");
+    let mut versions = BTreeMap::new();
+    let bar = super::progress(pool.files.len(), "merging");
+    for (side, groups) in pool.by_side() {
+        let (version, groups) = choose_kind(&pool, groups, &mut skipped);
+        let tools = bar.suspend(|| arguments.llvm.tools(version.number()))?;
+        let path = output_for(output, side);
+        let mut refused = Vec::new();
+        super::replace_file(&path, |temporary| {
+            refused = indexing::merge(&pool, &groups, &tools, temporary, &bar)?;
+            Ok(())
+        })?;
+        let files = counted(pool::file_count(&groups) - refused.len(), "file");
+        table.row(
+            Style::Plain,
+            [side.to_string(), files, format!("-> {}", path.display())],
+        );
+        skipped.extend(refused);
+        versions.insert(side, version);
+    }
+    bar.finish_and_clear();
+    pool::list_skipped(&skipped);
+    warn_of_leftovers(output, &versions);
+
+    let flag = if versions.values().any(|version| version.is_ir_level()) {
+        "-fprofile-use="
+    } else {
+        "-fprofile-instr-use="
+    };
+    let mut flag = OsString::from(flag);
+    flag.push(std::path::absolute(output).context("cannot find the current directory")?);
+    text::print(&format!(
+        "{}\nBuild through `gpu-pgo cc` with this flag, and each side gets its own profile:\n  {}\n",
+        table.render(""),
+        process::quote(flag)
+    ))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn output_for(host_output: &Path, side: &Side) -> PathBuf {
+    let Side::Device(architecture) = side else {
+        return host_output.to_owned();
+    };
+    let mut name = OsString::from(format!("{architecture}."));
+    name.push(host_output.file_name().unwrap_or_default());
+    host_output.with_file_name(name)
+}
+
+/// A profile holds one kind of counter. The kind written last wins, and real counts win over hit marks.
+fn choose_kind<'a>(
+    pool: &Pool,
+    groups: Vec<&'a Group>,
+    skipped: &mut Vec<Skipped>,
+) -> (Version, Vec<&'a Group>) {
+    let best = groups
+        .iter()
+        .max_by_key(|group| (!group.version.has_byte_counters(), group.modified));
+    let version = best.expect("a side has a profile").version;
+    let (kept, others): (Vec<_>, Vec<_>) = groups
+        .into_iter()
+        .partition(|group| kind::can_mix(group.version, version));
+    for group in others {
+        let cause = format!(
+            "its {} cannot be mixed with the {} in other {} profiles; give each build a directory of its own",
+            kind::describe(group.version),
+            kind::describe(version),
+            group.side
+        );
+        skipped.extend(pool.paths(group).map(|path| Skipped::new(path, &cause)));
+    }
+    (version, kept)
+}
+
+/// The wrapper would pick up a profile that an earlier merge left for a side that has none now.
+fn warn_of_leftovers(output: &Path, written: &BTreeMap<&Side, Version>) {
+    for entry in super::parent_directory(output)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        let side = Side::of_profile(&entry.file_name().to_string_lossy());
+        let path = output_for(output, &side);
+        if path.file_name() == Some(&entry.file_name()) && !written.contains_key(&side) {
+            process::warn(format_args!(
+                "{} is left from an earlier merge, and a build would still use it; delete it if it is stale",
+                path.display()
+            ));
+        }
+    }
+}

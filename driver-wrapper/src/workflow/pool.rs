@@ -1,0 +1,283 @@
+//! A directory of raw profiles, checked and grouped by the code that they count.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
+use std::io::{ErrorKind, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail, ensure};
+use gpu_pgo_profraw::{Error, Profile, Version, decode};
+
+use super::side::Side;
+use super::text::{counted, printable};
+use crate::process;
+
+#[derive(Default)]
+pub struct Pool {
+    pub files: Vec<File>,
+    pub groups: Vec<Group>,
+    pub skipped: Vec<Skipped>,
+}
+
+pub struct File {
+    pub path: PathBuf,
+    pub profile_count: usize,
+}
+
+/// The profiles of one program, library or GPU image.
+pub struct Group {
+    pub side: Side,
+    pub version: Version,
+    pub build_id: Option<Vec<u8>>,
+    pub functions: Vec<Function>,
+    pub parts: Vec<Part>,
+    /// When the last of them was written.
+    pub modified: Option<SystemTime>,
+}
+
+/// With the sums of a group's counters.
+pub struct Function {
+    pub name_ref: u64,
+    pub hash: u64,
+    pub counters: Vec<u64>,
+    /// Empty if the profiles have none.
+    pub uniform_counters: Vec<u64>,
+}
+
+/// One profile in one of the pool's files.
+pub struct Part {
+    pub file: usize,
+    pub bytes: Range<usize>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Skipped {
+    pub path: PathBuf,
+    cause: String,
+}
+
+impl Skipped {
+    pub fn new(path: &Path, cause: impl ToString) -> Self {
+        Self {
+            path: path.to_owned(),
+            cause: cause.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "{}: {}",
+            printable(&self.path.to_string_lossy()),
+            self.cause
+        )
+    }
+}
+
+pub fn list_skipped(skipped: &[Skipped]) {
+    let skipped: BTreeSet<_> = skipped.iter().collect();
+    if !skipped.is_empty() {
+        process::warn(format_args!("skipped {}:", counted(skipped.len(), "file")));
+        let lines: String = skipped.iter().map(|file| format!("  {file}\n")).collect();
+        let _ = std::io::stderr().write_all(lines.as_bytes());
+    }
+}
+
+/// Every `.profraw` file below `directory`, in order. Links to directories are not followed.
+pub fn list_files(directory: &Path) -> Result<Vec<PathBuf>> {
+    let (mut files, mut pending) = (Vec::new(), vec![directory.to_owned()]);
+    while let Some(directory) = pending.pop() {
+        let cannot_list = || format!("cannot list the profile directory {}", directory.display());
+        for entry in directory.read_dir().with_context(cannot_list)? {
+            let entry = entry.with_context(cannot_list)?;
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                pending.push(entry.path());
+            } else if entry.file_name().as_encoded_bytes().ends_with(b".profraw") {
+                files.push(entry.path());
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+pub fn side_of(path: &Path) -> Side {
+    Side::of_profile(&path.file_name().unwrap_or_default().to_string_lossy())
+}
+
+impl Pool {
+    /// As `read`, where a pool without profiles is an error.
+    pub fn read_some(directory: &Path) -> Result<Self> {
+        let (name, option) = (directory.display(), process::quote(directory));
+        let fix = format!(
+            "collect some with `gpu-pgo run --profiles {option} -- COMMAND`, or name their directory with --profiles"
+        );
+        match directory.metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("there is no directory {name} with profiles; {fix}")
+            }
+            Ok(file) if !file.is_dir() => {
+                bail!("{name} is a file; give --profiles the directory of the .profraw files")
+            }
+            _ => {}
+        }
+        let pool = Self::read(directory)?;
+        if pool.groups.is_empty() {
+            ensure!(
+                !pool.skipped.is_empty(),
+                "{name} holds no .profraw file; {fix}. If a run left none, `gpu-pgo doctor BINARY` tells why"
+            );
+            list_skipped(&pool.skipped);
+            bail!(
+                "{name} holds no usable profile; run the program again with `gpu-pgo run --clean`"
+            );
+        }
+        Ok(pool)
+    }
+
+    pub fn read(directory: &Path) -> Result<Self> {
+        let paths = list_files(directory)?;
+        let mut pool = Self::default();
+        let mut known_groups = HashMap::new();
+        for path in super::progress(paths.len(), "reading").wrap_iter(paths.iter()) {
+            if let Err(cause) = pool.add_file(path, &mut known_groups) {
+                pool.skipped.push(Skipped::new(path, cause));
+            }
+        }
+        Ok(pool)
+    }
+
+    fn add_file(
+        &mut self,
+        path: &Path,
+        known_groups: &mut HashMap<(Side, u64), usize>,
+    ) -> Result<(), String> {
+        let cannot_read = |error| format!("cannot read it: {error}");
+        let metadata = path.metadata().map_err(cannot_read)?;
+        if !metadata.is_file() {
+            return Err("it is not a regular file; delete it".to_owned());
+        }
+        let bytes = std::fs::read(path).map_err(cannot_read)?;
+        if bytes.is_empty() {
+            return Err(
+                "it is empty, as its program was killed or is still running; run that again"
+                    .to_owned(),
+            );
+        }
+        let profiles: Vec<_> = decode(&bytes).collect::<Result<_, _>>().map_err(explain)?;
+        let (side, file) = (side_of(path), self.files.len());
+        self.files.push(File {
+            path: path.to_owned(),
+            profile_count: profiles.len(),
+        });
+        for (bytes, profile) in profiles {
+            let index = *known_groups
+                .entry((side.clone(), profile.fingerprint()))
+                .or_insert_with(|| {
+                    self.groups.push(Group::new(side.clone(), &profile));
+                    self.groups.len() - 1
+                });
+            let group = &mut self.groups[index];
+            group.add(&profile);
+            group.parts.push(Part { file, bytes });
+            group.modified = group.modified.max(metadata.modified().ok());
+        }
+        Ok(())
+    }
+
+    pub fn by_side(&self) -> BTreeMap<&Side, Vec<&Group>> {
+        let mut sides: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        self.groups
+            .iter()
+            .for_each(|group| sides.entry(&group.side).or_default().push(group));
+        sides
+    }
+
+    pub fn paths(&self, group: &Group) -> impl Iterator<Item = &Path> {
+        group
+            .parts
+            .iter()
+            .map(|part| self.files[part.file].path.as_path())
+    }
+}
+
+fn explain(error: Error) -> String {
+    let fix = match error {
+        Error::CutShort(_) => {
+            "a full disk, a killed program or a broken copy does that, so delete it and run again"
+        }
+        Error::UnknownVersion(_) => "build with a supported clang",
+        Error::NotAProfile => "move it out of the directory",
+        _ => "delete it and run again",
+    };
+    format!("{error}; {fix}")
+}
+
+pub fn add_counts(sums: &mut Vec<u64>, counts: &[u64]) {
+    sums.resize(sums.len().max(counts.len()), 0);
+    sums.iter_mut()
+        .zip(counts)
+        .for_each(|(sum, count)| *sum = sum.saturating_add(*count));
+}
+
+impl Group {
+    fn new(side: Side, profile: &Profile) -> Self {
+        let functions = profile.functions().map(|function| Function {
+            name_ref: function.name_ref,
+            hash: function.hash,
+            counters: Vec::new(),
+            uniform_counters: Vec::new(),
+        });
+        Self {
+            side,
+            version: profile.version(),
+            build_id: profile.build_ids().first().cloned(),
+            functions: functions.collect(),
+            parts: Vec::new(),
+            modified: None,
+        }
+    }
+
+    fn add(&mut self, profile: &Profile) {
+        for (sums, function) in self.functions.iter_mut().zip(profile.functions()) {
+            add_counts(&mut sums.counters, &profile.counts(&function));
+            // Beside hit marks, nothing writes the uniform counters.
+            if let Some(uniform) = profile
+                .uniform_counts(&function)
+                .filter(|_| !self.version.has_byte_counters())
+            {
+                add_counts(&mut sums.uniform_counters, &uniform);
+            }
+        }
+    }
+
+    pub fn has_uniform_counters(&self) -> bool {
+        self.functions
+            .iter()
+            .any(|function| !function.uniform_counters.is_empty())
+    }
+}
+
+pub fn file_count(groups: &[&Group]) -> usize {
+    groups
+        .iter()
+        .flat_map(|group| &group.parts)
+        .map(|part| part.file)
+        .collect::<BTreeSet<_>>()
+        .len()
+}
+
+/// How many functions ran, and how many there are. One that several images hold counts once.
+pub fn functions_reached(groups: &[&Group]) -> (usize, usize) {
+    let mut reached: HashMap<_, bool> = HashMap::new();
+    for function in groups.iter().flat_map(|group| &group.functions) {
+        *reached
+            .entry((function.name_ref, function.hash))
+            .or_default() |= function.counters.iter().any(|&count| count > 0);
+    }
+    (reached.values().filter(|&&ran| ran).count(), reached.len())
+}

@@ -1,0 +1,123 @@
+//! Which source files and sides a report covers.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use crate::workflow::side::Side;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Filter {
+    /// Keep only source files whose path matches, system headers too
+    #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
+    include: Vec<Regex>,
+    /// Leave out source files whose path matches
+    #[arg(long, value_name = "REGEX", value_parser = Regex::new, alias = "ignore-filename-regex")]
+    exclude: Vec<Regex>,
+    /// Keep the headers of the system, the compiler, ROCm and CUDA
+    #[arg(long)]
+    include_system: bool,
+    /// Report only on `host`, `device` or an architecture such as `gfx90a`
+    #[arg(long, value_name = "SIDE", value_delimiter = ',')]
+    pub side: Vec<String>,
+    /// Look for the sources that were compiled under FROM under TO
+    #[arg(long, value_name = "FROM=TO", value_parser = parse_remap)]
+    remap: Vec<(String, String)>,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Verdict {
+    Keep,
+    System,
+    Filtered,
+}
+
+fn parse_remap(text: &str) -> Result<(String, String), &'static str> {
+    let (from, to) = text.split_once('=').ok_or("expected FROM=TO")?;
+    Ok((
+        from.trim_end_matches('/').to_owned(),
+        to.trim_end_matches('/').to_owned(),
+    ))
+}
+
+impl Filter {
+    pub fn keeps_side(&self, side: &Side) -> bool {
+        let names = |name: &String| name == side.name() || (name == "device" && side.is_device());
+        self.side.is_empty() || self.side.iter().any(names)
+    }
+
+    pub fn remapped(&self, path: &str) -> String {
+        let moved = |(from, to): &(String, String)| {
+            let rest = path.strip_prefix(from)?;
+            rest.starts_with('/').then(|| format!("{to}{rest}"))
+        };
+        self.remap
+            .iter()
+            .find_map(moved)
+            .unwrap_or_else(|| path.to_owned())
+    }
+
+    pub fn judge(&self, path: &str) -> Verdict {
+        let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(path));
+        if matches(&self.exclude) || !(self.include.is_empty() || matches(&self.include)) {
+            Verdict::Filtered
+        } else if self.include.is_empty() && !self.include_system && is_system(path) {
+            Verdict::System
+        } else {
+            Verdict::Keep
+        }
+    }
+}
+
+fn is_system(path: &str) -> bool {
+    static SYSTEM: LazyLock<Regex> = LazyLock::new(|| {
+        let places = [
+            r"^/usr/(local/)?(include|lib|lib64)/",
+            r"^/opt/rocm(-[0-9][^/]*)?/",
+            r"^/(usr/local|opt)/cuda(-[0-9][^/]*)?/",
+            r"/lib(64)?/clang/[0-9.]+/include/",
+            r"/include/c\+\+/",
+            r"/include/hip/(amd_detail/|nvidia_detail/|hip_[^/]*\.h$)",
+            r"(^|/)(hiprtc_runtime|opencl-c[^/]*)\.h$",
+            r"/targets/[^/]*-linux/include/",
+        ];
+        Regex::new(&places.join("|")).expect("the patterns are valid")
+    });
+    let is_under = |setting| {
+        std::env::var_os(setting).is_some_and(|root| {
+            !root.is_empty()
+                && std::path::Path::new(path)
+                    .starts_with(std::path::Path::new(&root).join("include"))
+        })
+    };
+    SYSTEM.is_match(path)
+        || ["ROCM_PATH", "HIP_PATH", "CUDA_PATH", "CUDA_HOME"]
+            .into_iter()
+            .any(is_under)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn installed_headers_are_system_headers() {
+        for path in [
+            "/usr/include/stdio.h",
+            "/opt/rocm-6.4.3/include/rocprim/block/block_scan.hpp",
+            "/usr/local/cuda-12.9/include/cub/cub.cuh",
+            "/home/me/llvm/lib/clang/23/include/__clang_hip_math.h",
+            "/home/me/env/include/hip/amd_detail/amd_hip_atomic.h",
+        ] {
+            assert!(is_system(path), "{path}");
+        }
+        for path in [
+            "/usr/src/app/a.hip",
+            "/opt/rocm-projects/a.hip",
+            "/home/me/rocPRIM/include/rocprim/a.hpp",
+        ] {
+            assert!(!is_system(path), "{path}");
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Splits binaries into layers: the mappings that one run of `llvm-cov` can take together.
+//!
+//! `llvm-cov` knows a function by name and hash alone. It would give a host function the counts of its
+//! device twin, or one test's `main` those of another's, so such code never shares a layer.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use gpu_pgo_profraw::Version;
+
+use crate::process;
+use crate::workflow::binary::Binary;
+use crate::workflow::formats::counting::Counting;
+use crate::workflow::formats::elf::Elf;
+use crate::workflow::formats::mapping::{self, Record};
+use crate::workflow::kind;
+use crate::workflow::side::Side;
+
+pub struct Layer {
+    pub binary: PathBuf,
+    pub build_id: Option<Vec<u8>>,
+    pub side: Side,
+    /// Unknown in a stripped host binary and in CUDA code.
+    pub version: Option<Version>,
+    pub is_sampled: bool,
+    pub objects: Vec<PathBuf>,
+    /// The functions that were emitted, by the hash of their name.
+    pub functions: HashMap<u64, Record>,
+    /// CUDA device functions that the host's mapping lists too, for the sake of plain `llvm-cov`.
+    pub borrowed_functions: HashSet<u64>,
+}
+
+impl Layer {
+    fn new(binary: &Binary, side: Side, elf: &Elf) -> Self {
+        Self {
+            binary: binary.path.clone(),
+            build_id: binary
+                .host()
+                .and_then(|host| Some(host.build_id()?.to_vec())),
+            side,
+            version: elf
+                .profile_version()
+                .and_then(|word| Version::new(word).ok()),
+            is_sampled: false,
+            objects: Vec::new(),
+            functions: records(elf)
+                .filter(|record| !record.is_placeholder())
+                .map(|record| (record.name_ref, record))
+                .collect(),
+            borrowed_functions: HashSet::new(),
+        }
+    }
+
+    /// Whether this code could have written a profile of that version.
+    pub fn counts_as(&self, version: Version) -> bool {
+        self.version
+            .map_or(!version.is_ir_level(), |own| kind::can_mix(own, version))
+    }
+
+    /// Units that are not linked together may each have a function of their own under one name.
+    fn can_take(&self, other: &Self) -> bool {
+        let agrees = |record: &Record| {
+            self.functions
+                .get(&record.name_ref)
+                .is_none_or(|own| own.is_same_function(record))
+        };
+        self.side == other.side
+            && self.version == other.version
+            && other.functions.values().all(agrees)
+    }
+}
+
+fn records(elf: &Elf) -> impl Iterator<Item = Record> {
+    elf.sections(mapping::SECTION).flat_map(mapping::records)
+}
+
+/// The layers of one binary. Its GPU images become files in `scratch`.
+pub fn layers(path: &Path, scratch: &Path) -> Result<Vec<Layer>> {
+    let binary = Binary::open(path)?;
+    let mut layers: Vec<Layer> = Vec::new();
+    let mut cuda_functions = HashSet::new();
+    let mut has_gpu_code = !binary.cuda_code().is_empty();
+    binary.for_each_image(|image| {
+        has_gpu_code = true;
+        if !image.elf.has_section(mapping::SECTION) {
+            return Ok(());
+        }
+        if image.side().cuda_capability().is_some() {
+            cuda_functions.extend(records(&image.elf).map(|record| record.name_ref));
+        }
+        let (_, file) = tempfile::NamedTempFile::new_in(scratch)?.keep()?;
+        std::fs::write(&file, image.bytes)
+            .with_context(|| format!("cannot write {}", file.display()))?;
+        let new = Layer {
+            objects: vec![file],
+            is_sampled: image.counting.as_ref().is_some_and(Counting::is_sampled),
+            ..Layer::new(&binary, image.side(), &image.elf)
+        };
+        match layers.iter_mut().find(|layer| layer.can_take(&new)) {
+            Some(layer) => {
+                layer.is_sampled |= new.is_sampled;
+                layer.objects.extend(new.objects);
+                layer.functions.extend(new.functions);
+            }
+            None => layers.push(new),
+        }
+        Ok(())
+    })?;
+
+    let has_gpu_mapping = !layers.is_empty();
+    if let Some(host) = binary
+        .host()
+        .filter(|host| host.has_section(mapping::SECTION))
+    {
+        let mut layer = Layer {
+            objects: vec![std::path::absolute(path)?],
+            ..Layer::new(&binary, Side::Host, &host)
+        };
+        // Each record of a function that the host counts starts with the hash of its name.
+        let words = host
+            .sections("__llvm_prf_data")
+            .flat_map(|data| data.as_chunks().0);
+        words.for_each(|word| _ = cuda_functions.remove(&u64::from_le_bytes(*word)));
+        layer
+            .functions
+            .retain(|name_ref, _| !cuda_functions.contains(name_ref));
+        layer.borrowed_functions = cuda_functions;
+        layers.push(layer);
+    }
+    let unmapped = match (layers.is_empty(), has_gpu_code && !has_gpu_mapping) {
+        (true, _) => "",
+        (false, true) => "the GPU code in ",
+        (false, false) => return Ok(layers),
+    };
+    process::warn(format_args!(
+        "{unmapped}{} has no coverage mapping; build it through `gpu-pgo cc` with \
+         -fprofile-instr-generate -fcoverage-mapping, and do not strip it",
+        path.display()
+    ));
+    Ok(layers)
+}

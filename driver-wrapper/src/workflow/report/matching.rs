@@ -1,0 +1,91 @@
+//! Gives each profile to the one layer that it was counted in, so that nothing counts twice.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::layer::Layer;
+use crate::workflow::kind;
+use crate::workflow::pool::Group;
+
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Layer(usize),
+    /// It has functions of this layer, but not as they were built there.
+    AnotherBuild(usize),
+    /// It has no function of any layer.
+    Elsewhere,
+}
+
+/// The origin of each group.
+pub fn origins(groups: &[Group], layers: &[Layer]) -> Vec<Origin> {
+    let mut origins: Vec<_> = groups.iter().map(|group| origin(group, layers)).collect();
+    // A device profile's build id is not always that of the file which holds its image, so it alone
+    // proves nothing. But the device half of a host profile from another build is from that build too.
+    let stale_builds: HashSet<_> = groups
+        .iter()
+        .zip(&origins)
+        .filter_map(|(group, origin)| match *origin {
+            Origin::AnotherBuild(layer) if !group.side.is_device() => {
+                Some((group.build_id.as_ref()?, &layers[layer].binary))
+            }
+            _ => None,
+        })
+        .collect();
+    // Where a layer does not tell its kind of counter, its latest profile does.
+    let mut newest_first: Vec<_> = groups.iter().zip(&mut origins).collect();
+    newest_first.sort_by_key(|(group, _)| Reverse(group.modified));
+    let mut versions = HashMap::new();
+    for (group, origin) in newest_first {
+        let Origin::Layer(layer) = *origin else {
+            continue;
+        };
+        let is_stale = group
+            .build_id
+            .as_ref()
+            .is_some_and(|id| stale_builds.contains(&(id, &layers[layer].binary)));
+        if is_stale
+            || !kind::can_mix(
+                *versions.entry(layer).or_insert(group.version),
+                group.version,
+            )
+        {
+            *origin = Origin::AnotherBuild(layer);
+        }
+    }
+    origins
+}
+
+fn origin(group: &Group, layers: &[Layer]) -> Origin {
+    let candidates = layers.iter().enumerate().filter_map(|(index, layer)| {
+        let fit = layer.side.fit(&group.side)?;
+        let (mut same, mut changed) = (0usize, 0usize);
+        for function in &group.functions {
+            match layer.functions.get(&function.name_ref) {
+                Some(record) if record.hash == function.hash => same += 1,
+                Some(_) => changed += 1,
+                None => {}
+            }
+        }
+        let same_build = group
+            .build_id
+            .as_ref()
+            .zip(layer.build_id.as_ref())
+            .map(|(left, right)| left == right);
+        let is_own_code = match same_build {
+            Some(same_build) if !group.side.is_device() => same_build,
+            _ => changed == 0,
+        };
+        let rank = (
+            is_own_code && layer.counts_as(group.version),
+            same_build == Some(true),
+            same,
+            fit,
+        );
+        (same + changed > 0).then_some((rank, index))
+    });
+    match candidates.max() {
+        Some(((true, ..), layer)) => Origin::Layer(layer),
+        Some((_, layer)) => Origin::AnotherBuild(layer),
+        None => Origin::Elsewhere,
+    }
+}

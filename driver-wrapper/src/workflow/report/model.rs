@@ -1,0 +1,419 @@
+//! Coverage by source position. Template instances, units, architectures and sides add up.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Add;
+
+use super::insights::{DivergentBranch, HotLine};
+use crate::workflow::formats::mapping::Span;
+use crate::workflow::side::Side;
+
+pub struct Report {
+    pub total: Coverage,
+    pub sides: BTreeMap<Side, Coverage>,
+    /// The directory that all files share, ending in a slash unless it is empty.
+    pub root: String,
+    pub hottest_lines: Vec<HotLine>,
+    pub divergent_branches: Vec<DivergentBranch>,
+    /// What a reader must know to read the numbers rightly.
+    pub notes: Vec<String>,
+}
+
+impl Report {
+    pub fn short_path<'a>(&self, path: &'a str) -> &'a str {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
+
+    pub fn side_names(&self) -> String {
+        self.sides
+            .keys()
+            .map(Side::name)
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    /// A line's count on each side, in the order of `sides`.
+    pub fn line_by_side(&self, path: &str, line: u32) -> impl Iterator<Item = Option<u64>> {
+        self.sides
+            .values()
+            .map(move |side| side.files.get(path)?.lines.get(&line).copied())
+    }
+
+    /// The metrics that have anything to show.
+    pub fn metrics(&self) -> Vec<Metric> {
+        let is_shown =
+            |metric: &Metric| *metric != Metric::Mcdc || self.total.ratio(*metric).total > 0;
+        Metric::ALL.into_iter().filter(is_shown).collect()
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Coverage {
+    pub files: BTreeMap<String, File>,
+}
+
+#[derive(Clone, Default)]
+pub struct File {
+    pub lines: BTreeMap<u32, u64>,
+    pub functions: BTreeMap<Span, Function>,
+    pub regions: BTreeMap<Site, u64>,
+    pub branches: BTreeMap<Site, Branch>,
+    /// For each condition of an MC/DC decision: was it shown to decide the outcome alone?
+    pub decisions: BTreeMap<Site, Vec<bool>>,
+}
+
+/// A place in a file. What lies in a macro is placed at the macro's use.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Site {
+    pub span: Span,
+    /// The way from there through nested macros.
+    pub inside_macros: Vec<Span>,
+}
+
+#[derive(Clone, Default)]
+pub struct Function {
+    /// Of the instance that ran most.
+    pub symbol: String,
+    pub name: String,
+    pub count: u64,
+    /// No unit emitted it, so it is mapped as one region, comments and all.
+    pub is_placeholder: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Branch {
+    /// How often it was true, and false. `None` is an arm that cannot be taken, as in `while (0)`.
+    pub arms: [Option<u64>; 2],
+    pub waves: Option<WaveUse>,
+}
+
+/// Lane counts from the profiles that have uniform counters.
+#[derive(Clone, Copy, Default)]
+pub struct WaveUse {
+    pub arms: [Lanes; 2],
+    /// The code around a branch that has only one arm.
+    pub surroundings: Lanes,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Lanes {
+    pub all: u64,
+    pub in_partial_waves: u64,
+}
+
+impl Lanes {
+    pub fn partial_ratio(self) -> Ratio {
+        Ratio {
+            covered: self.in_partial_waves,
+            total: self.all,
+        }
+    }
+
+    pub fn partial_share(self) -> f64 {
+        self.in_partial_waves as f64 / self.all.max(1) as f64
+    }
+}
+
+impl Add for Lanes {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            all: self.all.saturating_add(other.all),
+            in_partial_waves: self.in_partial_waves.saturating_add(other.in_partial_waves),
+        }
+    }
+}
+
+/// Takes in the counts of the same source from another instance or side.
+pub trait Absorb: Default {
+    fn absorb(&mut self, other: &Self);
+}
+
+impl Absorb for u64 {
+    fn absorb(&mut self, other: &Self) {
+        *self = self.saturating_add(*other);
+    }
+}
+
+impl<T: Absorb> Absorb for Option<T> {
+    fn absorb(&mut self, other: &Self) {
+        if let Some(other) = other {
+            self.get_or_insert_default().absorb(other);
+        }
+    }
+}
+
+impl<K: Ord + Clone, V: Absorb> Absorb for BTreeMap<K, V> {
+    fn absorb(&mut self, other: &Self) {
+        for (key, value) in other {
+            self.entry(key.clone()).or_default().absorb(value);
+        }
+    }
+}
+
+impl Absorb for Vec<bool> {
+    fn absorb(&mut self, other: &Self) {
+        self.resize(self.len().max(other.len()), false);
+        self.iter_mut()
+            .zip(other)
+            .for_each(|(shown, also)| *shown |= also);
+    }
+}
+
+impl Absorb for WaveUse {
+    fn absorb(&mut self, other: &Self) {
+        self.arms = [0, 1].map(|arm| self.arms[arm] + other.arms[arm]);
+        self.surroundings = self.surroundings + other.surroundings;
+    }
+}
+
+impl Absorb for Branch {
+    fn absorb(&mut self, other: &Self) {
+        self.arms
+            .iter_mut()
+            .zip(&other.arms)
+            .for_each(|(arm, more)| arm.absorb(more));
+        self.waves.absorb(&other.waves);
+    }
+}
+
+impl Absorb for Function {
+    fn absorb(&mut self, other: &Self) {
+        let is_first = self.symbol.is_empty();
+        if is_first || other.count > self.count {
+            self.symbol.clone_from(&other.symbol);
+            self.name.clone_from(&other.name);
+        }
+        self.is_placeholder = other.is_placeholder && (is_first || self.is_placeholder);
+        self.count.absorb(&other.count);
+    }
+}
+
+impl Absorb for File {
+    fn absorb(&mut self, other: &Self) {
+        self.lines.absorb(&other.lines);
+        self.functions.absorb(&other.functions);
+        self.regions.absorb(&other.regions);
+        self.branches.absorb(&other.branches);
+        self.decisions.absorb(&other.decisions);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Metric {
+    Lines,
+    Functions,
+    Regions,
+    Branches,
+    Mcdc,
+}
+
+impl Metric {
+    pub const ALL: [Self; 5] = [
+        Self::Lines,
+        Self::Functions,
+        Self::Regions,
+        Self::Branches,
+        Self::Mcdc,
+    ];
+
+    pub fn title(self) -> &'static str {
+        ["Lines", "Functions", "Regions", "Branches", "MC/DC"][self as usize]
+    }
+
+    /// As in JSON and in `--fail-under-…`.
+    pub fn key(self) -> &'static str {
+        ["lines", "functions", "regions", "branches", "mcdc"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Ratio {
+    pub covered: u64,
+    pub total: u64,
+}
+
+pub enum Grade {
+    Good,
+    Fair,
+    Poor,
+}
+
+impl Ratio {
+    pub fn of(verdicts: impl IntoIterator<Item = bool>) -> Self {
+        let one = |is_covered| Self {
+            covered: u64::from(is_covered),
+            total: 1,
+        };
+        verdicts
+            .into_iter()
+            .map(one)
+            .fold(Self::default(), Add::add)
+    }
+
+    pub fn percent(self) -> Option<f64> {
+        (self.total > 0).then(|| self.covered as f64 * 100.0 / self.total as f64)
+    }
+
+    /// Rounded down, so that 100.0% means all.
+    pub fn percent_text(self) -> String {
+        match (u128::from(self.covered) * 1000).checked_div(self.total.into()) {
+            Some(tenths) => format!("{}.{}%", tenths / 10, tenths % 10),
+            None => "-".to_owned(),
+        }
+    }
+
+    pub fn grade(self) -> Option<Grade> {
+        Some(match self.percent()? {
+            90.0.. => Grade::Good,
+            75.0.. => Grade::Fair,
+            _ => Grade::Poor,
+        })
+    }
+}
+
+impl Add for Ratio {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            covered: self.covered + other.covered,
+            total: self.total + other.total,
+        }
+    }
+}
+
+impl Branch {
+    pub fn verdicts(&self) -> impl Iterator<Item = bool> {
+        self.arms.into_iter().flatten().map(|count| count > 0)
+    }
+}
+
+/// The entries of a map by site that start on one line.
+pub fn on_line<T>(sites: &BTreeMap<Site, T>, line: u32) -> impl Iterator<Item = (&Site, &T)> {
+    let first = Site {
+        span: Span {
+            start: (line, 0),
+            end: (0, 0),
+        },
+        inside_macros: Vec::new(),
+    };
+    sites
+        .range(first..)
+        .take_while(move |(site, _)| site.span.start.0 == line)
+}
+
+impl File {
+    pub fn ratio(&self, metric: Metric) -> Ratio {
+        match metric {
+            Metric::Lines => Ratio::of(self.lines.values().map(|&count| count > 0)),
+            Metric::Functions => {
+                Ratio::of(self.functions.values().map(|function| function.count > 0))
+            }
+            Metric::Regions => Ratio::of(self.regions.values().map(|&count| count > 0)),
+            Metric::Branches => Ratio::of(self.branches.values().flat_map(Branch::verdicts)),
+            Metric::Mcdc => Ratio::of(self.decisions.values().flatten().copied()),
+        }
+    }
+
+    /// Sums of hit marks look like counts, and are none.
+    pub fn keep_only_hits(&mut self) {
+        let counts = (self.lines.values_mut().chain(self.regions.values_mut()))
+            .chain(
+                self.functions
+                    .values_mut()
+                    .map(|function| &mut function.count),
+            )
+            .chain(
+                self.branches
+                    .values_mut()
+                    .flat_map(|branch| branch.arms.iter_mut().flatten()),
+            );
+        counts.for_each(|count| *count = u64::from(*count > 0));
+    }
+
+    pub fn starts_function(&self, line: u32) -> bool {
+        let first = Span {
+            start: (line, 0),
+            end: (0, 0),
+        };
+        self.functions
+            .range(first..)
+            .next()
+            .is_some_and(|(span, _)| span.start.0 == line)
+    }
+
+    /// The innermost function around a line.
+    pub fn function_at(&self, line: u32) -> Option<&Function> {
+        let mut functions = self.functions.iter().rev();
+        functions
+            .find(|(span, _)| span.lines().contains(&line))
+            .map(|(_, function)| function)
+    }
+}
+
+impl Coverage {
+    pub fn ratio(&self, metric: Metric) -> Ratio {
+        self.files
+            .values()
+            .map(|file| file.ratio(metric))
+            .fold(Ratio::default(), Add::add)
+    }
+
+    pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut sum = Self::default();
+        parts
+            .into_iter()
+            .for_each(|part| sum.files.absorb(&part.files));
+        sum
+    }
+}
+
+/// A function that one part never emitted is mapped there with its comments and blank lines. Where
+/// another part has the real mapping, those lines would count as missed code, so they are dropped.
+pub fn trim_placeholders(parts: &mut [&mut Coverage]) {
+    let functions = || {
+        parts.iter().enumerate().flat_map(|(index, part)| {
+            part.files.iter().flat_map(move |(path, file)| {
+                file.functions.iter().map(move |(span, function)| {
+                    (index, (path, span), file, function.is_placeholder)
+                })
+            })
+        })
+    };
+    let real: HashMap<_, _> = functions()
+        .filter(|&(.., is_placeholder)| !is_placeholder)
+        .map(|(_, place, file, _)| (place, file))
+        .collect();
+    let mut surplus = Vec::new();
+    for (index, (path, span), file, is_placeholder) in functions() {
+        if is_placeholder && let Some(real) = real.get(&(path, span)) {
+            let lines = file.lines.range(span.lines());
+            let lines =
+                lines.filter(|&(line, &count)| count == 0 && !real.lines.contains_key(line));
+            surplus.extend(lines.map(|(&line, _)| (index, path.clone(), line)));
+        }
+    }
+    for (index, path, line) in surplus {
+        parts[index]
+            .files
+            .entry(path)
+            .or_default()
+            .lines
+            .remove(&line);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_full_coverage_reads_as_100() {
+        let text = |covered, total| Ratio { covered, total }.percent_text();
+        assert_eq!(
+            [text(9999, 10000), text(7, 7), text(2, 3), text(0, 0)],
+            ["99.9%", "100.0%", "66.6%", "-"]
+        );
+    }
+}
