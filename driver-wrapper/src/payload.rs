@@ -17,25 +17,25 @@ pub struct Part {
 pub static RUNTIME: Part = Part {
     directory: "lib",
     name: "libgpu_pgo_rt.a",
-    bytes: &[],
+    bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_rt.a")),
 };
 
 pub static EMULATOR: Part = Part {
     directory: "lib",
     name: "libgpu_pgo_emulator.so",
-    bytes: &[],
+    bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_emulator.so")),
 };
 
 pub static PLUGIN: Part = Part {
     directory: "lib",
     name: "libgpu_pgo_device_ir.so",
-    bytes: &[],
+    bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_device_ir.so")),
 };
 
 pub static HEADER: Part = Part {
     directory: "include",
     name: "gpu_pgo.h",
-    bytes: &[],
+    bytes: include_bytes!("../../runtime/include/gpu_pgo.h"),
 };
 
 static CMAKE_MODULE: Part = Part {

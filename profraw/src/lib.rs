@@ -1,5 +1,6 @@
 //! LLVM's raw profile format, versions 10 and 11. Bytes in, bytes out.
 
+pub mod cuda;
 mod decode;
 mod encode;
 mod error;

@@ -1,0 +1,41 @@
+//! The boundary that everything the program calls, directly or through a hook, has to cross.
+
+use crate::sys::os;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The process that our state describes. A child forked from one that had started a GPU runtime
+/// has neither that runtime's threads nor its memory, and must leave the parent's files alone.
+static OWNER: AtomicU32 = AtomicU32::new(0);
+
+/// Claims our state for this process, and says whether it is the first to do so.
+pub fn claim_first() -> bool {
+    let order = Ordering::Relaxed;
+    let is_first = OWNER
+        .compare_exchange(0, std::process::id(), order, order)
+        .is_ok();
+    if is_first {
+        panic::set_hook(Box::new(|panic| {
+            warn!("internal error, please report it: {panic}")
+        }));
+    }
+    is_first
+}
+
+pub fn claim_for_child() {
+    OWNER.store(std::process::id(), Ordering::Relaxed);
+}
+
+/// Runs `work`, unless this is a child that must stay out. Neither a panic nor `errno` gets past.
+pub fn enter<T>(work: impl FnOnce() -> T) -> Option<T> {
+    if OWNER.load(Ordering::Relaxed) != std::process::id() {
+        return None;
+    }
+    os::keeping_errno(|| panic::catch_unwind(AssertUnwindSafe(work)).ok())
+}
+
+/// One caught panic must not stop every later drain.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,78 @@
+//! A whole profile under a temporary name that `*.profraw` does not match.
+
+use super::name::unique_number;
+use crate::sys::{file, os};
+use gpu_pgo_profraw::Profile;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+pub struct Staged(PathBuf);
+
+impl Staged {
+    pub fn beside(target: &Path, profile: &Profile) -> io::Result<Self> {
+        let path = target.with_file_name(format!(".gpu-pgo-{:016x}.tmp", unique_number()));
+        let create = || file::open(File::options().write(true).create_new(true), &path);
+        let file = match (create(), path.parent()) {
+            (Err(error), Some(directory)) if error.kind() == ErrorKind::NotFound => {
+                fs::create_dir_all(directory).and_then(|()| create())
+            }
+            (result, _) => result,
+        }?;
+        let staged = Self(path);
+        os::without_write_signals(|| {
+            let mut writer = BufWriter::new(&file);
+            profile
+                .pieces()
+                .iter()
+                .try_for_each(|piece| writer.write_all(piece))?;
+            writer.flush()
+        })?;
+        super::stale::date(&file);
+        file::close(file)?;
+        Ok(staged)
+    }
+
+    /// A pool that several users share must stay writable for all of them.
+    pub fn take_permissions(&self, earlier: &File) {
+        let _ = earlier
+            .metadata()
+            .and_then(|found| fs::set_permissions(&self.0, found.permissions()));
+    }
+
+    pub fn replace(self, target: &Path) -> io::Result<()> {
+        fs::rename(&self.0, target)?;
+        self.disarm();
+        Ok(())
+    }
+
+    /// Becomes `target` unless that exists by now, and says whether it did.
+    pub fn create(self, target: &Path) -> io::Result<bool> {
+        let outcome = match file::rename_if_free(&self.0, target) {
+            Ok(()) => {
+                self.disarm();
+                return Ok(true);
+            }
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(error),
+            // Network file systems refuse such a rename, but have links.
+            Err(_) => fs::hard_link(&self.0, target),
+        };
+        match outcome {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn disarm(mut self) {
+        self.0 = PathBuf::new();
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        if !self.0.as_os_str().is_empty() {
+            let _ = fs::remove_file(&self.0);
+        }
+    }
+}

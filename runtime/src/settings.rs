@@ -1,0 +1,93 @@
+//! The settings in the environment. They are read once, while the first module is being loaded.
+
+use once_cell::race::OnceBox;
+use std::env::var_os;
+use std::time::Duration;
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(10);
+const DEFAULT_LOCK_WAIT: Duration = Duration::from_secs(60);
+/// A year: keeps every deadline within what a clock can hold.
+const MOST_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
+
+pub struct Settings {
+    pub is_verbose: bool,
+    pub hsa_pass: bool,
+    pub shadow_pass: bool,
+    /// How long a drain waits for running kernels.
+    pub wait: Duration,
+    /// How long a write waits for another process's lock.
+    pub lock_wait: Duration,
+    /// The time between periodic drains, if they are wanted.
+    pub interval: Option<Duration>,
+}
+
+pub fn get() -> &'static Settings {
+    static SETTINGS: OnceBox<Settings> = OnceBox::new();
+    SETTINGS.get_or_init(|| Box::new(read()))
+}
+
+fn read() -> Settings {
+    let passes = parsed("GPU_PGO_PASS", "hsa, shadow or both", |text| match text {
+        "hsa" => Some((true, false)),
+        "shadow" => Some((false, true)),
+        "both" => Some((true, true)),
+        _ => None,
+    });
+    let (hsa_pass, shadow_pass) = passes.unwrap_or((true, true));
+    let time = |name| parsed(name, "a number of seconds, such as 30 or 0.5", seconds);
+    Settings {
+        is_verbose: var_os("LLVM_PROFILE_VERBOSE").is_some(),
+        hsa_pass,
+        shadow_pass,
+        wait: time("GPU_PGO_WAIT").unwrap_or(DEFAULT_WAIT),
+        lock_wait: time("GPU_PGO_LOCK_WAIT").unwrap_or(DEFAULT_LOCK_WAIT),
+        interval: time("GPU_PGO_INTERVAL").filter(|interval| !interval.is_zero()),
+    }
+}
+
+fn parsed<T>(name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
+    let value = var_os(name).filter(|value| !value.is_empty())?;
+    let value = value.to_string_lossy();
+    parse(value.trim()).or_else(|| {
+        warn!("ignoring {name}={value}: it takes {expected}");
+        None
+    })
+}
+
+/// Decimal seconds. Parsing a float would add 20 KiB to every program.
+fn seconds(text: &str) -> Option<Duration> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let mut digits = whole.bytes().chain(fraction.bytes()).peekable();
+    if digits.peek().is_none() || !digits.all(|digit| digit.is_ascii_digit()) {
+        return None;
+    }
+    let value = |digit: u8| f64::from(digit - b'0');
+    let whole = whole
+        .bytes()
+        .fold(0.0, |sum, digit| sum * 10.0 + value(digit));
+    let fraction = fraction
+        .bytes()
+        .rfold(0.0, |sum, digit| (sum + value(digit)) / 10.0);
+    Some(Duration::from_secs_f64(
+        (whole + fraction).min(MOST_SECONDS),
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn seconds_are_decimal_and_bounded() {
+        assert_eq!(seconds("30"), Some(Duration::from_secs(30)));
+        assert_eq!(seconds("1.25"), Some(Duration::from_millis(1250)));
+        assert_eq!(seconds(".5"), Some(Duration::from_millis(500)));
+        assert_eq!(
+            seconds(&"9".repeat(400)),
+            Some(Duration::from_secs(31_536_000))
+        );
+        for bad in ["", ".", "-1", "1e3", "5s", "1.2.3"] {
+            assert_eq!(seconds(bad), None, "{bad}");
+        }
+    }
+}
