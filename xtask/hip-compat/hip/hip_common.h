@@ -13,6 +13,13 @@
 #define __ocml_floor_f64 __builtin_floor
 #define __ocml_rint_f64 __builtin_rint
 #define __ocml_ceil_f64 __builtin_ceil
+#define __ocml_fma_f32 __builtin_fmaf
+#define __ocml_exp_f32 __builtin_expf
+#define __ocml_exp2_f32 __builtin_exp2f
+#define __ocml_exp10_f32 __builtin_exp10f
+#define __ocml_log_f32 __builtin_logf
+#define __ocml_log2_f32 __builtin_log2f
+#define __ocml_log10_f32 __builtin_log10f
 #endif
 
 #include_next <hip/hip_common.h>
