@@ -39,7 +39,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut versions = BTreeMap::new();
     let bar = super::progress(pool.files.len(), "merging");
     for (side, groups) in pool.by_side() {
-        let (version, groups) = choose_kind(&pool, groups, &mut skipped);
+        let (version, groups) = choose_kind(
+            &pool,
+            groups,
+            versions.get(&Side::Host).copied(),
+            &mut skipped,
+        );
         let tools = bar.suspend(|| arguments.llvm.tools(version.number()))?;
         let path = output_for(output, side);
         let mut refused = Vec::new();
@@ -83,15 +88,21 @@ fn output_for(host_output: &Path, side: &Side) -> PathBuf {
     host_output.with_file_name(name)
 }
 
-/// A profile holds one kind of counter. The kind written last wins, and real counts win over hit marks.
+/// A profile holds one kind of counter. Real counts win over hit marks, then the kind that the host
+/// has (kernels compiled at run time may have another), then the kind written last.
 fn choose_kind<'a>(
     pool: &Pool,
     groups: Vec<&'a Group>,
+    host: Option<Version>,
     skipped: &mut Vec<Skipped>,
 ) -> (Version, Vec<&'a Group>) {
-    let best = groups
-        .iter()
-        .max_by_key(|group| (!group.version.has_byte_counters(), group.modified));
+    let best = groups.iter().max_by_key(|group| {
+        (
+            !group.version.has_byte_counters(),
+            host.is_some_and(|host| kind::can_mix(host, group.version)),
+            group.modified,
+        )
+    });
     let version = best.expect("a side has a profile").version;
     let (kept, others): (Vec<_>, Vec<_>) = groups
         .into_iter()

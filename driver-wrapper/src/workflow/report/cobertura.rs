@@ -6,7 +6,8 @@ use std::ops::Add;
 use std::time::UNIX_EPOCH;
 
 use super::markup::Escaped;
-use super::model::{File, Metric, Ratio, Report, on_line};
+use super::model::{File, Report, on_line};
+use super::ratio::{Metric, Ratio};
 
 pub fn write(report: &Report, out: &mut String) -> fmt::Result {
     let root = source_root(report);

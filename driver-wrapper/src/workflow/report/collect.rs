@@ -1,62 +1,26 @@
 //! From binaries and raw profiles to the report: each layer goes through LLVM's tools, and the results add up.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::export::Export;
-use super::filter::{Filter, Verdict};
 use super::layer::{self, Layer};
 use super::matching::{self, Origin};
+use super::measured::{Measured, export};
 use super::model::{self, Absorb, Coverage, Report};
 use super::source::Sources;
-use super::waves::UniformCounts;
 use super::{Arguments, insights, names};
-use crate::workflow::formats::mapping::name_ref;
-use crate::workflow::llvm::Tools;
-use crate::workflow::pool::{self, Group, Pool, Skipped};
+use crate::workflow::pool::{self, Pool, Skipped};
 use crate::workflow::side::Side;
 use crate::workflow::text::{a_few, counted};
 use crate::workflow::{indexing, kind, progress, scratch_directory};
 use crate::{jit, process};
 
-/// A layer, the profiles that belong to it, and what they say.
-struct Measured<'a> {
-    layer: &'a Layer,
-    groups: Vec<&'a Group>,
-    coverage: Coverage,
-}
-
 pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
     let scratch = scratch_directory()?;
-    let compiled_at_run_time = jit::code_objects(&arguments.profiles.directory)?;
-    ensure!(
-        !arguments.binaries.is_empty() || !compiled_at_run_time.is_empty(),
-        "name the executables, shared libraries or code objects to report on: gpu-pgo report BINARY…"
-    );
-    let mut layers = Vec::new();
-    for binary in arguments.binaries.iter().chain(&compiled_at_run_time) {
-        layers.extend(layer::layers(binary, scratch.path())?);
-    }
-    ensure!(
-        !layers.is_empty(),
-        "without a coverage mapping there is nothing to report"
-    );
+    let layers = find_layers(arguments, scratch.path())?;
     let filter = &arguments.filter;
-    ensure!(
-        layers.iter().any(|layer| filter.keeps_side(&layer.side)),
-        "--side {} leaves nothing; the binaries have code for {}",
-        filter.side.join(","),
-        layers
-            .iter()
-            .map(|layer| layer.side.name())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect::<Vec<_>>()
-            .join(", ")
-    );
     let pool = Pool::read_some(&arguments.profiles.directory)?;
     pool::list_skipped(&pool.skipped);
     let mut parts = assign_profiles(&pool, &layers, arguments)?;
@@ -145,6 +109,26 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
     })
 }
 
+fn find_layers(arguments: &Arguments, scratch: &Path) -> Result<Vec<Layer>> {
+    let compiled_at_run_time = jit::code_objects(&arguments.profiles.directory)?;
+    ensure!(
+        !arguments.binaries.is_empty() || !compiled_at_run_time.is_empty(),
+        "name the executables, shared libraries or code objects to report on: gpu-pgo report BINARY…"
+    );
+    let mut layers = Vec::new();
+    for binary in arguments.binaries.iter().chain(&compiled_at_run_time) {
+        layers.extend(layer::layers(binary, scratch)?);
+    }
+    ensure!(
+        !layers.is_empty(),
+        "without a coverage mapping there is nothing to report"
+    );
+    arguments
+        .filter
+        .check_sides(&layers.iter().map(|layer| &layer.side).collect())?;
+    Ok(layers)
+}
+
 /// Says which profiles belong to none of the layers. It is an error if that is all of them.
 fn assign_profiles<'a>(
     pool: &'a Pool,
@@ -204,108 +188,12 @@ fn assign_profiles<'a>(
     unplaced_gpus.retain(|side| arguments.filter.keeps_side(side));
     if !unplaced_gpus.is_empty() {
         process::warn(format_args!(
-            "some {} profiles count GPU code that is not in these binaries; to see it, also name the \
-             libraries and code objects that hold it",
+            "some {} profiles count only GPU code that these binaries do not map; unless that is system \
+             headers, also name the libraries and code objects that hold it",
             a_few(unplaced_gpus)
         ));
     }
     Ok(parts)
-}
-
-fn export(layer: &Layer, tools: &Tools, profile: &Path) -> Result<Export> {
-    let mut command = Command::new(tools.cov()?);
-    command
-        .args(["export", "-skip-expansions", "-instr-profile"])
-        .arg(profile);
-    for object in &layer.objects {
-        command.arg("-object").arg(object);
-    }
-    let cannot_map = || {
-        format!(
-            "llvm-cov cannot map the {} code of {} (it has to be as new as the compiler)",
-            layer.side,
-            layer.binary.display()
-        )
-    };
-    let output = process::capture(&mut command).with_context(cannot_map)?;
-    serde_json::from_str(&String::from_utf8_lossy(&output.stdout)).with_context(cannot_map)
-}
-
-impl Measured<'_> {
-    fn is_hit_mode(&self) -> bool {
-        self.groups
-            .iter()
-            .any(|group| group.version.has_byte_counters())
-    }
-
-    fn uniform_counts(&self) -> HashMap<u64, UniformCounts> {
-        let mut counts: HashMap<_, UniformCounts> = HashMap::new();
-        for function in self.groups.iter().flat_map(|group| &group.functions) {
-            if !function.uniform_counters.is_empty() {
-                counts
-                    .entry(function.name_ref)
-                    .or_default()
-                    .add(&function.counters, &function.uniform_counters);
-            }
-        }
-        counts
-    }
-
-    fn read(&mut self, export: &Export, filter: &Filter, system_files: &mut BTreeSet<String>) {
-        let [data] = &export.data;
-        let mut coverage = Coverage::default();
-        let mut kept = HashMap::new();
-        for file in &data.files {
-            let path = filter.remapped(&file.filename);
-            match filter.judge(&path) {
-                Verdict::Keep => {
-                    coverage
-                        .files
-                        .entry(file.filename.clone())
-                        .or_default()
-                        .lines = file.lines();
-                    kept.insert(file.filename.as_str(), path);
-                }
-                Verdict::System => _ = system_files.insert(path),
-                Verdict::Filtered => {}
-            }
-        }
-        let uniform_counts = self.uniform_counts();
-        for instance in &data.functions {
-            let Some((path, span)) = instance.place().filter(|(path, _)| kept.contains_key(path))
-            else {
-                continue;
-            };
-            let name = name_ref(&instance.name);
-            if self.layer.borrowed_functions.contains(&name) {
-                let lines = &mut coverage.files.entry(path.to_owned()).or_default().lines;
-                lines
-                    .extract_if(span.lines(), |_, count| *count == 0)
-                    .for_each(drop);
-            } else {
-                let record = self
-                    .layer
-                    .functions
-                    .get(&name)
-                    .and_then(|record| record.decode());
-                instance.add_to(&mut coverage, record.as_ref(), uniform_counts.get(&name));
-            }
-        }
-        for (path, mut file) in coverage
-            .files
-            .into_iter()
-            .filter(|(_, file)| !file.lines.is_empty())
-        {
-            if self.is_hit_mode() {
-                file.keep_only_hits();
-            }
-            self.coverage
-                .files
-                .entry(kept[path.as_str()].clone())
-                .or_default()
-                .absorb(&file);
-        }
-    }
 }
 
 fn common_directory<'a>(mut paths: impl Iterator<Item = &'a String>) -> String {

@@ -1,6 +1,6 @@
 //! Reads what `llvm-cov export` says about one side into the model.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -50,23 +50,31 @@ pub struct Instance {
     mcdc_records: Vec<Vec<Value>>,
 }
 
-/// Four numbers of position, the count, the file, the file it expands to, the kind.
+/// The export has these as lists, in the order of the fields.
 #[derive(Deserialize)]
-struct Region(u32, u32, u32, u32, u64, u32, u32, u32);
+struct Region {
+    line: u32,
+    column: u32,
+    end_line: u32,
+    end_column: u32,
+    count: u64,
+    file: u32,
+    expanded_file: u32,
+    kind: u32,
+}
 
-/// As a region, with a true and a false count.
 #[derive(Deserialize)]
-struct BranchRegion(
-    u32,
-    u32,
-    u32,
-    u32,
-    u64,
-    u64,
-    u32,
-    serde::de::IgnoredAny,
-    serde::de::IgnoredAny,
-);
+struct BranchRegion {
+    line: u32,
+    column: u32,
+    end_line: u32,
+    end_column: u32,
+    true_count: u64,
+    false_count: u64,
+    file: u32,
+    _expanded_file: u32,
+    _kind: u32,
+}
 
 const CODE: u32 = 0;
 const EXPANSION: u32 = 1;
@@ -74,8 +82,27 @@ const EXPANSION: u32 = 1;
 impl Region {
     fn span(&self) -> Span {
         Span {
-            start: (self.0, self.1),
-            end: (self.2, self.3),
+            start: (self.line, self.column),
+            end: (self.end_line, self.end_column),
+        }
+    }
+}
+
+/// Where each macro expansion of a function is used, by the index of the expansion.
+struct Expansions<'a>(HashMap<u32, &'a Region>);
+
+impl Expansions<'_> {
+    fn site(&self, mut file: u32, mut span: Span) -> Site {
+        let mut inside_macros = Vec::new();
+        while let Some(usage) = self.0.get(&file)
+            && inside_macros.len() < self.0.len()
+        {
+            inside_macros.insert(0, span);
+            (file, span) = (usage.file, usage.span());
+        }
+        Site {
+            span,
+            inside_macros,
         }
     }
 }
@@ -125,33 +152,22 @@ impl ExportedFile {
 }
 
 impl Instance {
-    fn expansion_of(&self, file: u32) -> Option<&Region> {
-        self.regions
+    fn expansions(&self) -> Expansions<'_> {
+        let uses = self
+            .regions
             .iter()
-            .find(|region| region.7 == EXPANSION && region.6 == file)
+            .filter(|region| region.kind == EXPANSION);
+        Expansions(uses.map(|region| (region.expanded_file, region)).collect())
     }
 
     /// The file that no macro leads to, and the function's place in it.
     pub fn place(&self) -> Option<(&str, Span)> {
-        let main =
-            (0..self.filenames.len() as u32).find(|&file| self.expansion_of(file).is_none())?;
-        let body = self.regions.iter().find(|region| region.5 == main)?;
-        Some((&self.filenames[main as usize], body.span()))
-    }
-
-    fn site(&self, mut file: u32, mut span: Span) -> Site {
-        let mut inside_macros = Vec::new();
-        while let Some(expansion) = self
-            .expansion_of(file)
-            .filter(|_| inside_macros.len() < self.filenames.len())
-        {
-            inside_macros.insert(0, span);
-            (file, span) = (expansion.5, expansion.span());
-        }
-        Site {
-            span,
-            inside_macros,
-        }
+        let expansions = self.expansions();
+        let body = self
+            .regions
+            .iter()
+            .find(|region| !expansions.0.contains_key(&region.file))?;
+        Some((self.filenames.get(body.file as usize)?, body.span()))
     }
 
     pub fn add_to(
@@ -173,11 +189,12 @@ impl Instance {
         };
         file.functions.entry(span).or_default().absorb(&function);
 
-        for region in self.regions.iter().filter(|region| region.7 == CODE) {
+        let expansions = self.expansions();
+        for region in self.regions.iter().filter(|region| region.kind == CODE) {
             file.regions
-                .entry(self.site(region.5, region.span()))
+                .entry(expansions.site(region.file, region.span()))
                 .or_default()
-                .absorb(&plausible(region.4));
+                .absorb(&plausible(region.count));
         }
 
         let mut wave_use = record
@@ -187,15 +204,16 @@ impl Instance {
         let mut recorded = record.iter().flat_map(|record| &record.branches);
         for exported in &self.branches {
             let span = Span {
-                start: (exported.0, exported.1),
-                end: (exported.2, exported.3),
+                start: (exported.line, exported.column),
+                end: (exported.end_line, exported.end_column),
             };
             let mut branch = Branch {
-                arms: [exported.4, exported.5].map(|count| Some(plausible(count))),
+                arms: [exported.true_count, exported.false_count]
+                    .map(|count| Some(plausible(count))),
                 waves: None,
             };
             if let Some(&(source, span, terms)) =
-                recorded.find(|branch| (branch.0, branch.1) == (exported.6, span))
+                recorded.find(|branch| (branch.0, branch.1) == (exported.file, span))
             {
                 branch.arms = [0, 1].map(|arm| branch.arms[arm].filter(|_| !terms[arm].is_zero()));
                 branch.waves = wave_use
@@ -204,24 +222,27 @@ impl Instance {
             }
             if branch.arms != [None, None] {
                 file.branches
-                    .entry(self.site(exported.6, span))
+                    .entry(expansions.site(exported.file, span))
                     .or_default()
                     .absorb(&branch);
             }
         }
 
-        for (site, conditions) in self
+        for (source, span, conditions) in self
             .mcdc_records
             .iter()
             .filter_map(|fields| self.decision(fields))
         {
-            file.decisions.entry(site).or_default().absorb(&conditions);
+            file.decisions
+                .entry(expansions.site(source, span))
+                .or_default()
+                .absorb(&conditions);
         }
     }
 
     /// The fields of an MC/DC record differ between releases. All start with the position, and the
-    /// first list has a verdict for each condition.
-    fn decision(&self, fields: &[Value]) -> Option<(Site, Vec<bool>)> {
+    /// first list has a verdict for each condition. Only the later ones tell the file.
+    fn decision(&self, fields: &[Value]) -> Option<(u32, Span, Vec<bool>)> {
         let number = |index: usize| u32::try_from(fields.get(index)?.as_u64()?).ok();
         let span = Span {
             start: (number(0)?, number(1)?),
@@ -236,9 +257,9 @@ impl Instance {
         let holds_it =
             |region: &&Region| region.span().start <= span.start && span.end <= region.span().end;
         let file = match list {
-            ..=8 => self.regions.iter().find(holds_it)?.5,
+            ..=8 => self.regions.iter().find(holds_it)?.file,
             _ => number(list - 3)?,
         };
-        Some((self.site(file, span), conditions))
+        Some((file, span, conditions))
     }
 }

@@ -1,7 +1,9 @@
 //! Which source files and sides a report covers.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use anyhow::{Result, bail};
 use regex_lite::Regex;
 
 use crate::workflow::side::Side;
@@ -20,7 +22,7 @@ pub struct Filter {
     include_system: bool,
     /// Report only on `host`, `device` or an architecture such as `gfx90a`
     #[arg(long, value_name = "SIDE", value_delimiter = ',')]
-    pub side: Vec<String>,
+    side: Vec<String>,
     /// Look for the sources that were compiled under FROM under TO
     #[arg(long, value_name = "FROM=TO", value_parser = parse_remap)]
     remap: Vec<(String, String)>,
@@ -43,8 +45,22 @@ fn parse_remap(text: &str) -> Result<(String, String), &'static str> {
 
 impl Filter {
     pub fn keeps_side(&self, side: &Side) -> bool {
-        let names = |name: &String| name == side.name() || (name == "device" && side.is_device());
-        self.side.is_empty() || self.side.iter().any(names)
+        self.side.is_empty() || self.side.iter().any(|name| is_named(side, name))
+    }
+
+    pub fn check_sides(&self, present: &BTreeSet<&Side>) -> Result<()> {
+        if let Some(name) = self
+            .side
+            .iter()
+            .find(|name| !present.iter().any(|side| is_named(side, name)))
+        {
+            let present: Vec<_> = present.iter().map(|side| side.name()).collect();
+            bail!(
+                "--side {name} matches nothing; the binaries have mapped code for {}",
+                present.join(", ")
+            );
+        }
+        Ok(())
     }
 
     pub fn remapped(&self, path: &str) -> String {
@@ -68,6 +84,10 @@ impl Filter {
             Verdict::Keep
         }
     }
+}
+
+fn is_named(side: &Side, name: &str) -> bool {
+    name == side.name() || (name == "device" && side.is_device())
 }
 
 fn is_system(path: &str) -> bool {

@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::insights::Place;
 use super::markup::Escaped;
-use super::model::{File, Grade, Metric, Ratio, Report};
+use super::model::{File, Report};
+use super::ratio::{Grade, Metric, Ratio};
 use super::remarks::remarks;
 use super::source::{Source, Sources};
 use super::{names, save};

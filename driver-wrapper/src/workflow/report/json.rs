@@ -4,7 +4,8 @@ use std::fmt::{self, Write};
 
 use serde_json::{Map, Value, json};
 
-use super::model::{File, Metric, Ratio, Report};
+use super::model::{File, Report};
+use super::ratio::{Metric, Ratio};
 
 pub fn write(report: &Report, out: &mut String) -> fmt::Result {
     let sides: Map<_, _> = report

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Write};
 
-use super::model::{Metric, Report};
+use super::model::Report;
+use super::ratio::Metric;
 use crate::workflow::text::printable;
 
 pub fn write(report: &Report, out: &mut String) -> fmt::Result {

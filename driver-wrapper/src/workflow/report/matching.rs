@@ -12,7 +12,7 @@ pub enum Origin {
     Layer(usize),
     /// It has functions of this layer, but not as they were built there.
     AnotherBuild(usize),
-    /// It has no function of any layer.
+    /// It is of code that no layer maps.
     Elsewhere,
 }
 
@@ -77,11 +77,14 @@ fn origin(group: &Group, layers: &[Layer]) -> Origin {
         };
         let rank = (
             is_own_code && layer.counts_as(group.version),
-            same_build == Some(true),
             same,
+            same_build == Some(true),
             fit,
         );
-        (same + changed > 0).then_some((rank, index))
+        // A test shares a few inline functions with the library it tests, and is no other build of it.
+        let is_related =
+            is_own_code || group.side.is_device() || 2 * (same + changed) > layer.functions.len();
+        (same + changed > 0 && is_related).then_some((rank, index))
     });
     match candidates.max() {
         Some(((true, ..), layer)) => Origin::Layer(layer),

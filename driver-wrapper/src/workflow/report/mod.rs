@@ -11,8 +11,10 @@ mod layer;
 mod lcov;
 mod markup;
 mod matching;
+mod measured;
 mod model;
 mod names;
+mod ratio;
 mod remarks;
 mod source;
 mod terminal;
@@ -24,7 +26,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
-use self::model::{Metric, Report};
+use self::model::Report;
+use self::ratio::Metric;
 use self::source::Sources;
 use super::{Profiles, llvm, text};
 use crate::process;

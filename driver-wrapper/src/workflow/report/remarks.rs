@@ -1,7 +1,8 @@
 //! What annotated source says below a line about its branches and MC/DC decisions.
 
 use super::insights::divergent_arm;
-use super::model::{Branch, File, Ratio, Site, on_line};
+use super::model::{Branch, File, Site, on_line};
+use super::ratio::Ratio;
 use super::source::Source;
 use crate::workflow::text::{printable, shortened};
 

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::insights::Place;
-use super::model::{File, Grade, Metric, Ratio, Report};
+use super::model::{File, Report};
+use super::ratio::{Grade, Metric, Ratio};
 use super::remarks::remarks;
 use super::source::Source;
 use crate::workflow::text::{Style, Table, grouped, printable, shortened};
