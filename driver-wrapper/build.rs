@@ -12,6 +12,13 @@ const PRELOAD: &str = "libgpu_pgo_preload.so";
 const EMULATOR: &str = "libgpu_pgo_emulator.so";
 const PLUGIN: &str = "libgpu_pgo_device_ir.so";
 
+const CORE_EXPORTS: [&str; 4] = [
+    "gpu_pgo_core_event",
+    "HSA_AMD_TOOL_PRIORITY",
+    "OnLoad",
+    "OnUnload",
+];
+
 struct Builder {
     workspace: PathBuf,
     /// The outer cargo holds the lock of its own folder, so the parts have another. All profiles
@@ -94,19 +101,37 @@ impl Builder {
         command
     }
 
+    /// Links the core, which every program carries and loads, so its size is also start-up time.
+    fn link_core(&self) {
+        let folder = self.library("gpu-pgo-runtime", "guest", "staticlib", &[]);
+        // The standard library's printer of backtraces is two fifths of the core, and never runs: the
+        // core has a panic hook of its own. Once this function refers to nothing, the linker drops it.
+        let cut = "--remove-relocations=.text.*backtrace_rs*symbolize*with_global*";
+        let archive = folder.join("libgpu_pgo_runtime.a");
+        output(self.tool("objcopy").arg(cut).arg(archive).arg("core.a"));
+        let script = format!("{{ global: {}; local: *; }};", CORE_EXPORTS.join("; "));
+        fs::write(self.out.join("core.map"), script).expect("OUT_DIR is writable");
+        let mut link = self.tool("cc");
+        link.args([
+            "-shared",
+            "-s",
+            "-o",
+            "core.so",
+            "-Wl,--version-script=core.map",
+        ]);
+        link.args([
+            "-Wl,-soname,libgpu_pgo_core.so.1",
+            "-Wl,-z,nodelete,-z,now,-z,relro",
+        ]);
+        link.args(["-Wl,--gc-sections,--no-undefined,-z,noexecstack,--as-needed"]);
+        link.args(CORE_EXPORTS.map(|name| format!("-Wl,-u,{name}")));
+        output(link.args(["core.a", "-lgcc_s", "-lpthread", "-ldl"]));
+    }
+
     /// Makes one object of the entry points and the core's bytes, in which only the C API and the
     /// `--wrap` functions are global. That lets it be linked beside any other Rust staticlib.
     fn seal_runtime(&self, archive: &Path) {
-        let flags = [
-            "-Wl,-soname,libgpu_pgo_core.so.1",
-            "-Wl,-z,nodelete",
-            "-Wl,-s",
-        ];
-        let core = self.library("gpu-pgo-runtime", "guest", "cdylib", &flags);
-        copy(
-            &core.join("libgpu_pgo_runtime.so"),
-            &self.out.join("core.so"),
-        );
+        self.link_core();
         let assembly = ".section .rodata.gpu_pgo_core, \"a\"\n\
              .globl gpu_pgo_core_start, gpu_pgo_core_end\n\
              gpu_pgo_core_start: .incbin \"core.so\"\n\

@@ -22,7 +22,10 @@ pub fn core() -> *mut c_void {
     // SAFETY: plain C calls on C strings. The handle is never closed.
     unsafe {
         let errno = *libc::__errno_location();
-        let mut core = libc::dlopen(CORE_SONAME.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        let mut core = match libc::dl_iterate_phdr(Some(may_be_core), null_mut()) {
+            0 => null_mut(),
+            _ => libc::dlopen(CORE_SONAME.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD),
+        };
         if core.is_null() {
             core = from_memory();
         }
@@ -51,6 +54,20 @@ pub fn core() -> *mut c_void {
         libc::dlerror();
         *libc::__errno_location() = errno;
         function
+    }
+}
+
+/// Asking the loader for a library that is absent makes it search the disk, which this spares.
+unsafe extern "C" fn may_be_core(
+    object: *mut libc::dl_phdr_info,
+    _: usize,
+    _: *mut c_void,
+) -> c_int {
+    // SAFETY: the loader passes a valid description, whose name is null or a C string.
+    unsafe {
+        let path = (*object).dlpi_name;
+        let holds = |part: &CStr| !libc::strstr(path, part.as_ptr()).is_null();
+        c_int::from(!path.is_null() && (holds(c"/fd/./") || holds(c"/gpu-pgo-core-")))
     }
 }
 
@@ -123,7 +140,7 @@ unsafe fn from_file_in(directory: *const c_char) -> *mut c_void {
         libc::snprintf(
             path.as_mut_ptr(),
             PATH_SIZE,
-            c"%s/gpu-pgo-XXXXXX".as_ptr(),
+            c"%s/gpu-pgo-core-XXXXXX".as_ptr(),
             directory,
         );
         let file = libc::mkostemp(path.as_mut_ptr(), libc::O_CLOEXEC);
