@@ -2,9 +2,11 @@
 //
 // One build serves every architecture and both wave sizes.
 
-// As inline functions they yield to a toolchain's own device library. Inlined by LTO, they take on the
-// caller's wave size; `used` and `retain` keep a copy for callers outside LTO.
-#define ENTRY extern "C" inline __attribute__((always_inline, used, retain, no_profile_instrument_function, visibility("hidden")))
+// Inlined by LTO, the code takes on the caller's wave size. It must not count itself.
+#define INLINED __attribute__((always_inline, no_profile_instrument_function))
+
+// Weak, to yield to a toolchain's own device library. `used` and `retain` keep a copy for callers outside LTO.
+#define ENTRY extern "C" INLINED __attribute__((weak, used, retain, visibility("hidden")))
 
 using u16 = unsigned short;
 using u32 = unsigned int;
@@ -13,17 +15,17 @@ using u64 = unsigned long long;
 // The builtin for this is tied to one wave size; the intrinsic is not.
 u64 lanes_where(bool condition) __asm__("llvm.amdgcn.ballot.i64");
 
-static bool is_same_in_all_lanes(u64 value) {
+INLINED static bool is_same_in_all_lanes(u64 value) {
   u32 low = __builtin_amdgcn_readfirstlane((u32)value);
   u32 high = __builtin_amdgcn_readfirstlane((u32)(value >> 32));
   return lanes_where(value != ((u64)high << 32 | low)) == 0;
 }
 
-static bool is_first_of(u64 lanes) {
+INLINED static bool is_first_of(u64 lanes) {
   return __builtin_amdgcn_mbcnt_hi(lanes >> 32, __builtin_amdgcn_mbcnt_lo(lanes, 0)) == 0;
 }
 
-static void add(u64 *counter, u64 amount) {
+INLINED static void add(u64 *counter, u64 amount) {
   using GlobalU64 = __attribute__((address_space(1))) u64;
   __scoped_atomic_fetch_add((GlobalU64 *)counter, amount, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
 }
@@ -51,7 +53,7 @@ struct Dispatch {
   u32 grid_size[3];
 };
 
-static u32 blocks_along(int axis) {
+INLINED static u32 blocks_along(int axis) {
   using ConstantDispatch = __attribute__((address_space(4))) const Dispatch;
   auto *packet = (ConstantDispatch *)__builtin_amdgcn_dispatch_ptr();
   return (packet->grid_size[axis] - 1) / packet->block_size[axis] + 1;

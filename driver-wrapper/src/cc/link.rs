@@ -94,7 +94,7 @@ pub fn host(request: &Request, plan: &mut Plan) -> Result<()> {
     if line.stage != Stage::Link || !has_host || !request.is_instrumented() {
         return Ok(());
     }
-    if line.profile(Side::Host).instrument.is_none() && !line.has_source() {
+    if line.profile(Side::Host).instrument.is_none() && request.gpu.is_none() {
         // The flag that asks for the runtime is for the device, and the driver would call it unused.
         plan.host_link.push("-Qunused-arguments".into());
     }
