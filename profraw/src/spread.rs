@@ -94,7 +94,9 @@ fn fields<const N: usize>(bytes: &[u8]) -> [u32; N] {
 }
 
 fn take<'a>(bytes: &mut &'a [u8], count: usize) -> Result<&'a [u8], SpreadError> {
-    bytes.split_off(..count).ok_or(SpreadError::Malformed("a description that is cut short"))
+    bytes
+        .split_off(..count)
+        .ok_or(SpreadError::Malformed("a description that is cut short"))
 }
 
 fn zeroed<T: Clone + Default>(count: usize) -> Result<Vec<T>, SpreadError> {
@@ -291,12 +293,7 @@ mod tests {
 
     #[test]
     fn bits_clear_single_bytes() {
-        let spread = description(
-            1,
-            2,
-            1,
-            &[[0, 0, 1, 1], [0, 1, 1, 2], [0, 2, 1, 4]],
-        );
+        let spread = description(1, 2, 1, &[[0, 0, 1, 1], [0, 1, 1, 2], [0, 2, 1, 4]]);
         let [counters, _] = folded(&spread, &[0, 0b101], [u64::MAX; 3]).unwrap();
         assert_eq!(counters[7..12], [0xff, 0, 0xff, 0, 0xff]);
     }

@@ -34,6 +34,20 @@ impl Sandbox {
         Self::new(Toolchain::llvm(version))
     }
 
+    /// For one that a static holds, and so is never dropped: it lies in `parent`, which should be
+    /// `CARGO_TARGET_TMPDIR`, and takes the place of the last run's.
+    pub fn lasting(version: u32, name: &str, parent: &str) -> Self {
+        let _ = fs::remove_dir_all(Path::new(parent).join(name));
+        let directory = tempfile::Builder::new()
+            .prefix(name)
+            .rand_bytes(0)
+            .tempdir_in(parent);
+        Self {
+            toolchain: Toolchain::llvm(version),
+            directory: directory.expect("a folder"),
+        }
+    }
+
     pub fn root(&self) -> &Path {
         self.directory.path()
     }

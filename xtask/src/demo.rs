@@ -1,3 +1,136 @@
-pub fn run(_arguments: &[String]) -> anyhow::Result<()> {
-    anyhow::bail!("not written yet")
+//! `cargo xtask demo`: from a HIP source to its kernel's line counts, checked against the CPU's.
+
+use crate::environment::{Choice, Environment};
+use crate::{process, setup};
+use anyhow::{Context, Result, bail, ensure};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+const SOURCE: &str = include_str!("../../examples/demo/collatz.hip");
+
+/// Lines of the kernel, and how often each must run: the same sequences, walked on the CPU.
+fn expected_counts() -> [(&'static str, u64); 7] {
+    let (numbers, threads) = (1000u64, 4 * 256);
+    let (mut even, mut odd) = (0, 0);
+    for mut value in 1..=numbers {
+        while value != 1 {
+            if value % 2 == 0 {
+                (even, value) = (even + 1, value / 2);
+            } else {
+                (odd, value) = (odd + 1, 3 * value + 1);
+            }
+        }
+    }
+    [
+        ("if (index >= count)", threads),
+        ("return;", threads - numbers),
+        ("value = next(value);", even + odd),
+        ("return value / 2;", even),
+        ("return 3 * value + 1;", odd),
+        ("break;", 0),
+        ("lengths[index] = steps;", numbers),
+    ]
+}
+
+/// The architectures that the kernel driver lists, if this user may open it.
+fn present_gpus() -> BTreeSet<String> {
+    let architecture = |node: &Path| {
+        let properties = fs::read_to_string(node.join("properties")).ok()?;
+        let line = properties
+            .lines()
+            .find_map(|line| line.strip_prefix("gfx_target_version "))?;
+        let version = line.parse::<u32>().ok().filter(|&version| version > 0)?;
+        Some(format!(
+            "gfx{}{:x}{:x}",
+            version / 10_000,
+            version / 100 % 100,
+            version % 100
+        ))
+    };
+    let driver = fs::File::options().read(true).write(true).open("/dev/kfd");
+    let nodes = driver
+        .ok()
+        .and_then(|_| setup::entries(Path::new("/sys/class/kfd/kfd/topology/nodes")).ok());
+    nodes
+        .iter()
+        .flatten()
+        .filter_map(|node| architecture(node))
+        .collect()
+}
+
+/// The first file in `directory` whose name is `wanted`.
+fn find_file(directory: &Path, wanted: impl Fn(&str) -> bool) -> Result<Option<String>> {
+    let files = setup::entries(directory)?;
+    let mut names = files.iter().filter_map(|file| file.file_name()?.to_str());
+    Ok(names.find(|name| wanted(name)).map(str::to_owned))
+}
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    let environment = Environment::prepare(Choice::parse(arguments)?)?;
+    let scratch = tempfile::tempdir()?;
+    let directory = scratch.path();
+    fs::write(directory.join("collatz.hip"), SOURCE)?;
+    let step = |line: &str| {
+        println!("\n$ {line}");
+        let mut shell = environment.command("sh");
+        shell
+            .args(["-c", line])
+            .current_dir(directory)
+            .env_remove("LLVM_PROFILE_FILE");
+        let output = process::capture(&mut shell)?;
+        print!("{output}");
+        anyhow::Ok(output)
+    };
+
+    let mut gpus = present_gpus();
+    let (launcher, hardware) = match gpus.is_empty() {
+        true => ("gpu-pgo emulate -- ", "the emulator"),
+        false => ("", "this machine's GPU"),
+    };
+    if gpus.is_empty() {
+        gpus.insert("gfx90a".to_owned());
+    }
+    let targets = Vec::from_iter(gpus).join(",");
+    step(&format!(
+        "gpu-pgo cc clang++ -x hip --offload-arch={targets} -O2 \
+         -fprofile-instr-generate -fcoverage-mapping collatz.hip -o collatz"
+    ))?;
+    step(&format!("{launcher}./collatz"))?;
+    let profile = find_file(directory, |name| name.starts_with("gfx"))?;
+    let profile = profile.context("the program left no device profile")?;
+    step(&format!("llvm-profdata merge {profile} -o device.profdata"))?;
+    step("llvm-objdump --offloading collatz >/dev/null")?;
+    let architecture = profile.split('.').next().unwrap_or_default();
+    let image = find_file(directory, |name| {
+        name.ends_with(&format!("-{architecture}"))
+    })?;
+    let image = image.context("llvm-objdump extracted no code object")?;
+    let listing = step(&format!(
+        "llvm-cov show {image} -instr-profile=device.profdata -name-regex='collatz|next'"
+    ))?;
+
+    let export = format!("llvm-cov export -format=lcov {image} -instr-profile=device.profdata");
+    let lcov = process::capture(
+        environment
+            .command("sh")
+            .args(["-c", &export])
+            .current_dir(directory),
+    )?;
+    for (text, count) in expected_counts() {
+        ensure!(
+            listing.contains(text),
+            "llvm-cov does not show the line `{text}`"
+        );
+        let index = SOURCE.lines().position(|line| line.trim() == text);
+        let line = index.with_context(|| format!("the demo has no line `{text}`"))? + 1;
+        if !lcov
+            .lines()
+            .any(|record| record == format!("DA:{line},{count}"))
+        {
+            bail!("line {line}, `{text}`, should have run {count} times");
+        }
+    }
+    println!("The counts from {hardware} equal those worked out on the CPU.");
+    Ok(())
 }

@@ -85,7 +85,6 @@ impl Environment {
     }
 
     /// A command that is looked up, and runs, in this environment.
-    #[allow(dead_code)]
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.envs(self.variables.iter().cloned());
