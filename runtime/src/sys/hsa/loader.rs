@@ -21,7 +21,7 @@ pub struct Loader {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Executable(pub Handle);
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct CodeObject {
     handle: Handle,
     pub executable: Executable,
@@ -248,6 +248,13 @@ impl Loader {
         checked("hsa_memory_copy", unsafe {
             (self.hsa.hsa_memory_copy)(to, bytes.as_ptr().cast(), size)
         })
+    }
+}
+
+/// The storage is left out: it is only a hint, and reads as empty when asking for it fails.
+impl PartialEq for CodeObject {
+    fn eq(&self, other: &Self) -> bool {
+        (self.handle, self.agent, &self.extent) == (other.handle, other.agent, &other.extent)
     }
 }
 
