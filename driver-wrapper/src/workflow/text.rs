@@ -55,6 +55,16 @@ pub fn shortened(text: &str, width: usize) -> String {
     text.chars().take(width - 1).chain(['…']).collect()
 }
 
+pub fn tail_of(text: &str, width: usize) -> String {
+    match text.chars().count().saturating_sub(width) {
+        0 => text.to_owned(),
+        surplus => ['…']
+            .into_iter()
+            .chain(text.chars().skip(surplus + 1))
+            .collect(),
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Style {
     Plain = 0,

@@ -7,6 +7,7 @@ use std::time::UNIX_EPOCH;
 
 use super::markup::Escaped;
 use super::model::{File, Report, on_line};
+use super::paths::common_directory;
 use super::ratio::{Metric, Ratio};
 
 pub fn write(report: &Report, out: &mut String) -> fmt::Result {
@@ -64,11 +65,12 @@ pub fn write(report: &Report, out: &mut String) -> fmt::Result {
 
 /// CI services match file names against the checkout, which is where they run the report.
 fn source_root(report: &Report) -> String {
+    let paths = report.total.paths();
     let here = std::env::current_dir()
         .ok()
-        .and_then(|path| Some(format!("{}/", path.to_str()?)));
-    here.filter(|here| report.root.starts_with(here))
-        .unwrap_or_else(|| report.root.clone())
+        .and_then(|path| Some(path.join("").to_str()?.to_owned()));
+    here.filter(|here| paths.iter().any(|path| path.starts_with(here)))
+        .unwrap_or_else(|| common_directory(&paths).to_owned())
 }
 
 fn rates(lines: Ratio, branches: Ratio) -> String {

@@ -10,7 +10,7 @@ use super::matching::{self, Origin};
 use super::measured::{Measured, export};
 use super::model::{self, Absorb, Coverage, Report};
 use super::source::Sources;
-use super::{Arguments, insights, names};
+use super::{Arguments, insights, names, paths};
 use crate::workflow::pool::{self, Pool, Skipped};
 use crate::workflow::side::Side;
 use crate::workflow::text::{a_few, counted};
@@ -84,7 +84,8 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
     let total = Coverage::sum(sides.values());
     ensure!(
         !total.files.is_empty(),
-        "no source file is left to report on; check --include and --exclude, or add --include-system"
+        "no source file is left to report on; check --include and --exclude, or add --include-system. \
+         clang maps an installed library's headers only if built with --no-system-header-prefix=LIBRARY/"
     );
 
     let counts_lanes = |side: &Side| {
@@ -100,7 +101,7 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
             .map(|(_, coverage)| coverage),
     );
     Ok(Report {
-        root: common_directory(total.files.keys()),
+        short_paths: paths::short_names(&total.paths()),
         hottest_lines: insights::hottest_lines(&gpu, sources, arguments.outputs.top),
         divergent_branches: insights::divergent_branches(&gpu, sources, arguments.outputs.top),
         notes: notes(&parts, system_files.len()),
@@ -194,21 +195,6 @@ fn assign_profiles<'a>(
         ));
     }
     Ok(parts)
-}
-
-fn common_directory<'a>(mut paths: impl Iterator<Item = &'a String>) -> String {
-    let directory_of = |path: &'a str| path.rfind('/').map_or("", |slash| &path[..=slash]);
-    let mut common = paths.next().map_or("", |path| directory_of(path));
-    for path in paths {
-        while !path.starts_with(common) {
-            common = directory_of(&common[..common.len() - 1]);
-        }
-    }
-    if common == "/" {
-        String::new()
-    } else {
-        common.to_owned()
-    }
 }
 
 fn notes(parts: &[Measured], system_files: usize) -> Vec<String> {

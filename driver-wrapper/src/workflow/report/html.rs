@@ -136,8 +136,9 @@ fn coverage_table(report: &Report, out: &mut String) -> fmt::Result {
     heading(out, "File")?;
     for (path, file) in &report.total.files {
         let link = format!(
-            "<a href=\"files/{}\">{}</a>",
+            "<a href=\"files/{}\" title=\"{}\">{}</a>",
             page_name(path),
+            Escaped(path),
             Escaped(report.short_path(path))
         );
         row(out, link, &|metric| file.ratio(metric))?;
@@ -147,11 +148,12 @@ fn coverage_table(report: &Report, out: &mut String) -> fmt::Result {
 
 fn place_cell(report: &Report, place: &Place) -> String {
     format!(
-        "<td class=\"place\"><div><code>{}</code></div><div><a href=\"files/{}#L{line}\">{}:{line}</a> \
+        "<td class=\"place\"><div><code>{}</code></div><div><a href=\"files/{}#L{line}\" title=\"{}\">{}:{line}</a> \
          <span class=\"faint\" title=\"{}\">in {}</span></div></td>",
         Escaped(&place.code),
         page_name(&place.path),
         Escaped(report.short_path(&place.path)),
+        Escaped(place.path.rsplit('/').next().unwrap_or_default()),
         Escaped(&place.function),
         Escaped(&names::brief(&place.function)),
         line = place.line,

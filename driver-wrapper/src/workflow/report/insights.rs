@@ -67,7 +67,12 @@ pub fn hottest_lines(coverage: &Coverage, sources: &Sources, limit: usize) -> Ve
                 .filter(has_words);
             let line = lines
                 .filter(|&line| file.function_at(line).is_some())
-                .min_by_key(|&line| file.starts_function(line))?;
+                .min_by_key(|&line| {
+                    (
+                        file.starts_function(line),
+                        does_nothing(&sources.line(path, line)),
+                    )
+                })?;
             Some(HotLine {
                 place: place(path, file, line, sources),
                 count,
@@ -75,6 +80,12 @@ pub fn hottest_lines(coverage: &Coverage, sources: &Sources, limit: usize) -> Ve
         })
         .take(limit)
         .collect()
+}
+
+fn does_nothing(code: &str) -> bool {
+    ["#", "static", "constexpr ", "using ", "typedef "]
+        .iter()
+        .any(|start| code.trim_start().starts_with(start))
 }
 
 /// The arm on which this branch splits waves.

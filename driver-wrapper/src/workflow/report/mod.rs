@@ -14,6 +14,7 @@ mod matching;
 mod measured;
 mod model;
 mod names;
+mod paths;
 mod ratio;
 mod remarks;
 mod source;

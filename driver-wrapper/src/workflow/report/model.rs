@@ -11,8 +11,7 @@ use crate::workflow::side::Side;
 pub struct Report {
     pub total: Coverage,
     pub sides: BTreeMap<Side, Coverage>,
-    /// The directory that all files share, ending in a slash unless it is empty.
-    pub root: String,
+    pub short_paths: HashMap<String, String>,
     pub hottest_lines: Vec<HotLine>,
     pub divergent_branches: Vec<DivergentBranch>,
     /// What a reader must know to read the numbers rightly.
@@ -20,8 +19,8 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn short_path<'a>(&self, path: &'a str) -> &'a str {
-        path.strip_prefix(&self.root).unwrap_or(path)
+    pub fn short_path<'a>(&'a self, path: &'a str) -> &'a str {
+        self.short_paths.get(path).map_or(path, String::as_str)
     }
 
     pub fn side_names(&self) -> String {
@@ -270,6 +269,10 @@ impl File {
 }
 
 impl Coverage {
+    pub fn paths(&self) -> Vec<&str> {
+        self.files.keys().map(String::as_str).collect()
+    }
+
     pub fn ratio(&self, metric: Metric) -> Ratio {
         self.files
             .values()

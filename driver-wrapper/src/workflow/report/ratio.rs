@@ -68,8 +68,8 @@ impl Ratio {
 
     pub fn grade(self) -> Option<Grade> {
         Some(match self.percent()? {
-            90.0.. => Grade::Good,
-            75.0.. => Grade::Fair,
+            80.0.. => Grade::Good,
+            50.0.. => Grade::Fair,
             _ => Grade::Poor,
         })
     }

@@ -7,7 +7,7 @@ use super::model::{File, Report};
 use super::ratio::{Grade, Metric, Ratio};
 use super::remarks::remarks;
 use super::source::Source;
-use crate::workflow::text::{Style, Table, grouped, printable, shortened};
+use crate::workflow::text::{Style, Table, grouped, printable, shortened, tail_of};
 
 pub fn summary(report: &Report) -> String {
     let mut text = coverage_table(report);
@@ -67,7 +67,7 @@ pub fn summary(report: &Report) -> String {
 fn place_cells(report: &Report, place: &Place, column: String) -> [String; 3] {
     [
         format!("{}:{}{column}", report.short_path(&place.path), place.line),
-        shortened(&super::names::brief(&place.function), 40),
+        tail_of(&super::names::brief(&place.function), 36),
         shortened(&place.code.replace('\t', " "), 48),
     ]
 }

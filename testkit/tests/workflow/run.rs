@@ -1,0 +1,77 @@
+//! `gpu-pgo run`.
+
+use super::*;
+
+fn steps_counted(sandbox: &Sandbox) -> Value {
+    on_line(
+        &report(sandbox, "host"),
+        "host.c",
+        "lines",
+        line_with("host.c", "++steps"),
+    )["count"]
+        .clone()
+}
+
+#[test]
+fn many_processes_share_a_few_files() {
+    let sandbox = with_host_program();
+    let outcome = sandbox.run(r#"gpu-pgo run -- sh -c 'cd /; for i in $(seq 40); do "$0" & done; wait; echo done' "$PWD/host""#);
+    assert_eq!(outcome.stdout, "done\n");
+    assert_says(
+        &outcome.stderr,
+        &["2 of 2 functions ran", "no GPU profile", "gpu-pgo doctor"],
+    );
+    assert!(sandbox.run("ls profiles/*.profraw").stdout.lines().count() <= 4);
+    assert_eq!(steps_counted(&sandbox), 40 * 8);
+
+    assert_says(&sandbox.run("gpu-pgo run ./host").stderr, &["earlier runs"]);
+    assert_eq!(steps_counted(&sandbox), 41 * 8);
+    sandbox.run("touch profiles/notes.txt; gpu-pgo run --clean ./host; test -e profiles/notes.txt");
+    assert_eq!(steps_counted(&sandbox), 8);
+}
+
+#[test]
+fn it_says_what_each_architecture_left() {
+    let outcome = with_app().run(
+        "gpu-pgo run --clean --pool-size 1 --emulate gfx90a,gfx1100 -- sh -c './app 0 && ./app 1'",
+    );
+    // Of halve, only_the_gpu_calls, fill twice, walk, never_launched, is_wanted and pick, one never runs.
+    let architectures: Vec<_> = outcome
+        .stderr
+        .lines()
+        .filter(|line| line.starts_with("  gfx"))
+        .collect();
+    assert_eq!(architectures.len(), 2, "{outcome:?}");
+    assert_says(
+        &outcome.stderr,
+        &["host 1 file", "gfx1100 2 files", "gfx90a 2 files"],
+    );
+    assert!(!outcome.stderr.contains("warning"), "{outcome:?}");
+}
+
+#[test]
+fn the_status_is_the_commands() {
+    let sandbox = with_host_program();
+    let failed = sandbox.attempt("gpu-pgo run -- ./host 42");
+    assert_eq!(failed.status, 42);
+    assert_says(&failed.stderr, &["host 1 file"]);
+    assert_eq!(
+        sandbox
+            .attempt("gpu-pgo run -- sh -c 'kill -KILL $$' || exit $?")
+            .status,
+        128 + 9
+    );
+    assert_eq!(sandbox.attempt("gpu-pgo run -- ./absent").status, 127);
+    assert_says(
+        &sandbox.run("gpu-pgo run -- true").stderr,
+        &["wrote no profile"],
+    );
+}
+
+#[test]
+fn a_signal_reaches_the_command_and_the_summary_still_comes() {
+    let script = r#"gpu-pgo run -- sh -c 'trap "./host; exit 3" TERM; kill $PPID; while :; do sleep 0.1; done'"#;
+    let outcome = with_host_program().attempt(script);
+    assert_eq!(outcome.status, 3);
+    assert_says(&outcome.stderr, &["host 1 file"]);
+}
