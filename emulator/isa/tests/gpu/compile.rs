@@ -80,19 +80,6 @@ pub fn assemble(target: Target, text: &str) -> Vec<u8> {
         .to_vec()
 }
 
-/// A descriptor for code that finds its arguments through `s[0:1]`, and its workgroup's index in `s2`.
-pub fn descriptor(gpu: &Gpu, target: Target, entry: u64) -> u64 {
-    const DENORMALS: u64 = 0xf << 16;
-    const TWO_USER_REGISTERS_AND_GROUP_INDEX: u64 = 2 << 1 | 1 << 7;
-    const ARGUMENTS_POINTER: u64 = 1 << 3;
-    let wave32 = u64::from(target.lanes == 32) << 10;
-    let descriptor = gpu.zeroed(64);
-    let offset = entry.wrapping_sub(descriptor.address);
-    let resources = DENORMALS | TWO_USER_REGISTERS_AND_GROUP_INDEX << 32;
-    descriptor.write(&[0, 0, offset, 0, 0, 0, resources, ARGUMENTS_POINTER | wave32]);
-    descriptor.address
-}
-
 /// A loaded code object.
 pub struct Program {
     pub gpu: Gpu,

@@ -2,8 +2,10 @@
 
 mod compile;
 mod cross_lane;
+mod garbage;
 mod generated;
 mod math;
+mod matrix;
 mod memory;
 mod programs;
 mod rig;

@@ -6,7 +6,7 @@ use std::thread;
 
 use gpu_pgo_isa::{Cause, Dispatch, Fault, Outcome};
 
-use crate::compile::{CDNA, Program, RDNA, RDNA_WAVE64, assemble, descriptor, source};
+use crate::compile::{CDNA, Program, RDNA, RDNA_WAVE64, assemble, source};
 use crate::rig::{Gpu, words};
 
 static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
@@ -200,7 +200,7 @@ fn assembled(text: &str) -> (Gpu, crate::rig::Buffer, Dispatch) {
     let gpu = Gpu::new(CDNA.architecture);
     let code = gpu.buffer(&words(&assemble(CDNA, &text.replace(';', "\n"))));
     let dispatch = gpu.prepare(
-        descriptor(&gpu, CDNA, code.address),
+        gpu.descriptor(code.address, false),
         [64, 1, 1],
         [64, 1, 1],
         &[],

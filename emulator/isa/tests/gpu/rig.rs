@@ -71,6 +71,27 @@ impl Gpu {
         self.generation.fetch_add(1, SeqCst);
     }
 
+    /// A descriptor for code that finds its arguments through `s[0:1]`, and its workgroup's index in `s2`.
+    pub fn descriptor(&self, entry: u64, wave32: bool) -> u64 {
+        const DENORMALS: u64 = 0xf << 16;
+        const TWO_USER_REGISTERS_AND_GROUP_INDEX: u64 = 2 << 1 | 1 << 7;
+        const ARGUMENTS_POINTER: u64 = 1 << 3;
+        let descriptor = self.buffer(&[0; 8]);
+        let offset = entry.wrapping_sub(descriptor.address);
+        let resources = DENORMALS | TWO_USER_REGISTERS_AND_GROUP_INDEX << 32;
+        descriptor.write(&[
+            0,
+            0,
+            offset,
+            0,
+            0,
+            0,
+            resources,
+            ARGUMENTS_POINTER | u64::from(wave32) << 10,
+        ]);
+        descriptor.address
+    }
+
     /// A dispatch of `grid` work-items, in workgroups of `group`.
     pub fn prepare(
         &self,

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::compile::{Target, assemble, descriptor};
+use crate::compile::{Target, assemble};
 use crate::rig::{Gpu, bytes, words};
 use crate::values::operands;
 
@@ -84,7 +84,10 @@ fn check_framed<T: Into<u64>>(
         let input = operands(1, 4 * target.lanes * WAVES);
         for (position, (snippet, formula)) in snippets.iter().enumerate() {
             let (from, to) = (gpu.buffer(&input), gpu.buffer(&vec![0; input.len()]));
-            let kernel = descriptor(&gpu, target, code.address + (position * SPACING) as u64);
+            let kernel = gpu.descriptor(
+                code.address + (position * SPACING) as u64,
+                target.lanes == 32,
+            );
             gpu.launch(
                 kernel,
                 (target.lanes * WAVES) as u32,
