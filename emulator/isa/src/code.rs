@@ -57,7 +57,7 @@ impl Block {
         }
         let onward = Control::Branch {
             flag: Scalar::Constant(0),
-            when: false,
+            when_set: false,
             target: block.end,
         };
         block.instructions.push(Instruction {

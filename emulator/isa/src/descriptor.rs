@@ -133,6 +133,6 @@ impl Kernel {
                 };
             }
         }
-        (wave.pc, wave.scc, wave.mode, wave.indexing) = (self.entry, false, self.mode, false);
+        (wave.pc, wave.mode, wave.indexing) = (self.entry, self.mode, false);
     }
 }

@@ -1,8 +1,10 @@
 //! Decoded instructions: what is left when encodings and architectures no longer matter.
 
+use arrayvec::ArrayVec;
+
 use crate::Cause;
 use crate::families::atomic::Update;
-use crate::families::{Formula, Type};
+use crate::families::{Formula, MAX_SOURCES, Type};
 use crate::lanes::MAX_LANES;
 
 /// A scalar register, by its number in the encodings.
@@ -12,17 +14,24 @@ pub const VCC: Sgpr = 106;
 pub const M0: Sgpr = 124;
 pub const EXEC: Sgpr = 126;
 /// Takes what is written to the null register.
-pub const DISCARD: Sgpr = 192;
+pub const DISCARD: Sgpr = 208;
+/// The scalar condition code, kept as a register that holds 0 or 1.
+pub const SCC: Sgpr = 240;
 
 /// A vector register. Accumulation registers follow the ordinary ones.
 pub type Vgpr = u16;
 pub const FIRST_ACCUMULATOR: Vgpr = 256;
+/// Stands for each lane's own index.
+pub const LANE_INDEX: Vgpr = Vgpr::MAX;
 
 pub struct Instruction {
     pub address: u64,
     pub operation: Operation,
 }
 
+// A tag of its own is quicker to test than one that hides in a field.
+#[repr(u8)]
+#[allow(clippy::large_enum_variant, reason = "the large one is the common one")]
 pub enum Operation {
     Nothing,
     Scalar(ScalarAlu),
@@ -42,9 +51,6 @@ pub enum Operation {
 pub enum Scalar {
     Register(Sgpr),
     Constant(u64),
-    Scc,
-    VccIsZero,
-    ExecIsZero,
 }
 
 pub struct ScalarAlu {
@@ -59,7 +65,7 @@ pub struct ScalarAlu {
 #[derive(Clone)]
 pub struct VectorAlu {
     pub formula: Formula,
-    pub inputs: Vec<Input>,
+    pub inputs: ArrayVec<Input, MAX_SOURCES>,
     pub output: Output,
     /// Where the lanes' flags go.
     pub flags: [Option<Sgpr>; 2],
@@ -73,7 +79,6 @@ pub struct VectorAlu {
 pub enum Place {
     Vector(Vgpr),
     Scalar(Scalar),
-    LaneIndex,
 }
 
 /// Part of a register.
@@ -328,10 +333,10 @@ pub struct HardwareField {
 }
 
 pub enum Control {
-    /// Taken when the flag has the given value.
+    /// Tests SCC or a lane mask.
     Branch {
         flag: Scalar,
-        when: bool,
+        when_set: bool,
         target: u64,
     },
     Jump {

@@ -11,6 +11,16 @@ pub struct Lanes(pub [u32; MAX_LANES]);
 
 pub static ZERO: Lanes = Lanes([0; MAX_LANES]);
 
+pub static INDICES: Lanes = {
+    let mut indices = [0; MAX_LANES];
+    let mut lane = 0;
+    while lane < MAX_LANES {
+        indices[lane] = lane as u32;
+        lane += 1;
+    }
+    Lanes(indices)
+};
+
 /// Each lane's bit within its half of a mask. Shifts by the lane number would not vectorise on every CPU.
 const BIT: [u32; 32] = {
     let mut bits = [0; 32];

@@ -1,13 +1,13 @@
 //! The state of one wave.
 
-use crate::instruction::{EXEC, Scalar, Sgpr, VCC};
+use crate::instruction::{EXEC, Scalar, Sgpr};
 use crate::lanes::{self, Lanes, Selection};
 
 pub struct Wave {
     pub pc: u64,
     /// Longer than the hardware's file, so that every `Sgpr` is an index.
     pub scalars: [u32; 256],
-    pub scc: bool,
+
     /// Grows to what the blocks that it has run name.
     pub vectors: Vec<Lanes>,
     /// Private memory, a word of each lane at a time. It grows as it is used.
@@ -28,7 +28,7 @@ impl Wave {
         Self {
             pc: 0,
             scalars: [0; _],
-            scc: false,
+
             vectors: vec![Lanes::default()],
             private: Vec::new(),
             all_lanes: lanes::first(lanes),
@@ -60,9 +60,6 @@ impl Wave {
         match source {
             Scalar::Register(register) => self.pair(register),
             Scalar::Constant(value) => value,
-            Scalar::Scc => self.scc.into(),
-            Scalar::VccIsZero => (self.pair(VCC) & self.all_lanes == 0).into(),
-            Scalar::ExecIsZero => (self.exec() == 0).into(),
         }
     }
 

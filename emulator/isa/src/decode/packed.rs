@@ -81,7 +81,6 @@ fn halves(
                 }
                 (true, false, Place::Scalar(Scalar::Register(register))) => *register += 1,
                 (true, false, Place::Scalar(Scalar::Constant(value))) => *value >>= 32,
-                (true, false, _) => return Err(Cause::Unsupported("the high half of a flag")),
             }
         }
         if short {

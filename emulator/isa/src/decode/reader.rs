@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::{MAX_WORDS, Target};
 use crate::families::{Float, Half, Type, Value};
-use crate::instruction::{DISCARD, Field, Input, M0, Place, Scalar, Sgpr, Vgpr};
+use crate::instruction::{DISCARD, Field, Input, M0, Place, SCC, Scalar, Sgpr, Vgpr};
 use crate::{Architecture, Cause, LDS_APERTURE, SCRATCH_APERTURE};
 
 /// Source codes from here on are vector registers.
@@ -98,9 +98,7 @@ impl Reader {
             237 => SCRATCH_APERTURE,
             238 => SCRATCH_APERTURE + APERTURE_END,
             240..=248 => inline_float(code - 240, of_type),
-            251 => return Ok(Scalar::VccIsZero),
-            252 => return Ok(Scalar::ExecIsZero),
-            253 => return Ok(Scalar::Scc),
+            253 => return Ok(Scalar::Register(SCC)),
             LITERAL => match self.literal()? {
                 literal if of_type == f64::TYPE => u64::from(literal) << 32,
                 literal if of_type == i64::TYPE => literal as i32 as u64,

@@ -6,7 +6,7 @@ use super::{known, refuse};
 use crate::Cause;
 use crate::families::{Value, scalar};
 use crate::instruction::{
-    Control, DISCARD, EXEC, HardwareField, Operation, Scalar, ScalarAlu, Sgpr, System,
+    Control, DISCARD, EXEC, HardwareField, Operation, SCC, Scalar, ScalarAlu, Sgpr, System, VCC,
 };
 
 const MODE_REGISTER: u32 = 1;
@@ -115,7 +115,7 @@ fn formula(
     destination: Sgpr,
 ) -> Result<ScalarAlu, Cause> {
     let formula = known(scalar::lookup(name))?;
-    let mut sources = [Scalar::Scc; 3];
+    let mut sources = [Scalar::Register(SCC); 3];
     for ((source, operand), &of_type) in sources.iter_mut().zip(operands).zip(formula.sources) {
         *source = match operand {
             Operand::Code(code) => reader.scalar(code, of_type)?,
@@ -189,10 +189,10 @@ pub fn control(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
     const INTERRUPT: u32 = 1;
     const FREE_REGISTERS: u32 = 3;
     let constant = bits(reader.words[0], 15, 0);
-    let branch = |flag, when| {
+    let branch = |flag, when_set| {
         Operation::Control(Control::Branch {
             flag,
-            when,
+            when_set,
             target: branch_target(reader),
         })
     };
@@ -216,12 +216,12 @@ pub fn control(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
     };
     Ok(match name {
         "branch" => branch(Scalar::Constant(0), false),
-        "cbranch_scc0" => branch(Scalar::Scc, false),
-        "cbranch_scc1" => branch(Scalar::Scc, true),
-        "cbranch_vccz" => branch(Scalar::VccIsZero, true),
-        "cbranch_vccnz" => branch(Scalar::VccIsZero, false),
-        "cbranch_execz" => branch(Scalar::ExecIsZero, true),
-        "cbranch_execnz" => branch(Scalar::ExecIsZero, false),
+        "cbranch_scc0" => branch(Scalar::Register(SCC), false),
+        "cbranch_scc1" => branch(Scalar::Register(SCC), true),
+        "cbranch_vccz" => branch(Scalar::Register(VCC), false),
+        "cbranch_vccnz" => branch(Scalar::Register(VCC), true),
+        "cbranch_execz" => branch(Scalar::Register(EXEC), false),
+        "cbranch_execnz" => branch(Scalar::Register(EXEC), true),
         "endpgm" | "endpgm_saved" => Operation::Control(Control::End),
         "barrier" => Operation::Control(Control::Barrier),
         "sleep" => Operation::Control(Control::Sleep),

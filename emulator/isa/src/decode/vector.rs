@@ -1,13 +1,15 @@
 //! The vector ALU formats VOP1, VOP2, VOPC and VOP3, with SDWA.
 
+use arrayvec::ArrayVec;
+
 use super::encoding::{Format, bit, bits};
 use super::reader::{FIRST_VGPR, LITERAL, Reader, unmodified};
 use super::{known, packed, refuse, shuffle};
 use crate::Cause;
 use crate::families::{self, Formula, Value};
 use crate::instruction::{
-    CrossLane, EXEC, FIRST_ACCUMULATOR, Field, Operation, Output, Pattern, Place, Rest, Sgpr, VCC,
-    VectorAlu,
+    CrossLane, EXEC, FIRST_ACCUMULATOR, Field, LANE_INDEX, Operation, Output, Pattern, Place, Rest,
+    Sgpr, VCC, VectorAlu,
 };
 
 const SDWA: u32 = 249;
@@ -95,11 +97,11 @@ pub fn build(
         None if accumulates => [first, second, FIRST_VGPR + fields.destination],
         None => [first, second, third],
     };
-    let mut inputs = Vec::with_capacity(formula.sources.len());
+    let mut inputs = ArrayVec::new();
     for (code, &of_type) in codes.into_iter().chain([VCC.into()]).zip(formula.sources) {
         let high = halves && of_type.bits == 16 && code >= FIRST_VGPR + 128;
         let mut input = if name.starts_with("mbcnt") && inputs.len() == 2 {
-            unmodified(Place::LaneIndex, of_type)
+            unmodified(Place::Vector(LANE_INDEX), of_type)
         } else {
             reader.input(code - 128 * u32::from(high), of_type)?
         };

@@ -33,7 +33,6 @@ pub fn multiply(wave: &mut Wave, matrix: &Matrix) {
                 let addend = match matrix.addend {
                     Place::Vector(register) => read(wave, register, spot, sum),
                     Place::Scalar(source) => wave.read(source),
-                    Place::LaneIndex => 0,
                 };
                 let total = row
                     .iter()

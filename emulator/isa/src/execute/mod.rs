@@ -88,42 +88,62 @@ impl<'a> Machine<'a> {
             self.executed += block.length;
             wave.reserve_vectors(block.vector_registers);
             for instruction in &block.instructions {
-                wave.pc = instruction.address;
-                match &instruction.operation {
-                    Operation::Nothing => {}
-                    Operation::Scalar(alu) => scalar::alu(wave, alu),
-                    Operation::Vector(alu) => self.workbench.single(wave, alu),
-                    Operation::Pair(pair) => self.workbench.pair(wave, pair),
-                    Operation::CrossLane(operation) => cross_lane::execute(
+                // Tests are predicted better than a jump through a table, so the common kinds come first.
+                if let Operation::Vector(alu) = &instruction.operation {
+                    self.workbench.single(wave, alu);
+                } else if let Operation::Scalar(alu) = &instruction.operation {
+                    scalar::alu(wave, alu);
+                } else {
+                    wave.pc = instruction.address;
+                    if let Some(stop) = self.other(
                         wave,
-                        operation,
-                        self.architecture == Architecture::Gfx1100,
-                    ),
-                    Operation::Matrix(product) => matrix::multiply(wave, product),
-                    Operation::ScalarMemory(access) => {
-                        scalar::memory(wave, &mut self.global, access)?
-                    }
-                    Operation::VectorMemory(access) => {
-                        access::execute(wave, &mut self.global, lds, &mut self.addresses, access)?
-                    }
-                    Operation::System(operation) => scalar::system(self, wave, operation)?,
-                    Operation::Control(control) => {
-                        if let Some(stop) = transfer(wave, control, block.end)? {
-                            return Ok(stop);
-                        }
+                        lds,
+                        std::hint::black_box(&instruction.operation),
+                        block.end,
+                    )? {
+                        return Ok(stop);
                     }
                 }
             }
         }
         Ok(Stop::Preempted)
     }
+
+    #[inline(always)]
+    fn other(
+        &mut self,
+        wave: &mut Wave,
+        lds: &mut [u8],
+        operation: &Operation,
+        next: u64,
+    ) -> Result<Option<Stop>, Cause> {
+        match operation {
+            Operation::Nothing | Operation::Scalar(_) | Operation::Vector(_) => {}
+            Operation::Pair(pair) => self.workbench.pair(wave, pair),
+            Operation::CrossLane(operation) => {
+                cross_lane::execute(wave, operation, self.architecture == Architecture::Gfx1100)
+            }
+            Operation::Matrix(product) => matrix::multiply(wave, product),
+            Operation::ScalarMemory(access) => scalar::memory(wave, &mut self.global, access)?,
+            Operation::VectorMemory(access) => {
+                access::execute(wave, &mut self.global, lds, &mut self.addresses, access)?
+            }
+            Operation::System(operation) => scalar::system(self, wave, operation)?,
+            Operation::Control(control) => return transfer(wave, control, next),
+        }
+        Ok(None)
+    }
 }
 
 #[inline(always)]
 fn transfer(wave: &mut Wave, control: &Control, next: u64) -> Result<Option<Stop>, Cause> {
     let (pc, stop) = match *control {
-        Control::Branch { flag, when, target } => (
-            if (wave.read(flag) != 0) == when {
+        Control::Branch {
+            flag,
+            when_set,
+            target,
+        } => (
+            if (wave.read(flag) & wave.all_lanes != 0) == when_set {
                 target
             } else {
                 next

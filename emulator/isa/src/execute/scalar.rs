@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::Machine;
 use super::address::Buffer;
 use crate::Architecture::{Gfx90a, Gfx1100};
-use crate::instruction::{HardwareField, M0, Scalar, ScalarAlu, ScalarMemory, Sgpr, System};
+use crate::instruction::{HardwareField, M0, SCC, Scalar, ScalarAlu, ScalarMemory, Sgpr, System};
 use crate::memory::Global;
 use crate::wave::Wave;
 use crate::{Architecture, Cause, LDS_APERTURE, SCRATCH_APERTURE, lanes};
@@ -35,7 +35,7 @@ pub fn alu(wave: &mut Wave, alu: &ScalarAlu) {
         wave.write(alu.destination, value, result.is_wide());
     }
     if alu.formula.flag {
-        wave.scc = flag;
+        wave.write(SCC, flag.into(), false);
     }
 }
 
@@ -121,8 +121,8 @@ fn clock(real_time: bool) -> u64 {
 fn hardware_register(architecture: Architecture, wave: &Wave, register: u32) -> Result<u32, Cause> {
     Ok(match (register, architecture) {
         (MODE, _) => wave.mode,
-        (2, _) => wave.scc.into(), // STATUS
-        (3, _) => 0,               // TRAPSTS
+        (2, _) => wave.word(SCC), // STATUS
+        (3, _) => 0,              // TRAPSTS
         // HW_ID and HW_ID1: the wave, its SIMD and its compute unit.
         (4, Gfx90a) => (wave.slot / 4 % 8) | (wave.slot % 4) << 4 | (wave.slot / 32 % 4) << 8,
         (23, Gfx1100) => (wave.slot / 4 % 16) | (wave.slot % 4) << 8 | (wave.slot / 64 % 2) << 10,

@@ -1,8 +1,8 @@
 //! Vector arithmetic: gathers the sources, applies a formula to all lanes, and writes the active ones.
 
 use crate::families::{Float, Half, MAX_SOURCES, Results, Sources, Type, Value};
-use crate::instruction::{Field, Input, M0, Output, Place, Rest, Shuffle, VectorAlu};
-use crate::lanes::{self, Lanes, ZERO};
+use crate::instruction::{Field, Input, LANE_INDEX, M0, Output, Place, Rest, Shuffle, VectorAlu};
+use crate::lanes::{self, INDICES, Lanes, ZERO};
 use crate::wave::Wave;
 
 /// Room for operands that are not simply registers, and for results.
@@ -54,7 +54,7 @@ fn indexed(wave: &mut Wave, alu: &VectorAlu) -> VectorAlu {
             .take(3)
             .zip(0..)
             .filter_map(|(input, at)| match &mut input.place {
-                Place::Vector(register) => Some((register, at)),
+                Place::Vector(register) if *register != LANE_INDEX => Some((register, at)),
                 _ => None,
             });
     for (register, at) in inputs.chain([(&mut moved.output.register, 3)]) {
@@ -90,17 +90,25 @@ fn compute(
         let flush = flushes && input.of_type == f32::TYPE;
         let modified = input.field != Field::WHOLE || input.absolute || input.negate || flush;
         match input.place {
-            Place::Vector(register) if !modified && shuffle.is_none() => {
-                sources.low[at] = &wave.vectors[usize::from(register)];
-                if wide {
-                    sources.high[at] = &wave.vectors[usize::from(register) + 1];
-                }
-                continue;
-            }
             Place::Vector(register) => {
-                *low = wave.vectors[usize::from(register)];
+                let index = usize::from(register);
+                let own_low = if register == LANE_INDEX {
+                    &INDICES
+                } else {
+                    &wave.vectors[index]
+                };
+                let own_high = if wide {
+                    &wave.vectors[index + 1]
+                } else {
+                    own_low
+                };
+                if !modified && shuffle.is_none() {
+                    (sources.low[at], sources.high[at]) = (own_low, own_high);
+                    continue;
+                }
+                *low = *own_low;
                 if wide {
-                    *high = wave.vectors[usize::from(register) + 1];
+                    *high = *own_high;
                 }
             }
             Place::Scalar(source) if input.of_type.is_flag() => low.expand(wave.read(source)),
@@ -111,7 +119,6 @@ fn compute(
                     high.fill((value >> 32) as u32);
                 }
             }
-            Place::LaneIndex => low.0 = std::array::from_fn(|lane| lane as u32),
         }
         if let Some(shuffle) = shuffle {
             active = rearrange(shuffle, active, low, high);
