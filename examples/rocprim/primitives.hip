@@ -5,6 +5,7 @@
 #include <rocprim/device/device_radix_sort.hpp>
 #include <rocprim/device/device_reduce.hpp>
 #include <rocprim/device/device_scan.hpp>
+#include <rocprim/iterator/transform_iterator.hpp>
 
 #include <algorithm>
 #include <cstdio>
@@ -14,6 +15,15 @@
 #include <vector>
 
 using Numbers = std::vector<unsigned>;
+
+// Both sides call this once for each number, so the report must show the same counts for both.
+struct OddOnly {
+  __host__ __device__ unsigned operator()(unsigned number) const {
+    if (number % 2 == 0)
+      return 0;
+    return number;
+  }
+};
 
 static void check(hipError_t status) {
   if (status != hipSuccess) {
@@ -53,12 +63,14 @@ static bool run(size_t count) {
   Numbers input(count);
   std::generate(input.begin(), input.end(), std::mt19937(count));
 
+  unsigned total = std::transform_reduce(input.begin(), input.end(), 0u, std::plus(), OddOnly());
   Numbers sums(count), sorted = input;
   std::partial_sum(input.begin(), input.end(), sums.begin());
   std::sort(sorted.begin(), sorted.end());
 
   auto reduce = [=](void *storage, size_t &bytes, unsigned *in, unsigned *out) {
-    return rocprim::reduce(storage, bytes, in, out, count);
+    return rocprim::reduce(storage, bytes, rocprim::make_transform_iterator(in, OddOnly()), out,
+                           count);
   };
   auto scan = [=](void *storage, size_t &bytes, unsigned *in, unsigned *out) {
     return rocprim::inclusive_scan(storage, bytes, in, out, count);
@@ -66,7 +78,7 @@ static bool run(size_t count) {
   auto sort = [=](void *storage, size_t &bytes, unsigned *in, unsigned *out) {
     return rocprim::radix_sort_keys(storage, bytes, in, out, count);
   };
-  bool right = agree("reduce", count, on_gpu(input, 1, reduce), {sums.back()});
+  bool right = agree("reduce", count, on_gpu(input, 1, reduce), {total});
   right &= agree("scan", count, on_gpu(input, count, scan), sums);
   right &= agree("radix sort", count, on_gpu(input, count, sort), sorted);
   return right;
