@@ -233,6 +233,8 @@ pub struct VectorMemory {
     pub access: Access,
     /// Another access, so many bytes on, as in `ds_read2`.
     pub second: Option<(i32, Access)>,
+    /// It asks for the value that others wrote last, as a loop that waits for them does.
+    pub polls: bool,
 }
 
 pub enum Address {

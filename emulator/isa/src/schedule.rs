@@ -22,8 +22,8 @@ const LDS_GRANULE: usize = 512;
 /// Rounds of nothing but `s_sleep` after which the thread sleeps too, and for how long.
 const IDLE_ROUNDS: u32 = 16;
 const IDLE_PAUSE: Duration = Duration::from_micros(100);
-/// A wave that does less than this between two sleeps is only polling.
-const POLLING: u64 = 100;
+/// A wave that does less than this between two sleeps is idle.
+const BETWEEN_SLEEPS: u64 = 100;
 
 pub struct Crash {
     pub cause: Cause,
@@ -126,7 +126,7 @@ impl<'a> Scheduler<'a> {
             wanted = if any_finished {
                 1
             } else {
-                (resident.len() + 1).min(most)
+                (2 * resident.len()).min(most)
             };
             idle_rounds = if all_idled { idle_rounds + 1 } else { 0 };
             if idle_rounds >= IDLE_ROUNDS {
@@ -167,8 +167,8 @@ impl<'a> Scheduler<'a> {
 
     fn turn(&mut self, group: &mut Workgroup) -> Result<Turn, Crash> {
         let start = self.machine.executed;
+        let (mut waiting, mut busy) = (false, false);
         loop {
-            let mut worked = false;
             for (wave, state) in group
                 .waves
                 .iter_mut()
@@ -183,9 +183,10 @@ impl<'a> Scheduler<'a> {
                     address: wave.pc,
                     workgroup: group.id,
                 })?;
-                worked |= stop != Stop::Sleep || self.machine.executed - before > POLLING;
+                waiting |= matches!(stop, Stop::Sleep | Stop::Polling);
+                busy |= stop != Stop::Sleep || self.machine.executed - before > BETWEEN_SLEEPS;
                 *state = match stop {
-                    Stop::Preempted | Stop::Sleep => State::Ready,
+                    Stop::Preempted | Stop::Polling | Stop::Sleep => State::Ready,
                     Stop::Barrier => State::AtBarrier,
                     Stop::End => State::Ended,
                     Stop::GlobalBarrier { waves } => {
@@ -204,13 +205,12 @@ impl<'a> Scheduler<'a> {
             {
                 group.release(State::AtBarrier);
             }
-            let spent = self.machine.executed - start;
-            if !worked || spent >= WORKGROUP_TURN {
-                return Ok(if spent > POLLING * group.waves.len() as u64 {
-                    Turn::Worked
-                } else {
-                    Turn::Idled
-                });
+            waiting |= group
+                .waves
+                .iter()
+                .any(|&(_, state)| state == State::AtGlobalBarrier);
+            if waiting || self.machine.executed - start >= WORKGROUP_TURN {
+                return Ok(if busy { Turn::Worked } else { Turn::Idled });
             }
         }
     }

@@ -76,6 +76,7 @@ struct Data {
     /// Without one, an atomic's second operand follows the first.
     second: Option<u32>,
     result: u32,
+    /// Makes an atomic return the old value, and a load pass the caches by.
     returns: bool,
 }
 
@@ -157,6 +158,7 @@ fn single(
         address,
         access,
         second: None,
+        polls: data.returns && !name.starts_with("store"),
     }))
 }
 
@@ -332,6 +334,7 @@ pub fn data_share(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
         address: Address::Lds { index, offset },
         access,
         second,
+        polls: false,
     }))
 }
 

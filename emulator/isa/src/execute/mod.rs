@@ -16,13 +16,19 @@ use crate::memory::Global;
 use crate::wave::Wave;
 use crate::{Architecture, Cause, Supervisor, lanes, simd};
 
+const POLLS_IN_A_TURN: u32 = 32;
+
 /// Why a wave gave up the thread.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
     Preempted,
+    /// It read shared memory afresh so often that it is probably waiting for a change.
+    Polling,
     Sleep,
     Barrier,
-    GlobalBarrier { waves: u32 },
+    GlobalBarrier {
+        waves: u32,
+    },
     End,
 }
 
@@ -33,6 +39,7 @@ pub struct Machine<'a> {
     pub supervisor: &'a dyn Supervisor,
     /// Wave instructions so far.
     pub executed: u64,
+    polls: u32,
     workbench: vector::Workbench,
     addresses: address::Addresses,
 }
@@ -48,6 +55,7 @@ impl<'a> Machine<'a> {
             global,
             supervisor,
             executed: 0,
+            polls: 0,
             workbench: Default::default(),
             addresses: [0; _],
         }
@@ -83,7 +91,11 @@ impl<'a> Machine<'a> {
         turn: u64,
     ) -> Result<Stop, Cause> {
         let limit = self.executed + turn;
+        self.polls = 0;
         while self.executed < limit {
+            if self.polls >= POLLS_IN_A_TURN {
+                return Ok(Stop::Polling);
+            }
             let block = code.block(&mut self.global, wave.pc);
             self.executed += block.length;
             wave.reserve_vectors(block.vector_registers);
@@ -126,7 +138,8 @@ impl<'a> Machine<'a> {
             Operation::Matrix(product) => matrix::multiply(wave, product),
             Operation::ScalarMemory(access) => scalar::memory(wave, &mut self.global, access)?,
             Operation::VectorMemory(access) => {
-                access::execute(wave, &mut self.global, lds, &mut self.addresses, access)?
+                self.polls += u32::from(access.polls);
+                access::execute(wave, &mut self.global, lds, &mut self.addresses, access)?;
             }
             Operation::System(operation) => scalar::system(self, wave, operation)?,
             Operation::Control(control) => return transfer(wave, control, next),

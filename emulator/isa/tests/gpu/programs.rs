@@ -120,7 +120,10 @@ fn workgroups_wait_for_later_ones() {
             output(program, kernel, (128 * 20, 128), 1, &[out.address, 20]);
             assert_eq!(out.read(), [expected; 20], "{kernel}");
         }
-        assert_eq!(output(program, "look_ahead", (4, 1), 4, &[4]), [7, 7, 6, 4]);
+        let sums: Vec<u64> = (0..100)
+            .map(|group| 1 + (group..100).sum::<u64>())
+            .collect();
+        assert_eq!(output(program, "look_ahead", (100, 1), 100, &[100]), sums);
     }
 }
 
