@@ -49,6 +49,8 @@ pub struct CommandLine {
     pub host_only: bool,
     pub hip_link: bool,
     pub static_link: bool,
+    pub emits_ir: bool,
+    pub old_offload_driver: bool,
     pub sets_colour: bool,
     pub saves_temporaries: bool,
     pub coverage_directory: Option<String>,
@@ -287,6 +289,9 @@ impl Reader {
             ("-fcoverage-compilation-dir" | "-ffile-compilation-dir", path) => {
                 line.coverage_directory = Some(path.to_owned())
             }
+            ("-emit-llvm", _) => line.emits_ir = true,
+            ("--offload-new-driver", _) => line.old_offload_driver = false,
+            ("--no-offload-new-driver", _) => line.old_offload_driver = true,
             ("--hip-link", _) => line.hip_link = true,
             ("-static" | "--static" | "-static-pie", _) => line.static_link = true,
             ("--language", language) => self.set_language(language),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::command_line::{CommandLine, Input, Stage};
-use super::profile::{Profile, Scope, Side};
+use super::profile::{Instrument, Profile, Scope, Side};
 use super::rewrite::Vendor;
 use super::{cuda, dropped_flags, link, profile_use};
 use crate::toolchain::Toolchain;
@@ -151,6 +151,26 @@ impl Plan {
             // Lanes share counters and MC/DC bitmaps, so a plain load and store would lose updates.
             self.compile
                 .extend(gpu.scope().spell("-fprofile-update=atomic"));
+        }
+        let kind = request
+            .instrumented_device()
+            .and_then(|profile| profile.instrument);
+        if kind == Some(Instrument::ContextSensitive) && !toolchain.counts_through_calls {
+            // These counters ignore `-fprofile-update`.
+            self.compile.extend(
+                gpu.scope()
+                    .spell("-Wp,-mllvm,-instrprof-atomic-counter-update-all"),
+            );
+        }
+        let shows_device_ir =
+            gpu.offload && line.device_only && line.emits_ir && !line.old_offload_driver;
+        if shows_device_ir && toolchain.counts_through_calls {
+            // An ordinary compile by clang 23 leaves this to LTO. Done now, it would rename `__device__`
+            // functions for the profile, and the IR would not show the weights that they really get.
+            self.compile.extend(
+                gpu.scope()
+                    .spell("-Wp,-mllvm,-amdgpu-internalize-symbols=false"),
+            );
         }
         if toolchain.profiles_values {
             // Nothing on a GPU records call targets and copy sizes.
