@@ -1,6 +1,6 @@
 //! Failures, and the lines that we write to stderr.
 
-use crate::{settings, sys};
+use crate::sys;
 use std::fmt::{self, Arguments, Display};
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -29,7 +29,11 @@ macro_rules! failure {
 
 /// A line for those who set `LLVM_PROFILE_VERBOSE`.
 macro_rules! note {
-    ($($text:tt)*) => { $crate::report::write_note(format_args!($($text)*)) };
+    ($($text:tt)*) => {
+        if $crate::settings::get().is_verbose {
+            $crate::report::write_note(format_args!($($text)*))
+        }
+    };
 }
 
 /// A line for everyone. A later drain that fails in the same way does not repeat it.
@@ -38,9 +42,7 @@ macro_rules! warn {
 }
 
 pub fn write_note(text: Arguments) {
-    if settings::get().is_verbose {
-        sys::os::write_stderr(&format!("LLVM Profile Note: {text}\n"));
-    }
+    sys::os::write_stderr(&format!("LLVM Profile Note: {text}\n"));
 }
 
 pub fn write_warning(text: Arguments) {
