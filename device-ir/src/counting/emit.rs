@@ -27,6 +27,7 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub(super) fn emit(library: &'a Library, function: Value, plan: &Plan) {
+        if std::env::var_os("DBG").is_some() { let d = |t: &[Tally]| t.iter().map(|t| format!("{}{}{}", t.steps.len(), if t.steps[0].probe.gate.is_some() {"g"} else {""}, if t.steps[0].condition.is_some() {"c"} else {""})).collect::<Vec<_>>().join(" "); let n = function.name(); eprintln!("== {} plain {} direct [{}]", &n[..n.len().min(60)], plan.plain.len(), d(&plan.direct)); for h in &plan.held { eprintln!("  held x{} {:?}", h.flushes.len(), h.parts.iter().map(|p| format!("{}:{}", match p.pace {Pace::Once=>"O",Pace::Steady{..}=>"S",Pace::Voting{..}=>"V",_=>"Q"}, d(&p.tallies))).collect::<Vec<_>>()); } for w in &plan.words { eprintln!("  word x{} {}", w.flushes.len(), d(&w.tallies)); } } // DBG
         let mut emitter = Self {
             library,
             function,
@@ -80,41 +81,41 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    fn passes(&self, builder: &Builder, probe: Probe) -> Value {
+        probe.gate.map_or(self.truth(true), |gate| {
+            self.call(builder, "same", &[gate.condition, self.truth(gate.wanted)])
+        })
+    }
+
     fn find(&mut self, probe: Probe) -> Finding {
         if let Some(&finding) = self.findings.get(&probe) {
             return finding;
         }
         let builder = &self.before(probe.at);
-        let finding = match probe.gate {
-            None => Finding {
-                passes: self.truth(true),
-                mask: self.call(builder, "active", &[]),
-            },
-            Some(gate) => {
-                let passes = self.call(builder, "same", &[gate.condition, self.truth(gate.wanted)]);
-                Finding {
-                    passes,
-                    mask: self.call(builder, "active_if", &[passes]),
-                }
-            }
+        let passes = self.passes(builder, probe);
+        let mask = match probe.gate {
+            None => self.call(builder, "active", &[]),
+            Some(_) => self.call(builder, "active_if", &[passes]),
         };
+        let finding = Finding { passes, mask };
         self.findings.insert(probe, finding);
         finding
     }
 
-    /// Calls `name(mask, counts, rest…)` at the step, where `counts` says whether this lane does.
-    fn call_at(&mut self, step: &Step, name: &str, rest: [u32; 2]) -> (Builder, Value) {
+    /// Adds one of `units` to the register at the step: the first if the wave is whole.
+    fn step(&mut self, step: &Step, register: Register, units: [u32; 2]) {
         let finding = self.find(step.probe);
         let counts = step.condition.unwrap_or(finding.passes);
-        let [first, second] = rest.map(|value| self.number(value));
-        let builder = self.before(step.at);
-        let result = self.call(&builder, name, &[finding.mask, counts, first, second]);
-        (builder, result)
+        let [whole, partial] = units.map(|unit| self.number(unit));
+        let builder = &self.before(step.at);
+        register.update(builder, |old| self.call(builder, "step", &[old, finding.mask, counts, whole, partial]));
     }
 
     fn direct(&mut self, tally: &Tally) {
         for step in &tally.steps {
-            self.call_at(step, "direct", [tally.cell, tally.cell + 1]);
+            let finding = self.find(step.probe);
+            let counts = step.condition.unwrap_or(finding.passes);
+            self.call(&self.before(step.at), "direct", &[finding.mask, counts, self.number(tally.cell)]);
         }
     }
 
@@ -124,8 +125,7 @@ impl<'a> Emitter<'a> {
         let mut unanimous = 0;
         for (place, tally) in word.tallies.iter().enumerate() {
             let (step, whole) = (&tally.steps[0], 1 << (2 * place));
-            let (builder, bit) = self.call_at(step, "pick", [whole, whole << 1]);
-            register.update(&builder, |old| builder.or(old, bit));
+            self.step(step, register, [whole, whole << 1]);
             if step.condition.is_none() {
                 unanimous |= whole;
             }
@@ -136,7 +136,7 @@ impl<'a> Emitter<'a> {
             self.call(
                 builder,
                 "flush_word",
-                &[register.get(builder), unanimous, cell],
+                &[register.take(builder), unanimous, cell],
             );
         }
     }
@@ -147,6 +147,7 @@ impl<'a> Emitter<'a> {
             let own: Vec<Register> = part.tallies.iter().map(|_| self.register(32)).collect();
             match part.pace {
                 Pace::Once => self.add_steps(part, &own),
+                Pace::Silent { bits } => self.silent(part, &own, &held.flushes, bits),
                 Pace::Steady {
                     before,
                     after,
@@ -175,10 +176,33 @@ impl<'a> Emitter<'a> {
     fn add_steps(&mut self, part: &Part, registers: &[Register]) {
         for (tally, register) in part.tallies.iter().zip(registers) {
             for step in &tally.steps {
-                let (builder, unit) = self.call_at(step, "pick", UNITS);
-                register.add(&builder, unit);
+                self.step(step, *register, UNITS);
             }
         }
+    }
+
+    fn silent(&self, part: &Part, registers: &[Register], flushes: &[Value], bits: u32) {
+        let module = self.library.module;
+        for (tally, register) in part.tallies.iter().zip(registers) {
+            let runs = self.register(bits);
+            for step in &tally.steps {
+                let builder = &self.before(step.at);
+                let counts = step.condition.unwrap_or_else(|| self.passes(builder, step.probe));
+                runs.add(builder, builder.resize(counts, module.int(bits)));
+            }
+            for builder in flushes.iter().map(|&at| self.before(at)) {
+                let no_lanes = module.const_int(64, 0);
+                self.absorb(&builder, *register, no_lanes, runs, tally);
+                runs.clear(&builder);
+            }
+        }
+    }
+
+    fn absorb(&self, builder: &Builder, register: Register, entered: Value, runs: Register, tally: &Tally) {
+        let (runs, wide) = (runs.get(builder), self.library.module.int(64));
+        let (is_wide, runs) = (self.truth(runs.ty() == wide), builder.resize(runs, wide));
+        let cell = self.number(tally.cell);
+        register.update(builder, |old| self.call(builder, "absorb", &[old, entered, runs, is_wide, cell]));
     }
 
     fn steady(&self, part: &Part, registers: &[Register], ends: [Value; 2], bits: u32) {
@@ -189,16 +213,7 @@ impl<'a> Emitter<'a> {
             let runs = self.register(bits);
             runs.clear(before);
             runs.add(&self.before(tally.steps[0].at), module.const_int(bits, 1));
-            let runs = after.resize(runs.get(after), module.int(64));
-            let rest = [
-                entered,
-                runs,
-                self.truth(bits == 64),
-                self.number(tally.cell),
-            ];
-            register.update(after, |old| {
-                self.call(after, "absorb", &[&[old], &rest[..]].concat())
-            });
+            self.absorb(after, *register, entered, runs, tally);
         }
     }
 

@@ -7,10 +7,10 @@ use std::collections::HashMap;
 pub(super) enum Ending {
     /// It returns or traps.
     Never,
-    /// It leads to code in another unit.
-    Unknown,
-    /// It leads to `exit` or `s_endpgm`. The latter ends the lanes that did not call it as well.
-    Possible,
+    /// It leads to NVIDIA's `exit`, or to code in another unit.
+    Thread,
+    /// It leads to AMD's `s_endpgm`, which also ends the lanes that did not call it.
+    Wave,
 }
 
 /// What CUDA's driver supplies to every unit.
@@ -26,7 +26,7 @@ impl Endings {
         let mut pending = Vec::new();
         let mut callers: HashMap<Option<Value>, Vec<Option<Value>>> = HashMap::new();
         if relocatable {
-            pending.push((None, Ending::Unknown));
+            pending.push((None, Ending::Thread));
         }
         for function in module.functions() {
             let node = Some(function);
@@ -76,18 +76,27 @@ fn own_ending(function: Value) -> Ending {
         || name.starts_with("__llvm_profile_")
         || SYSTEM_CALLS.contains(&&*name);
     match &*name {
-        "llvm.nvvm.exit" | "llvm.amdgcn.endpgm" => Ending::Possible,
-        _ if !known && (function.is_declaration() || replaceable) => Ending::Unknown,
+        "llvm.nvvm.exit" => Ending::Thread,
+        "llvm.amdgcn.endpgm" => Ending::Wave,
+        _ if !known && (function.is_declaration() || replaceable) => Ending::Thread,
         _ => Ending::Never,
     }
 }
 
 fn assembly_ending(text: &str) -> Ending {
-    let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-    match words.any(|word| word == "exit" || word.starts_with("s_endpgm")) {
-        true => Ending::Possible,
-        false => Ending::Never,
-    }
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let endings = words.map(|word| match word {
+        "exit" => Ending::Thread,
+        _ if word.starts_with("s_endpgm") => Ending::Wave,
+        _ => Ending::Never,
+    });
+    endings.max().unwrap_or(Ending::Never)
+}
+
+/// LLVM takes such assembly to return.
+pub(super) fn is_plain_exit(instruction: Value) -> bool {
+    let text = instruction.callee().and_then(Value::assembly_text);
+    text.is_some_and(|text| text.trim() == "exit;")
 }
 
 #[cfg(test)]
@@ -96,8 +105,8 @@ mod tests {
 
     #[test]
     fn reads_whole_mnemonics() {
-        assert_eq!(assembly_ending("@p exit;"), Ending::Possible);
-        assert_eq!(assembly_ending("s_nop 0\n\ts_endpgm"), Ending::Possible);
+        assert_eq!(assembly_ending("@p exit;"), Ending::Thread);
+        assert_eq!(assembly_ending("s_nop 0\n\ts_endpgm"), Ending::Wave);
         assert_eq!(assembly_ending("bra loop_exit;"), Ending::Never);
     }
 }

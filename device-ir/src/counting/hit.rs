@@ -1,4 +1,4 @@
-//! `hit`: a thread sets bits in registers, and publishes those that nobody has published yet.
+//! `hit` on single-byte counters: a thread sets bits in registers, and publishes those that nobody has published yet.
 
 use super::layout::Layout;
 use super::library::Library;
@@ -50,7 +50,7 @@ impl HitPlan {
         for (number, block) in blocks {
             let mut shape = shape;
             for at in block.instructions() {
-                shape = shape.filter(|shape| shape.foreign_call[number] != Some(at));
+                shape = shape.filter(|shape| shape.last_call[number] != Some(at));
                 let Some(counter) = sites::mark(module, at) else {
                     continue;
                 };

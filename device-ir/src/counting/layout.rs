@@ -16,12 +16,14 @@ const CELLS_PER_LINE: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Contents {
-    Counts = 0,
-    Bits = 1,
+    /// Totals and uniform counts.
+    Counts,
+    Totals,
+    Bits,
 }
 
 pub(super) struct Layout {
-    contents: Contents,
+    pub(super) contents: Contents,
     cells: u32,
     owners: Vec<(Value, Option<Value>)>,
     owner_numbers: HashMap<Value, u32>,
@@ -66,7 +68,8 @@ impl Layout {
     /// Makes each count in `cell` and the next worth `factor` to the counter. With bits, `factor` is the bit.
     pub(super) fn add_term(&mut self, counter: Counter, cell: u32, factor: u32) {
         let owner = *self.owner_numbers.entry(counter.array).or_insert_with(|| {
-            self.owners.push((counter.array, counter.uniform_array));
+            let uniform = counter.uniform_array.filter(|_| self.contents == Contents::Counts);
+            self.owners.push((counter.array, uniform));
             self.owners.len() as u32 - 1
         });
         let fields = [owner, counter.index, cell, factor];
@@ -102,7 +105,7 @@ impl Layout {
             .collect();
         let header = [
             MAGIC.into(),
-            self.contents as u64,
+            u64::from(self.contents == Contents::Bits),
             self.cells.into(),
             stride.into(),
             copies.into(),

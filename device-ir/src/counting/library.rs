@@ -112,6 +112,12 @@ impl Register {
         builder.store(self.zero, self.slot);
     }
 
+    pub(super) fn take(self, builder: &Builder) -> Value {
+        let value = self.get(builder);
+        self.clear(builder);
+        value
+    }
+
     pub(super) fn update(self, builder: &Builder, change: impl FnOnce(Value) -> Value) {
         builder.store(change(self.get(builder)), self.slot);
     }

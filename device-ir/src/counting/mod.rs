@@ -89,10 +89,16 @@ fn replace_updates(module: Module, machine: Option<Machine>, job: &Job) -> Resul
         move_wave_size_into_records(module, job);
         module.run_passes("function(loop-simplify,break-crit-edges)", machine)?;
     }
-    let (contents, most_copies) = match (job.mode, job.vendor) {
-        (Mode::Hit, _) => (Contents::Bits, 1),
-        (_, Vendor::Amd) => (Contents::Counts, 32),
-        (_, Vendor::Nvidia) => (Contents::Counts, 256),
+    let has_byte_counters = module.globals().into_iter().any(|global| sites::is_byte_counters(module, global));
+    let contents = match job.mode {
+        Mode::Hit if has_byte_counters => Contents::Bits,
+        Mode::Hit => Contents::Totals,
+        Mode::Fast | Mode::Wave => Contents::Counts,
+    };
+    let most_copies = match job.vendor {
+        _ if contents == Contents::Bits => 1,
+        Vendor::Amd => 32,
+        Vendor::Nvidia => 256,
     };
     let mut layout = Layout::new(contents);
     let endings = Endings::find(module, job.relocatable);
@@ -148,7 +154,8 @@ fn plan_function(
         .filter_map(|at| sites::increment(module, at))
         .collect();
     let mut marks: Vec<Value> = Vec::new();
-    if mode == Mode::Hit {
+    let holds_bits = layout.contents == Contents::Bits;
+    if holds_bits {
         marks.extend(
             function
                 .instructions()
@@ -163,13 +170,13 @@ fn plan_function(
     let shape = || Shape::of(function, endings);
     let mut replaced: Vec<Value> = increments.iter().map(|increment| increment.at).collect();
     let counts = match mode {
-        Mode::Fast if fits => Plan::new(module, function, shape().as_ref(), layout),
+        Mode::Fast | Mode::Hit if fits && !holds_bits => Plan::new(module, function, shape().as_ref(), layout),
         _ => Plan {
             plain: increments,
             ..Plan::default()
         },
     };
-    let hits = (mode == Mode::Hit && fits).then(|| {
+    let hits = (holds_bits && fits).then(|| {
         replaced.append(&mut marks);
         HitPlan::new(module, function, shape().as_ref(), layout)
     });
@@ -217,9 +224,7 @@ fn withdraw_promises(module: Module, job: &Job) {
         if function.is_declaration() {
             continue;
         }
-        if job.mode != Mode::Hit {
-            function.add_flag("convergent");
-        }
+        function.add_flag("convergent");
         function.remove_flag("memory");
         for input in &inputs {
             function.remove_attribute(&format!("amdgpu-no-{input}"));

@@ -3,7 +3,7 @@
 //! A tally in a loop has a register until the loop is left, and so has one of many steps. A tally
 //! of one step outside loops takes two bits. What fits neither goes straight to its cells.
 
-use super::layout::Layout;
+use super::layout::{Contents, Layout};
 use super::shape::Shape;
 use super::sites::{self, Amount, Increment};
 use super::tally::{Probe, Tallies, Tally};
@@ -21,6 +21,8 @@ const MOST_STEADY_TALLIES: usize = 3;
 pub(super) enum Pace {
     /// The code runs at most once.
     Once,
+    /// Only totals are wanted, in registers too wide to overflow.
+    Silent { bits: u32 },
     /// Every iteration takes every step, so the whole wave ran as many iterations as the lane that
     /// ran fewest. The loop needs no vote, and the optimiser can still unroll it.
     Steady {
@@ -58,6 +60,7 @@ pub(super) struct Plan {
     pub(super) direct: Vec<Tally>,
     /// Left to the standard counters.
     pub(super) plain: Vec<Increment>,
+    pub(super) totals_only: bool,
 }
 
 impl Plan {
@@ -67,7 +70,7 @@ impl Plan {
         shape: Option<&Shape>,
         layout: &mut Layout,
     ) -> Self {
-        let mut plan = Self::default();
+        let mut plan = Self { totals_only: layout.contents == Contents::Totals, ..Self::default() };
         let mut direct = Tallies::default();
         let unheld = match shape {
             Some(shape) => plan.hold(module, shape),
@@ -119,7 +122,7 @@ impl Plan {
         let mut classes: BTreeMap<usize, Vec<(Increment, usize)>> = BTreeMap::new();
         for &block in &flow.order {
             let mut instructions = shape.blocks[block].instructions();
-            if let Some(call) = shape.foreign_call[block] {
+            if let Some(call) = shape.last_call[block] {
                 let end = instructions.iter().take_while(|&&at| at != call).count();
                 unheld.push(instructions.split_off(end));
             }
@@ -188,7 +191,11 @@ impl Plan {
                 .extend(tallies.split_off(room.min(tallies.len())));
             room -= tallies.len();
             if !tallies.is_empty() {
-                let pace = pace(module, shape, index, &tallies);
+                let is_narrow = index == root && shape.is_short(index) && tallies.iter().all(|tally| tally.steps.len() == 1);
+                let pace = match self.totals_only {
+                    true => Pace::Silent { bits: if is_narrow { 32 } else { 64 } },
+                    false => pace(module, shape, index, &tallies),
+                };
                 parts.push(Part { pace, tallies });
             }
         }

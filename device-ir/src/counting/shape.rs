@@ -1,6 +1,6 @@
 //! A function's control flow, and the places where counts can leave the registers.
 
-use super::endings::{Ending, Endings};
+use super::endings::{Ending, Endings, is_plain_exit};
 use super::flow::{Flow, Graph};
 use super::sites;
 use super::tally::{Gate, Probe};
@@ -8,12 +8,13 @@ use crate::llvm::{Block, Kind, Module, Opcode, Value};
 use std::collections::HashMap;
 
 const SHORT_BLOCK: usize = 16;
+const MOST_EARLY_FLUSHES: usize = 4;
 
 pub(super) struct Shape {
     pub(super) blocks: Vec<Block>,
     pub(super) flow: Flow,
-    /// Each block's first call into another unit, after which a thread may be gone.
-    pub(super) foreign_call: Vec<Option<Value>>,
+    /// Each block's first call after which a thread may be gone.
+    pub(super) last_call: Vec<Option<Value>>,
 }
 
 impl Shape {
@@ -24,14 +25,14 @@ impl Shape {
         }
         let blocks = function.blocks();
         let numbers: HashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
-        let mut foreign_call = vec![None; blocks.len()];
+        let mut last_call = vec![None; blocks.len()];
         let mut synchronises = false;
         for (number, block) in blocks.iter().enumerate() {
             for instruction in block.instructions() {
                 match endings.of_instruction(instruction) {
                     Ending::Never => {}
-                    Ending::Unknown => _ = foreign_call[number].get_or_insert(instruction),
-                    Ending::Possible => return None,
+                    Ending::Thread => _ = last_call[number].get_or_insert(instruction),
+                    Ending::Wave => return None,
                 }
                 synchronises |= instruction.callee().is_some_and(may_wait);
             }
@@ -43,31 +44,31 @@ impl Shape {
             successors: Vec::new(),
             leaves: Vec::new(),
         };
-        for (block, foreign_call) in blocks.iter().zip(&foreign_call) {
+        for (block, last_call) in blocks.iter().zip(&last_call) {
             let mut next = block.successors();
             let mut returns = block.terminator().is(Opcode::RETURN);
-            if matches!(&next[..], [only] if is_bare_return(only)) {
+            if matches!(&next[..], [only] if is_bare_return(only)) || last_call.is_some_and(is_plain_exit) {
                 next.clear();
                 returns = true;
             }
             let next = next.iter().map(|block| numbers[block]);
             graph.successors.push(next.collect());
-            graph.leaves.push(returns || foreign_call.is_some());
+            graph.leaves.push(returns || last_call.is_some());
         }
         Some(Self {
             blocks,
             flow: Flow::new(graph)?,
-            foreign_call,
+            last_call,
         })
     }
 
     /// The last place in a block that every thread which enters it reaches.
     pub(super) fn end(&self, block: usize) -> Value {
-        self.foreign_call[block].unwrap_or_else(|| self.blocks[block].terminator())
+        self.last_call[block].unwrap_or_else(|| self.blocks[block].terminator())
     }
 
-    /// Places outside all loops, exactly one of which a thread passes after running any of
-    /// `blocks`. There is a single one, as early as can be, if the paths meet.
+    /// Places outside all loops, one of which a thread passes between running any of `blocks`
+    /// and ending. There is a single one, as early as can be, if the paths meet.
     pub(super) fn last_places(&self, blocks: &[usize]) -> Option<Vec<Value>> {
         let flow = &self.flow;
         let outside = |&block: &usize| match flow.loops_around(block).last() {
@@ -88,8 +89,9 @@ impl Shape {
         }
         let mut ends = flow.reachable(blocks, None);
         ends.retain(|&block| flow.graph.leaves[block]);
-        let all_return = ends.iter().all(|&end| self.foreign_call[end].is_none());
-        all_return.then(|| ends.iter().map(|&end| self.end(end)).collect())
+        let is_cheap = ends.iter().all(|&end| flow.innermost[end].is_none())
+            && ends.iter().filter(|&&end| self.last_call[end].is_some()).count() <= MOST_EARLY_FLUSHES;
+        is_cheap.then(|| ends.iter().map(|&end| self.end(end)).collect())
     }
 
     /// For a short block behind a branch, a probe ahead of that branch, and the branch's block.
@@ -105,7 +107,7 @@ impl Shape {
         let is_movable = work.len() <= SHORT_BLOCK
             && flow.graph.successors[block].len() == 1
             && flow.innermost[block] == flow.innermost[ahead]
-            && self.foreign_call[ahead].is_none();
+            && self.last_call[ahead].is_none();
         let condition = branch.branch_condition().filter(|_| is_movable)?;
         let wanted = flow.graph.successors[ahead][0] == block;
         Some((

@@ -36,7 +36,12 @@ pub(super) fn is_counters(global: Value) -> bool {
     global.name().starts_with("__profc_")
 }
 
-pub(super) fn is_record(global: Value) -> bool {
+pub(super) fn is_byte_counters(module: Module, global: Value) -> bool {
+    let first = || global.initializer()?.elements().first().copied();
+    is_counters(global) && first().is_some_and(|counter| counter.ty() == module.int(8))
+}
+
+fn is_record(global: Value) -> bool {
     global.name().starts_with("__profd_")
 }
 

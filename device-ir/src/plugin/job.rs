@@ -18,8 +18,6 @@ pub(crate) enum Product {
     Code,
     Bitcode,
     Text,
-    /// IR whose counter updates are for a later job to make, as under `-save-temps`.
-    Unoptimised,
 }
 
 #[derive(Debug)]
@@ -76,7 +74,8 @@ impl Job {
             [None, None] => return Ok(None),
         };
         let product = match () {
-            _ if has("-disable-llvm-passes") => Product::Unoptimised,
+            // Such a job leaves the counter updates to the next one, as under `-save-temps`.
+            _ if has("-disable-llvm-passes") => return Ok(None),
             _ if has("-emit-llvm-bc") => Product::Bitcode,
             _ if has("-emit-llvm") => Product::Text,
             _ if has("-emit-obj") || has("-S") => Product::Code,

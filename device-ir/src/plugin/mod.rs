@@ -76,13 +76,13 @@ fn start() -> Result<(), String> {
         return Ok(());
     };
     if job.mode == Mode::Hit && !job.host {
-        // The driver has no way to give these to the device's compile alone. The first is for
-        // clang's own instrumentation, the second for LLVM's.
-        llvm::set_options(&[c"-enable-single-byte-coverage", c"-pgo-block-coverage"]);
+        // The driver has no way to give this to the device's compile alone. clang's own single-byte
+        // coverage is not used: it cannot tell whether a `case` was ever passed over.
+        llvm::set_options(&[c"-pgo-block-coverage"]);
     }
     match job.product {
         Product::Bitcode | Product::Text => output::rewrite_after_compile(job),
-        Product::Code | Product::Unoptimised => Ok(()),
+        Product::Code => Ok(()),
     }
 }
 

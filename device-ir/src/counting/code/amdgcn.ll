@@ -34,6 +34,12 @@ define i32 @.lane() #0 {
   ret i32 %lane
 }
 
+define i32 @.add_now(i32 %register, i32 %unit, i1 %counts) #0 {
+  %step = select i1 %counts, i32 %unit, i32 0
+  %new = add i32 %register, %step
+  ret i32 %new
+}
+
 define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
   %old = atomicrmw add ptr addrspace(1) %cell, i64 %amount syncscope("agent") monotonic, !tbaa !0
   ret void

@@ -29,15 +29,19 @@ end:
 
 ; `%mask` is the wave at a step, and `%counts` whether this lane takes that step.
 
-define i32 @.pick(i64 %mask, i1 %counts, i32 %if_whole, i32 %if_partial) #0 {
+define i32 @.step(i32 %register, i64 %mask, i1 %counts, i32 %if_whole, i32 %if_partial) #0 {
   %whole = call i1 @.is_whole(i64 %mask)
-  %picked = select i1 %whole, i32 %if_whole, i32 %if_partial
-  %result = select i1 %counts, i32 %picked, i32 0
-  ret i32 %result
+  %counts_whole = and i1 %counts, %whole
+  %extra = sub i32 %if_whole, %if_partial
+  %half = call i32 @.add_now(i32 %register, i32 %if_partial, i1 %counts)
+  %new = call i32 @.add_now(i32 %half, i32 %extra, i1 %counts_whole)
+  ret i32 %new
 }
 
-define void @.direct(i64 %mask, i1 %counts, i32 %whole_cell, i32 %partial_cell) #0 {
-  %cell = call i32 @.pick(i64 %mask, i1 true, i32 %whole_cell, i32 %partial_cell)
+define void @.direct(i64 %mask, i1 %counts, i32 %first) #0 {
+  %whole = call i1 @.is_whole(i64 %mask)
+  %second = add i32 %first, 1
+  %cell = select i1 %whole, i32 %first, i32 %second
   %counting = call i64 @.active_if(i1 %counts)
   %leads = call i1 @.leads(i64 %counting)
   %adds = and i1 %leads, %counts

@@ -12,7 +12,7 @@ define i64 @.active() #0 {
 
 ; One predicated instruction, where a ballot takes three. Only the lanes that pass may use it.
 define i64 @.active_if(i1 %passes) #0 {
-  %mask = call i32 asm sideeffect "{ mov.b32 $0, 0; @$1 activemask.b32 $0; }", "=r,b"(i1 %passes) #2
+  %mask = call i32 asm sideeffect "{ mov.b32 $0, 0; @$1 activemask.b32 $0; }", "=&r,b"(i1 %passes) #2
   %mask64 = zext i32 %mask to i64
   ret i64 %mask64
 }
@@ -41,6 +41,12 @@ define i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
   %mask32 = trunc i64 %mask to i32
   %read = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %mask32, i32 %value, i32 %lane, i32 31)
   ret i32 %read
+}
+
+; The optimiser would move plain additions down to the flush, and keep every vote until then.
+define i32 @.add_now(i32 %register, i32 %unit, i1 %counts) #0 {
+  %new = call i32 asm sideeffect "@$3 add.u32 $0, $0, $2;", "=r,0,r,b"(i32 %register, i32 %unit, i1 %counts) #1
+  ret i32 %new
 }
 
 ; LLVM has only `atom`, which `ptxas` wraps in a reduction of its own.
