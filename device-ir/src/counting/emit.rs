@@ -27,7 +27,6 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub(super) fn emit(library: &'a Library, function: Value, plan: &Plan) {
-        if std::env::var_os("DBG").is_some() { let d = |t: &[Tally]| t.iter().map(|t| format!("{}{}{}", t.steps.len(), if t.steps[0].probe.gate.is_some() {"g"} else {""}, if t.steps[0].condition.is_some() {"c"} else {""})).collect::<Vec<_>>().join(" "); let n = function.name(); eprintln!("== {} plain {} direct [{}]", &n[..n.len().min(60)], plan.plain.len(), d(&plan.direct)); for h in &plan.held { eprintln!("  held x{} {:?}", h.flushes.len(), h.parts.iter().map(|p| format!("{}:{}", match p.pace {Pace::Once=>"O",Pace::Steady{..}=>"S",Pace::Voting{..}=>"V",_=>"Q"}, d(&p.tallies))).collect::<Vec<_>>()); } for w in &plan.words { eprintln!("  word x{} {}", w.flushes.len(), d(&w.tallies)); } } // DBG
         let mut emitter = Self {
             library,
             function,
@@ -108,14 +107,24 @@ impl<'a> Emitter<'a> {
         let counts = step.condition.unwrap_or(finding.passes);
         let [whole, partial] = units.map(|unit| self.number(unit));
         let builder = &self.before(step.at);
-        register.update(builder, |old| self.call(builder, "step", &[old, finding.mask, counts, whole, partial]));
+        register.update(builder, |old| {
+            self.call(
+                builder,
+                "step",
+                &[old, finding.mask, counts, whole, partial],
+            )
+        });
     }
 
     fn direct(&mut self, tally: &Tally) {
         for step in &tally.steps {
             let finding = self.find(step.probe);
             let counts = step.condition.unwrap_or(finding.passes);
-            self.call(&self.before(step.at), "direct", &[finding.mask, counts, self.number(tally.cell)]);
+            self.call(
+                &self.before(step.at),
+                "direct",
+                &[finding.mask, counts, self.number(tally.cell)],
+            );
         }
     }
 
@@ -187,7 +196,9 @@ impl<'a> Emitter<'a> {
             let runs = self.register(bits);
             for step in &tally.steps {
                 let builder = &self.before(step.at);
-                let counts = step.condition.unwrap_or_else(|| self.passes(builder, step.probe));
+                let counts = step
+                    .condition
+                    .unwrap_or_else(|| self.passes(builder, step.probe));
                 runs.add(builder, builder.resize(counts, module.int(bits)));
             }
             for builder in flushes.iter().map(|&at| self.before(at)) {
@@ -198,11 +209,20 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn absorb(&self, builder: &Builder, register: Register, entered: Value, runs: Register, tally: &Tally) {
+    fn absorb(
+        &self,
+        builder: &Builder,
+        register: Register,
+        entered: Value,
+        runs: Register,
+        tally: &Tally,
+    ) {
         let (runs, wide) = (runs.get(builder), self.library.module.int(64));
         let (is_wide, runs) = (self.truth(runs.ty() == wide), builder.resize(runs, wide));
         let cell = self.number(tally.cell);
-        register.update(builder, |old| self.call(builder, "absorb", &[old, entered, runs, is_wide, cell]));
+        register.update(builder, |old| {
+            self.call(builder, "absorb", &[old, entered, runs, is_wide, cell])
+        });
     }
 
     fn steady(&self, part: &Part, registers: &[Register], ends: [Value; 2], bits: u32) {

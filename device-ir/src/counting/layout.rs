@@ -68,7 +68,9 @@ impl Layout {
     /// Makes each count in `cell` and the next worth `factor` to the counter. With bits, `factor` is the bit.
     pub(super) fn add_term(&mut self, counter: Counter, cell: u32, factor: u32) {
         let owner = *self.owner_numbers.entry(counter.array).or_insert_with(|| {
-            let uniform = counter.uniform_array.filter(|_| self.contents == Contents::Counts);
+            let uniform = counter
+                .uniform_array
+                .filter(|_| self.contents == Contents::Counts);
             self.owners.push((counter.array, uniform));
             self.owners.len() as u32 - 1
         });

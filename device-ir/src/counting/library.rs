@@ -63,6 +63,16 @@ impl Library {
         })
     }
 
+    /// For unoptimised units, where inlined code would be several times the size of the program.
+    pub(super) fn keep_out_of_line(&self) {
+        for name in ["count_lanes", "count_each", "direct", "publish"] {
+            if let Some(function) = self.module.function(&format!("{PREFIX}{name}")) {
+                function.remove_flag("alwaysinline");
+                function.add_flag("noinline");
+            }
+        }
+    }
+
     pub(super) fn function(&self, name: &str) -> Value {
         let function = self.module.function(&format!("{PREFIX}{name}"));
         function.unwrap_or_else(|| panic!("the counting code has no `{name}`"))

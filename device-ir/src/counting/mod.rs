@@ -62,11 +62,22 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
 
     // LLVM's updates stood in the optimiser's way, so it runs again. Where the output is IR, the
     // link-time optimiser does that.
-    module.run_passes("always-inline,globaldce,function(sroa)", machine)?;
+    module.run_passes(
+        "always-inline,globaldce,function(sroa,instsimplify,simplifycfg)",
+        machine,
+    )?;
     let Some(machine) = machine else {
         return Ok(());
     };
     if job.optimisation != "O0" {
+        if job.vendor == Vendor::Amd {
+            // AMD's pipeline starts by dropping every variable that no code uses.
+            let mut exported = module.globals();
+            exported.retain(|global| {
+                global.name().starts_with("__llvm_pr") && !global.is_declaration()
+            });
+            module.retain(&exported);
+        }
         module.run_passes(&format!("default<{}>", job.optimisation), Some(machine))?;
     }
     baseline.map_or(Ok(()), |baseline| {
@@ -89,7 +100,10 @@ fn replace_updates(module: Module, machine: Option<Machine>, job: &Job) -> Resul
         move_wave_size_into_records(module, job);
         module.run_passes("function(loop-simplify,break-crit-edges)", machine)?;
     }
-    let has_byte_counters = module.globals().into_iter().any(|global| sites::is_byte_counters(module, global));
+    let has_byte_counters = module
+        .globals()
+        .into_iter()
+        .any(|global| sites::is_byte_counters(module, global));
     let contents = match job.mode {
         Mode::Hit if has_byte_counters => Contents::Bits,
         Mode::Hit => Contents::Totals,
@@ -137,6 +151,9 @@ fn replace_updates(module: Module, machine: Option<Machine>, job: &Job) -> Resul
     {
         sampling.replace_uses(library.function("clang_samples"));
     }
+    if job.optimisation == "O0" {
+        library.keep_out_of_line();
+    }
     library.hide();
     withdraw_promises(module, job);
     Ok(())
@@ -170,7 +187,9 @@ fn plan_function(
     let shape = || Shape::of(function, endings);
     let mut replaced: Vec<Value> = increments.iter().map(|increment| increment.at).collect();
     let counts = match mode {
-        Mode::Fast | Mode::Hit if fits && !holds_bits => Plan::new(module, function, shape().as_ref(), layout),
+        Mode::Fast | Mode::Hit if fits && !holds_bits => {
+            Plan::new(module, function, shape().as_ref(), layout)
+        }
         _ => Plan {
             plain: increments,
             ..Plan::default()

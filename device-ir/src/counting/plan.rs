@@ -70,7 +70,10 @@ impl Plan {
         shape: Option<&Shape>,
         layout: &mut Layout,
     ) -> Self {
-        let mut plan = Self { totals_only: layout.contents == Contents::Totals, ..Self::default() };
+        let mut plan = Self {
+            totals_only: layout.contents == Contents::Totals,
+            ..Self::default()
+        };
         let mut direct = Tallies::default();
         let unheld = match shape {
             Some(shape) => plan.hold(module, shape),
@@ -191,9 +194,13 @@ impl Plan {
                 .extend(tallies.split_off(room.min(tallies.len())));
             room -= tallies.len();
             if !tallies.is_empty() {
-                let is_narrow = index == root && shape.is_short(index) && tallies.iter().all(|tally| tally.steps.len() == 1);
+                let is_narrow = index == root
+                    && shape.is_short(index)
+                    && tallies.iter().all(|tally| tally.steps.len() == 1);
                 let pace = match self.totals_only {
-                    true => Pace::Silent { bits: if is_narrow { 32 } else { 64 } },
+                    true => Pace::Silent {
+                        bits: if is_narrow { 32 } else { 64 },
+                    },
                     false => pace(module, shape, index, &tallies),
                 };
                 parts.push(Part { pace, tallies });

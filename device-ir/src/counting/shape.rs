@@ -47,7 +47,9 @@ impl Shape {
         for (block, last_call) in blocks.iter().zip(&last_call) {
             let mut next = block.successors();
             let mut returns = block.terminator().is(Opcode::RETURN);
-            if matches!(&next[..], [only] if is_bare_return(only)) || last_call.is_some_and(is_plain_exit) {
+            if matches!(&next[..], [only] if is_bare_return(only))
+                || last_call.is_some_and(is_plain_exit)
+            {
                 next.clear();
                 returns = true;
             }
@@ -90,7 +92,11 @@ impl Shape {
         let mut ends = flow.reachable(blocks, None);
         ends.retain(|&block| flow.graph.leaves[block]);
         let is_cheap = ends.iter().all(|&end| flow.innermost[end].is_none())
-            && ends.iter().filter(|&&end| self.last_call[end].is_some()).count() <= MOST_EARLY_FLUSHES;
+            && ends
+                .iter()
+                .filter(|&&end| self.last_call[end].is_some())
+                .count()
+                <= MOST_EARLY_FLUSHES;
         is_cheap.then(|| ends.iter().map(|&end| self.end(end)).collect())
     }
 
