@@ -2,11 +2,11 @@
 // dropped before they are destroyed. So this object is in a unit linked later.
 #include <stdlib.h>
 
-void launchForStaticObject(int blocks);
+void launchOutsideMain(int blocks);
 
 static void launchIfSet(const char *variable) {
   if (const char *blocks = getenv(variable))
-    launchForStaticObject(atoi(blocks));
+    launchOutsideMain(atoi(blocks));
 }
 
 static struct Launcher {

@@ -26,7 +26,13 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-void launchForStaticObject(int blocks) { launch(blocks); }
+// `<<<>>>` goes through a thread-local stack of HIP's, which is freed before exit
+// handlers run. That corrupts the heap with or without profiling.
+void launchOutsideMain(int blocks) {
+  void *noArguments[1];
+  HIP(hipLaunchKernel(reinterpret_cast<const void *>(work), blocks, blockThreads, noArguments));
+  finish();
+}
 
 // This runs before the unit's kernels are registered.
 static bool startedEarly = getenv("START_EARLY") && hipFree(nullptr) == hipSuccess;
@@ -35,7 +41,7 @@ STEP(has_started_early) { REQUIRE(startedEarly); }
 
 STEP(at_exit) {
   static int blocks = number;
-  atexit([] { launch(blocks); });
+  atexit([] { launchOutsideMain(blocks); });
 }
 
 STEP(in_lingering_thread) {

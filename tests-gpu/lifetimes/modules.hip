@@ -5,7 +5,8 @@
 // DEFINE: %{module} = %clangxx -x hip --offload-arch=%amdgpu_arch -O1 -fprofile-instr-generate \
 // DEFINE:   --offload-device-only %S/../Inputs/module.hip
 // RUN: %{module} -o %t.plain
-// RUN: %{module} --offload-compress -o %t.compressed
+// HIP 6 cannot read version 3, which is clang's default.
+// RUN: env COMPRESSED_BUNDLE_FORMAT_VERSION=2 %{module} --offload-compress -o %t.compressed
 // RUN: test $(head -c 4 %t.compressed) = CCOB
 // RUN: %clangxx -x hip --offload-arch=%amdgpu_arch -O1 -fprofile-instr-generate \
 // RUN:   %s -o %t -L%hip_lib_path -lamdhip64

@@ -2,7 +2,7 @@
 //
 // REQUIRES: hip, amdgpu
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
-// Without %m, the host's runtime warns about dump.
+// The host's runtime warns about a dump without %m, and notes one at exit.
 // DEFINE: %{merging} = env LLVM_PROFILE_FILE=pool-%%m.profraw
 // RUN: %clangxx -x hip --offload-arch=%amdgpu_arch -O1 -fprofile-instr-generate \
 // RUN:   %s -o %t -L%hip_lib_path -lamdhip64
@@ -13,13 +13,13 @@
 // RUN: %{scenario} "dump, then _exit" \
 // RUN:   work=100,25 -- %{merging} %run %t launch=1 dump _exit
 // RUN: %{scenario} "dump, then exit" \
-// RUN:   work=100,25 -- %{merging} %run %t launch=1 dump
+// RUN:   work=100,25 'warning=already written' -- %{merging} %run %t launch=1 dump
 // RUN: %{scenario} "reset_counters drops a warm-up" \
 // RUN:   work=200,50 -- %run %t launch=1 reset launch=2
 // RUN: %{scenario} "reset_counters before the GPU runtime has started" \
 // RUN:   work=100,25 -- %run %t reset launch=1
 // RUN: %{scenario} "dump and reset_counters around each phase" \
-// RUN:   work=500,125 -- %{merging} %run %t launch=1 dump reset launch=2 reset launch=4 dump
+// RUN:   work=500,125 -- %{merging} %run %t launch=1 dump reset launch=2 reset launch=4 dump _exit
 // RUN: %{scenario} "set_filename" \
 // RUN:   'new/gfx*.named.profraw/work=300,75' files=0 -- \
 // RUN:   %run %t launch=1 name=new/named.profraw launch=2
