@@ -39,3 +39,20 @@ pub fn enter<T>(work: impl FnOnce() -> T) -> Option<T> {
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_stops_at_the_boundary_and_leaves_locks_usable() {
+        claim_for_child();
+        let counter = Mutex::new(1);
+        let failing = || {
+            let _held = lock(&counter);
+            panic!("a fault of ours")
+        };
+        assert_eq!(enter::<()>(failing), None);
+        assert_eq!(enter(|| *lock(&counter)), Some(1));
+    }
+}

@@ -46,7 +46,7 @@ fn lock_running() -> Result<Option<(MutexGuard<'static, Residents>, Loader)>> {
 
 impl Source for Amd {
     fn is_started(&self) -> bool {
-        Hsa::bound().is_some_and(|hsa| IS_CLOSED.load(Ordering::Acquire) || hsa.is_started())
+        Hsa::bound().is_some_and(Hsa::is_started)
     }
 
     fn wait(&self, occasion: Occasion, deadline: Instant) -> bool {
