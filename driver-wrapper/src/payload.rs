@@ -20,6 +20,13 @@ pub static RUNTIME: Part = Part {
     bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_rt.a")),
 };
 
+/// The runtime, for programs that are not linked with it.
+pub static PRELOAD: Part = Part {
+    directory: "lib",
+    name: "libgpu_pgo_preload.so",
+    bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_preload.so")),
+};
+
 pub static EMULATOR: Part = Part {
     directory: "lib",
     name: "libgpu_pgo_emulator.so",
@@ -46,7 +53,14 @@ static CMAKE_MODULE: Part = Part {
 
 /// Writes every part below `root`, as a release archive has them.
 pub fn unpack(root: &Path) -> Result<()> {
-    for part in [&RUNTIME, &EMULATOR, &PLUGIN, &HEADER, &CMAKE_MODULE] {
+    for part in [
+        &RUNTIME,
+        &PRELOAD,
+        &EMULATOR,
+        &PLUGIN,
+        &HEADER,
+        &CMAKE_MODULE,
+    ] {
         let directory = root.join(part.directory);
         let (file, staged) = (
             directory.join(part.name),

@@ -9,6 +9,7 @@ mod merge;
 mod record;
 mod relocate;
 pub mod spread;
+mod upgrade;
 mod version;
 
 pub use decode::decode;

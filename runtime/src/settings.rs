@@ -2,6 +2,7 @@
 
 use once_cell::race::OnceBox;
 use std::env::var_os;
+use std::path::PathBuf;
 use std::time::Duration;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
@@ -19,6 +20,8 @@ pub struct Settings {
     pub lock_wait: Duration,
     /// The time between periodic drains, if they are wanted.
     pub interval: Option<Duration>,
+    /// Where code objects that were compiled at run time are kept.
+    pub save_images: Option<PathBuf>,
 }
 
 pub fn get() -> &'static Settings {
@@ -42,6 +45,9 @@ fn read() -> Settings {
         wait: time("GPU_PGO_WAIT").unwrap_or(DEFAULT_WAIT),
         lock_wait: time("GPU_PGO_LOCK_WAIT").unwrap_or(DEFAULT_LOCK_WAIT),
         interval: time("GPU_PGO_INTERVAL").filter(|interval| !interval.is_zero()),
+        save_images: var_os("GPU_PGO_SAVE_IMAGES")
+            .filter(|name| !name.is_empty())
+            .map(PathBuf::from),
     }
 }
 

@@ -24,8 +24,14 @@ fn sandbox(options: &str) -> Sandbox {
 
 /// The lines of the report's annotated source that hold `text`.
 fn reported_line(sandbox: &Sandbox, profiles: &str, file: &str, text: &str) -> String {
-    let shown = sandbox.run(&format!("gpu-pgo report --profiles {profiles} --show {file}"));
-    let lines: Vec<_> = shown.stdout.lines().filter(|line| line.contains(text)).collect();
+    let shown = sandbox.run(&format!(
+        "gpu-pgo report --profiles {profiles} --show {file}"
+    ));
+    let lines: Vec<_> = shown
+        .stdout
+        .lines()
+        .filter(|line| line.contains(text))
+        .collect();
     assert_eq!(lines.len(), 1, "{shown:?}");
     lines[0].replace(',', "")
 }
@@ -39,7 +45,9 @@ fn a_kernel_binary_is_drained_whether_or_not_its_program_is_released() {
                gpu-pgo cc clang++ {INSTRUMENT} "$FIXTURES/opencl/opencl.cpp" -lOpenCL -o host"#
         ));
         for ending in ["release", "leak"] {
-            let run = format!("LLVM_PROFILE_FILE={ending}.profraw gpu-pgo emulate -- ./host binary collatz.hsaco {ending}");
+            let run = format!(
+                "LLVM_PROFILE_FILE={ending}.profraw gpu-pgo emulate -- ./host binary collatz.hsaco {ending}"
+            );
             let outcome = sandbox.run(&run);
             assert_eq!((&*outcome.stdout, &*outcome.stderr), ("correct\n", ""));
             let counts = sandbox.counts(&format!("gfx90a.*.{ending}.profraw"));
@@ -59,7 +67,12 @@ fn an_unmodified_opencl_program_is_covered_from_binary_and_from_source() {
              sh -c './host source collatz.cl release && ./host source collatz.cl leak'
            rm collatz.cl"#
     ));
-    assert_eq!(sandbox.counts("binary/gfx1100.*.profraw").of("steps_to_one"), expected(1));
+    assert_eq!(
+        sandbox
+            .counts("binary/gfx1100.*.profraw")
+            .of("steps_to_one"),
+        expected(1)
+    );
     let [_, rounds, _] = expected(2);
     let line = reported_line(&sandbox, "'a b,c'", "CompileSource", "++steps");
     assert!(line.contains(&format!(" {rounds}")), "{line}");

@@ -14,7 +14,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::{preload, process};
+use crate::{payload, preload, process};
 
 /// Below the directory of profiles.
 const FOLDER: &str = "jit";
@@ -51,7 +51,7 @@ pub fn prepare(command: &mut Command, profiles: &Path) -> Result<()> {
         command.env(variable, value);
     }
     command.env("GPU_PGO_SAVE_IMAGES", folder);
-    Ok(())
+    preload::add(command, &payload::PRELOAD.path()?)
 }
 
 /// The code objects that were compiled at run time. Their sources are put where their mappings say.

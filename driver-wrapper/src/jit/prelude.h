@@ -8,44 +8,61 @@
 #define GPU_PGO_RAW_VERSION "10"
 #endif
 
+#ifdef __HIP__
+#define GPU_PGO_KEPT __attribute__((device, used, no_profile_instrument_function))
+#else
+#define GPU_PGO_KEPT __attribute__((used, no_profile_instrument_function))
+#endif
+
 // In assembly, the table is the same in both languages, and ROCm's passes cannot drop or hide it.
-// The section's name tells the runtime that no file holds this code object.
-__asm__(".ifndef __llvm_profile_sections\n"
-        ".pushsection __gpu_pgo_jit, \"awR\"\n"
-        ".p2align 3\n"
-        ".weak __llvm_profile_sections\n"
-        ".protected __llvm_profile_sections\n"
-        ".type __llvm_profile_sections, @object\n"
-        ".size __llvm_profile_sections, 72\n"
-        "__llvm_profile_sections:\n"
-        ".irp name, names, cnts, data, ucnts\n"
-        ".weak __start___llvm_prf_\\name, __stop___llvm_prf_\\name\n"
-        ".hidden __start___llvm_prf_\\name, __stop___llvm_prf_\\name\n"
-        ".quad __start___llvm_prf_\\name, __stop___llvm_prf_\\name\n"
-        ".endr\n"
-        ".quad . + 8\n"
-        ".quad " GPU_PGO_RAW_VERSION "\n"
-        ".popsection\n"
-        ".endif\n");
-#undef GPU_PGO_RAW_VERSION
+// Its second name tells the runtime that no file holds this code object.
+// It is in a function because clang 19 drops file-scope assembly from HIP device code.
+GPU_PGO_KEPT static void __gpu_pgo_define_table(void) {
+  __asm__(".ifndef __llvm_profile_sections\n"
+          ".pushsection .data.rel.ro.gpu_pgo, \"awR\"\n"
+          ".p2align 3\n"
+          ".irp name, __llvm_profile_sections, __gpu_pgo_jit\n"
+          ".weak \\name\n"
+          ".protected \\name\n"
+          ".type \\name, @object\n"
+          ".size \\name, 72\n"
+          "\\name:\n"
+          ".endr\n"
+          ".irp name, names, cnts, data, ucnts\n"
+          ".weak __start___llvm_prf_\\name, __stop___llvm_prf_\\name\n"
+          ".hidden __start___llvm_prf_\\name, __stop___llvm_prf_\\name\n"
+          ".quad __start___llvm_prf_\\name, __stop___llvm_prf_\\name\n"
+          ".endr\n"
+          ".quad . + 8\n"
+          ".quad " GPU_PGO_RAW_VERSION "\n"
+          ".popsection\n"
+          ".endif\n");
+}
 
 #if __clang_major__ >= 23
-#ifdef __HIP__
-#define GPU_PGO_ENTRY extern "C" __attribute__((device, weak, used, no_profile_instrument_function))
-#else
-#define GPU_PGO_ENTRY __attribute__((weak, used, no_profile_instrument_function))
+#ifdef __cplusplus
+extern "C" {
 #endif
+#ifdef __HIP__
+__attribute__((device, weak, used)) unsigned long __llvm_profile_raw_version = 11;
+#endif
+
 typedef __attribute__((address_space(0))) unsigned long __gpu_pgo_counter;
 
-GPU_PGO_ENTRY void __llvm_profile_instrument_gpu(__gpu_pgo_counter *__count,
-                                                 __gpu_pgo_counter *__uniform,
-                                                 unsigned long __step) {
+GPU_PGO_KEPT __attribute__((weak)) void __llvm_profile_instrument_gpu(__gpu_pgo_counter *__count,
+                                                                      __gpu_pgo_counter *__uniform,
+                                                                      unsigned long __step) {
   __atomic_fetch_add(__count, __step, __ATOMIC_RELAXED);
   if (__uniform &&
       __builtin_popcountl(__builtin_amdgcn_read_exec()) == __builtin_amdgcn_wavefrontsize())
     __atomic_fetch_add(__uniform, __step, __ATOMIC_RELAXED);
 }
 
-GPU_PGO_ENTRY int __llvm_profile_sampling_gpu(unsigned __bits) { return 1; }
-#undef GPU_PGO_ENTRY
+GPU_PGO_KEPT __attribute__((weak)) int __llvm_profile_sampling_gpu(unsigned __bits) { return 1; }
+#ifdef __cplusplus
+}
 #endif
+#endif
+
+#undef GPU_PGO_KEPT
+#undef GPU_PGO_RAW_VERSION

@@ -48,6 +48,9 @@ macro_rules! hook {
 hook!(NEXT_FREEZE, fn hsa_executable_freeze(executable: Handle, options: *const c_char) |_hsa, next| {
     let status = next();
     guest::enter(|| super::gpu_in_use(Sign::CodeLoaded));
+    if status == HSA_STATUS_SUCCESS {
+        guest::enter(|| amd::saved::save(Executable(executable)));
+    }
     status
 });
 

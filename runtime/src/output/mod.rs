@@ -71,6 +71,14 @@ pub fn add(
     Ok(())
 }
 
+/// Writes a file in one step, unless it exists.
+pub fn create_once(path: &Path, bytes: &[u8]) -> Result<()> {
+    if !path.exists() {
+        Staged::holding(path, &[bytes.into()])?.create(path)?;
+    }
+    Ok(())
+}
+
 fn shown(path: &Path) -> String {
     std::path::absolute(path)
         .unwrap_or_else(|_| PathBuf::from(path))

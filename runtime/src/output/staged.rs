@@ -3,6 +3,7 @@
 use super::name::unique_number;
 use crate::sys::{file, os};
 use gpu_pgo_profraw::Profile;
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -11,6 +12,10 @@ pub struct Staged(PathBuf);
 
 impl Staged {
     pub fn beside(target: &Path, profile: &Profile) -> io::Result<Self> {
+        Self::holding(target, &profile.pieces())
+    }
+
+    pub fn holding(target: &Path, pieces: &[Cow<[u8]>]) -> io::Result<Self> {
         let path = target.with_file_name(format!(".gpu-pgo-{:016x}.tmp", unique_number()));
         let create = || file::open(File::options().write(true).create_new(true), &path);
         let file = match (create(), path.parent()) {
@@ -22,8 +27,7 @@ impl Staged {
         let staged = Self(path);
         os::without_write_signals(|| {
             let mut writer = BufWriter::new(&file);
-            profile
-                .pieces()
+            pieces
                 .iter()
                 .try_for_each(|piece| writer.write_all(piece))?;
             writer.flush()

@@ -1,10 +1,12 @@
 //! Images on AMD GPUs. The HSA pass finds them all; the shadow pass is a second way to those that
 //! clang 23 registered with HIP.
 
+mod elf;
 mod hsa_pass;
 mod memory;
 pub mod queues;
 mod resident;
+pub mod saved;
 mod shadow_pass;
 pub mod table;
 
