@@ -4,6 +4,7 @@ mod constructors;
 mod counting;
 mod cuda;
 mod llvm;
+mod opencl;
 mod plugin;
 
 use llvm::{Machine, Module};
@@ -31,6 +32,7 @@ fn rewrite(module: Module, machine: Option<Machine>, job: &Job) -> Result<(), St
             Vendor::Nvidia => cuda::receive_mapping(module),
         };
     }
+    opencl::drop_stub_mappings(module);
     counting::lower(module, machine, job)?;
     if job.vendor == Vendor::Nvidia {
         cuda::gather(module, job)?;

@@ -2,13 +2,15 @@
 
 use crate::{Error, Profile, Version};
 
-const NEWEST: u64 = 11;
+impl Version {
+    pub const NEWEST: u32 = 11;
+}
 
 impl Profile<'_> {
-    /// The same counts in version 11.
+    /// The same counts in the newest version.
     pub fn upgraded(&self) -> Result<Self, Error> {
         let flags = self.version.word() - u64::from(self.version.number());
-        let version = Version::new(flags | NEWEST)?;
+        let version = Version::new(flags | u64::from(Version::NEWEST))?;
         let mut upgraded = Self {
             version,
             records: vec![0; self.functions().len() * version.record_size()].into(),

@@ -53,6 +53,11 @@ fn a_kernel_binary_is_drained_whether_or_not_its_program_is_released() {
             let counts = sandbox.counts(&format!("gfx90a.*.{ending}.profraw"));
             assert_eq!(counts.of("steps_to_one"), expected(1), "{llvm} {ending}");
         }
+        let shown = sandbox.run(
+            "llvm-profdata merge gfx90a.*.profraw -o both.profdata
+                                 llvm-cov show collatz.hsaco -instr-profile both.profdata",
+        );
+        assert!(shown.stdout.contains(" 200|    steps[i] ="), "{shown:?}");
     }
 }
 
@@ -76,6 +81,8 @@ fn an_unmodified_opencl_program_is_covered_from_binary_and_from_source() {
     let [_, rounds, _] = expected(2);
     let line = reported_line(&sandbox, "'a b,c'", "CompileSource", "++steps");
     assert!(line.contains(&format!(" {rounds}")), "{line}");
+    let line = reported_line(&sandbox, "'a b,c'", "CompileSource", "steps[i] =");
+    assert!(line.contains(" 200"), "{line}");
 }
 
 #[test]

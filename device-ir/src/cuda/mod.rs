@@ -3,7 +3,7 @@
 mod bindings;
 mod mapping;
 mod mapping_object;
-mod registration;
+pub(crate) mod registration;
 mod unit;
 
 pub(crate) use mapping::receive as receive_mapping;

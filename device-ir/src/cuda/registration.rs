@@ -44,7 +44,7 @@ pub(super) fn remove(module: Module) {
 }
 
 /// Erases a global that only dead constants still use.
-pub(super) fn discard(global: Value) {
+pub(crate) fn discard(global: Value) {
     global.replace_uses(global.ty().const_zero());
     global.erase();
 }
@@ -57,7 +57,7 @@ fn underlying(pointer: Value) -> Value {
 }
 
 /// The length of one of LLVM's lists is part of its type, so the list is made anew.
-fn drop_entries(module: Module, name: &str, unwanted: impl Fn(Value) -> bool) {
+pub(crate) fn drop_entries(module: Module, name: &str, unwanted: impl Fn(Value) -> bool) {
     let Some(old) = module.global(name) else {
         return;
     };

@@ -75,6 +75,11 @@ pub fn code_objects(profiles: &Path) -> Result<Vec<PathBuf>> {
     Ok(objects)
 }
 
+/// Whether the file is one of [`code_objects`].
+pub fn is_saved(file: &Path) -> bool {
+    file.parent().is_some_and(|folder| folder.ends_with(FOLDER))
+}
+
 /// Deletes what earlier runs compiled.
 pub fn clean(profiles: &Path) -> Result<()> {
     let folder = profiles.join(FOLDER);

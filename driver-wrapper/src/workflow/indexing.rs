@@ -30,7 +30,7 @@ pub fn merge(
     bar: &ProgressBar,
 ) -> Result<Vec<Skipped>> {
     let scratch = super::scratch_directory()?;
-    let inputs = inputs(pool, groups, scratch.path())?;
+    let inputs = inputs(pool, groups, tools, scratch.path())?;
     let (mut partial_sums, mut skipped, mut warnings) = (Vec::new(), Vec::new(), BTreeSet::new());
     // A batch that fails is halved until the file at fault stands alone.
     let mut batches: Vec<_> = inputs.chunks(BATCH_SIZE).rev().collect();
@@ -95,7 +95,12 @@ fn run_merge(tools: &Tools, inputs: &[PathBuf], output: &Path) -> Result<()> {
     .map(drop)
 }
 
-fn inputs<'a>(pool: &'a Pool, groups: &[&Group], scratch: &Path) -> Result<Vec<Input<'a>>> {
+fn inputs<'a>(
+    pool: &'a Pool,
+    groups: &[&Group],
+    tools: &Tools,
+    scratch: &Path,
+) -> Result<Vec<Input<'a>>> {
     let mut wanted: BTreeMap<usize, Vec<_>> = BTreeMap::new();
     for part in groups.iter().flat_map(|group| &group.parts) {
         wanted
@@ -105,7 +110,7 @@ fn inputs<'a>(pool: &'a Pool, groups: &[&Group], scratch: &Path) -> Result<Vec<I
     }
     let input = |(index, ranges): (usize, Vec<std::ops::Range<usize>>)| {
         let file = &pool.files[index];
-        if ranges.len() == file.profile_count {
+        if ranges.len() == file.profile_count && !tools.need_upgrade {
             return Ok(Input {
                 original: &file.path,
                 path: std::path::absolute(&file.path)?,
@@ -115,12 +120,15 @@ fn inputs<'a>(pool: &'a Pool, groups: &[&Group], scratch: &Path) -> Result<Vec<I
             .with_context(|| format!("cannot read {}", file.path.display()))?;
         let parts: Option<Vec<_>> = ranges.into_iter().map(|range| bytes.get(range)).collect();
         let path = scratch.join(format!("{index}.profraw"));
-        std::fs::write(
-            &path,
-            parts
-                .with_context(|| format!("{} changed while it was read", file.path.display()))?
-                .concat(),
-        )?;
+        let mut copy = parts
+            .with_context(|| format!("{} changed while it was read", file.path.display()))?
+            .concat();
+        if tools.need_upgrade {
+            let upgraded =
+                gpu_pgo_profraw::decode(&copy).map(|found| Ok(found?.1.upgraded()?.encode()));
+            copy = upgraded.collect::<Result<Vec<_>>>()?.concat();
+        }
+        std::fs::write(&path, copy)?;
         Ok(Input {
             original: &file.path,
             path,

@@ -32,6 +32,8 @@ pub struct Finder {
 #[derive(Clone)]
 pub struct Tools {
     pub profdata: PathBuf,
+    /// They read only the newest version, to which the profiles must be brought.
+    pub need_upgrade: bool,
 }
 
 fn setting(name: &str) -> Option<PathBuf> {
@@ -47,9 +49,22 @@ impl Finder {
         }
         let tools = Tools {
             profdata: self.search(raw_version)?,
+            need_upgrade: false,
         };
         self.found.borrow_mut().insert(raw_version, tools.clone());
         Ok(tools)
+    }
+
+    /// For code that ROCm's own compiler built, whose tools may not be installed.
+    pub fn tools_or_newer(&self, raw_version: u32) -> Result<Tools> {
+        self.tools(raw_version)
+            .or_else(|error| match self.tools(Version::NEWEST) {
+                Ok(tools) => Ok(Tools {
+                    need_upgrade: true,
+                    ..tools
+                }),
+                Err(_) => Err(error),
+            })
     }
 
     /// The tool that the user asked for, and how they asked.

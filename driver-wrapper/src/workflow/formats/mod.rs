@@ -7,3 +7,4 @@ mod cursor;
 pub mod elf;
 pub mod fatbin;
 pub mod mapping;
+pub mod opencl;

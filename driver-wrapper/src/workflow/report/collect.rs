@@ -30,6 +30,11 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
         .context("no profile fits")?;
     parts.retain(|part| filter.keeps_side(&part.layer.side));
 
+    let has_jit = layers.iter().any(|layer| jit::is_saved(&layer.binary));
+    let tools_for = |version| match has_jit {
+        true => arguments.llvm.tools_or_newer(version),
+        false => arguments.llvm.tools(version),
+    };
     let bar = progress(
         parts
             .iter()
@@ -43,7 +48,7 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
             .groups
             .first()
             .map_or(any_version, |group| group.version.number());
-        let tools = bar.suspend(|| arguments.llvm.tools(version))?;
+        let tools = bar.suspend(|| tools_for(version))?;
         let profile = scratch.path().join("layer.profdata");
         let skipped = indexing::merge(&pool, &part.groups, &tools, &profile, &bar)?;
         // Their uniform counters would count runs that the report lacks.
@@ -77,7 +82,7 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
             .files
             .absorb(&part.coverage.files);
     }
-    let demangler = arguments.llvm.tools(any_version)?.sibling("llvm-cxxfilt");
+    let demangler = tools_for(any_version)?.sibling("llvm-cxxfilt");
     sides
         .values_mut()
         .for_each(|coverage| names::demangle_all(coverage, demangler.as_deref()));

@@ -14,6 +14,7 @@ use crate::workflow::binary::Binary;
 use crate::workflow::formats::counting::Counting;
 use crate::workflow::formats::elf::Elf;
 use crate::workflow::formats::mapping::{self, Record};
+use crate::workflow::formats::opencl;
 use crate::workflow::kind;
 use crate::workflow::side::Side;
 
@@ -90,7 +91,7 @@ pub fn layers(path: &Path, scratch: &Path) -> Result<Vec<Layer>> {
             cuda_functions.extend(records(&image.elf).map(|record| record.name_ref));
         }
         let (_, file) = tempfile::NamedTempFile::new_in(scratch)?.keep()?;
-        std::fs::write(&file, image.bytes)
+        std::fs::write(&file, opencl::without_stubs(image.bytes))
             .with_context(|| format!("cannot write {}", file.display()))?;
         let new = Layer {
             objects: vec![file],
