@@ -5,10 +5,12 @@
 
 use std::ops::Range;
 
-/// The variable. In relocatable code, this and the two names below end in `_` and the unit's id.
+/// The variable. In relocatable code, this and the names below end in `_` and the unit's id.
 pub const UNIT_VARIABLE: &str = "__gpu_pgo_unit";
 /// What the section `__gpu_pgo_spread` is on AMD. It points into the unit, so it lies outside.
 pub const SPREAD_VARIABLE: &str = "__gpu_pgo_spread";
+/// Where the counter modes that spread their counts keep them.
+pub const COPIES_VARIABLE: &str = "__gpu_pgo_copies";
 /// A kernel that is never launched. The driver lists an image's kernels, but not its variables.
 /// Every instrumented image also has one of exactly this name.
 pub const MARKER_KERNEL: &str = "__gpu_pgo_marker";

@@ -88,8 +88,13 @@ pub fn wait_for_kernels(occasion: Occasion) {
     let mut started = source::ALL.iter().filter(|source| source.is_started());
     if !started.all(|source| source.wait(occasion, deadline)) {
         GAVE_UP_AT_EXIT.store(occasion == Occasion::Exit, Ordering::Relaxed);
-        warn!(
-            "a kernel is still running after {limit:?}, so its counts are only those made so far; GPU_PGO_WAIT sets that time"
-        );
+        warn_of_running_kernel();
     }
+}
+
+pub fn warn_of_running_kernel() {
+    let limit = settings::get().wait;
+    warn!(
+        "a kernel is still running after {limit:?}, so its counts are only those made so far; GPU_PGO_WAIT sets that time"
+    );
 }

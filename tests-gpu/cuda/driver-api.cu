@@ -1,5 +1,5 @@
-// Modules and libraries that a program loads itself, from a cubin, a fat binary
-// or PTX, are drained before they or their context go.
+// Modules and libraries that a program loads itself, from a cubin or from PTX,
+// are drained before they or their context go.
 //
 // REQUIRES: cuda, nvptx, clang-23
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
@@ -13,10 +13,11 @@
 
 // RUN: %{scenario} "A module that is never unloaded" \
 // RUN:   work=100,25 -- %run %t device=0 module=../work.cubin launch=1
-// RUN: %{scenario} "Modules are loaded and unloaded, one of them as PTX" \
-// RUN:   work=1500,375 -- %run %t device=0 module=../work.cubin launch=1 unload_module \
-// RUN:   module_from_memory=../work.cubin launch=2 collect launch=4 unload_module_by_name \
-// RUN:   module_from_memory=../work.ptx launch=8 unload_module _exit
+// RUN: %{scenario} "Modules are loaded and unloaded" \
+// RUN:   work=700,175 -- %run %t device=0 module=../work.cubin launch=1 unload_module \
+// RUN:   module_from_memory=../work.cubin launch=2 collect launch=4 unload_module_by_name _exit
+// RUN: %if !stand-in %{ %{scenario} "A module in PTX" \
+// RUN:   work=100,25 -- %run %t device=0 module_from_memory=../work.ptx launch=1 unload_module _exit %}
 // RUN: %{scenario} "A module goes with its context" \
 // RUN:   work=700,175 -- %run %t create_context module=../work.cubin launch=1 destroy_context \
 // RUN:   device=0 module=../work.cubin launch=2 release_device \
@@ -29,7 +30,12 @@
 // RUN: %{scenario} "A library is not loaded into a context that never ran it" \
 // RUN:   work=100,25 -- %run %t device=0 library=../work.cubin launch=1 create_context collect_changes_nothing
 // RUN: %{scenario} "A library that never ran" \
-// RUN:   files=0 -- %run %t device=0 library=../work.cubin collect_changes_nothing
+// RUN:   work=100,25 -- %run %t device=0 library=../work.cubin launch=1 library=../work.cubin collect_changes_nothing
+// RUN: %{scenario} "A collect does not break a stream capture" \
+// RUN:   work=300,75 -- %run %t device=0 module=../work.cubin launch=1 collect_in_capture launch=2
+// RUN: %if multi-device %{ %{scenario} "Two devices, of which one has no context at first" \
+// RUN:   work=700,175 files=1 -- %run %t device=0 library=../work.cubin launch=1 collect no_context=1 \
+// RUN:   device=1 collect_changes_nothing launch=2 reset_device device=0 launch=4 collect no_context=1 %}
 // RUN: %{scenario} "Code that is not instrumented" \
 // RUN:   files=0 -- %run %t device=0 module=../plain.cubin launch=1 library=../plain.cubin launch=1
 

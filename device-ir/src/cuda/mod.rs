@@ -10,11 +10,10 @@ pub(crate) use mapping::receive as receive_mapping;
 
 use crate::llvm::{Linkage, Module, Value};
 use crate::plugin::Job;
-use gpu_pgo_profraw::cuda::{MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE};
+use gpu_pgo_profraw::cuda::{COPIES_VARIABLE, MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE};
 use std::hash::{DefaultHasher, Hasher};
 
 const NAMES_SECTION: &str = "__llvm_prf_names";
-const COPIES_VARIABLE: &str = "__gpu_pgo_copies";
 
 pub(crate) fn gather(module: Module, job: &Job) -> Result<(), String> {
     let suffix = if job.relocatable {

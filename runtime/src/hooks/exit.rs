@@ -8,11 +8,13 @@ use crate::sys::os;
 use crate::{guest, host};
 use std::sync::atomic::{AtomicU8, Ordering};
 
-/// Either may come first, and inside a module's constructor, which is too early.
+/// Any may come first, and inside a module's constructor, which is too early.
 #[derive(Clone, Copy)]
 pub enum Sign {
     CodeLoaded = 1,
     QueueMade = 2,
+    CudaStarted = 4,
+    CudaCodeUsed = 8,
 }
 
 /// The signs that have registered the handler since the last module was opened.

@@ -120,8 +120,8 @@ pub fn module_opened(is_first: bool) {
     ];
     // SAFETY: each hook has the signature of the function named, and the core is never unloaded.
     unsafe {
-        loaded::patch_imports(
-            hsa::LIBRARY,
+        loaded::callers::patch_imports(
+            &|caller| caller.needs(hsa::LIBRARY),
             &replacements.map(|(name, hook)| (name, hook.addr())),
         )
     };

@@ -1,5 +1,6 @@
 //! The moments at which we drain without being asked: exit, unload and a timer. And fork.
 
+mod cuda;
 pub mod exit;
 mod fork;
 mod hsa;
@@ -11,6 +12,7 @@ pub fn module_opened(is_first: bool) {
     }
     exit::module_opened();
     hsa::module_opened(is_first);
+    cuda::module_opened(is_first);
 }
 
 /// Call when the program loads device code or makes a queue, from outside our locks.

@@ -75,6 +75,10 @@ pub fn module_holding(address: usize) -> Option<Arc<Module>> {
         .cloned()
 }
 
+pub fn module_ids() -> Vec<usize> {
+    registry().open.iter().map(|module| module.id).collect()
+}
+
 /// The module that every image must belong to, if there is no other.
 pub fn only_module() -> Option<Arc<Module>> {
     let registry = registry();

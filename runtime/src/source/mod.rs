@@ -1,6 +1,7 @@
 //! The ways to find images. Each hands what it finds to `ledger::settle`.
 
 pub mod amd;
+pub mod cuda;
 
 use crate::drain::{Occasion, Request};
 use std::time::Instant;
@@ -17,4 +18,4 @@ pub trait Source: Sync {
     fn drain(&self, request: &Request) -> bool;
 }
 
-pub static ALL: &[&dyn Source] = &[&amd::Amd];
+pub static ALL: &[&dyn Source] = &[&amd::Amd, &cuda::Cuda];

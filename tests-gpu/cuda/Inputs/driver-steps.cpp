@@ -88,3 +88,19 @@ STEP(collect_changes_nothing) {
   CU(cuCtxGetCurrent(&stillCurrent));
   REQUIRE(after + (128 << 20) > before && current == stillCurrent);
 }
+
+STEP(no_context) {
+  unsigned flags;
+  int isActive;
+  CU(cuDevicePrimaryCtxGetState(number, &flags, &isActive));
+  REQUIRE(!isActive);
+}
+
+STEP(collect_in_capture) {
+  CUstream stream;
+  CUgraph graph;
+  CU(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
+  CU(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  collect();
+  CU(cuStreamEndCapture(stream, &graph));
+}

@@ -1,5 +1,7 @@
 //! The executable and the shared libraries that the process has loaded.
 
+pub mod callers;
+
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 use libloading::os::unix::Library;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
@@ -128,26 +130,43 @@ impl Object<'_> {
             .chain(table(DT_JMPREL, DT_PLTRELSZ))
     }
 
-    fn patch_imports(&self, library: &[u8], replacements: &[(&CStr, usize)]) -> Option<()> {
-        let (strings, symbols) = self
-            .dynamic_address(DT_STRTAB)
-            .zip(self.dynamic_address(DT_SYMTAB))?;
-        // SAFETY: the object's tables give offsets of C strings in its string table.
-        let string = |offset: usize| unsafe { CStr::from_ptr((strings + offset) as *const c_char) };
-        self.dynamic(DT_NEEDED)
-            .find(|&needed| string(needed).to_bytes().starts_with(library))?;
-        for &[offset, info, _] in self.symbol_relocations() {
-            if !IMPORT_RELOCATIONS.contains(&(info as u32)) {
-                continue;
-            }
-            // SAFETY: a relocation names an entry of the object's symbol table.
-            let symbol = unsafe { &*(symbols as *const Elf64_Sym).add((info >> 32) as usize) };
-            let name = string(symbol.st_name as usize);
-            if let Some((_, function)) = replacements.iter().find(|(wanted, _)| *wanted == name) {
-                self.fill_slot(self.base.wrapping_add(offset as usize), *function);
-            }
+    fn file_name(&self) -> &[u8] {
+        self.path
+            .rsplit(|&byte| byte == b'/')
+            .next()
+            .unwrap_or_default()
+    }
+
+    /// Reads the names that the object's tables refer to.
+    fn strings<'a>(&'a self) -> impl Fn(usize) -> &'a CStr {
+        let table = self.dynamic_address(DT_STRTAB);
+        move |offset| {
+            // SAFETY: the object's tables give offsets of C strings in its string table.
+            table.map_or(c"", |table| unsafe {
+                CStr::from_ptr((table + offset) as *const c_char)
+            })
         }
-        Some(())
+    }
+
+    fn needs(&self, stem: &str) -> bool {
+        let string = self.strings();
+        self.dynamic(DT_NEEDED)
+            .any(|needed| string(needed).to_bytes().starts_with(stem.as_bytes()))
+    }
+
+    /// Each imported name, with the address of its slot.
+    fn imports(&self) -> impl Iterator<Item = (&CStr, usize)> {
+        let (string, symbols) = (self.strings(), self.dynamic_address(DT_SYMTAB));
+        self.symbol_relocations()
+            .filter_map(move |&[offset, info, _]| {
+                let symbols = symbols.filter(|_| IMPORT_RELOCATIONS.contains(&(info as u32)))?;
+                // SAFETY: a relocation names an entry of the object's symbol table.
+                let symbol = unsafe { &*(symbols as *const Elf64_Sym).add((info >> 32) as usize) };
+                Some((
+                    string(symbol.st_name as usize),
+                    self.base.wrapping_add(offset as usize),
+                ))
+            })
     }
 
     fn fill_slot(&self, address: usize, function: usize) {
@@ -196,17 +215,16 @@ pub fn object_holding(address: usize) -> Option<Description> {
     found
 }
 
+pub fn is_in_executable(address: usize) -> bool {
+    object_holding(address).is_some_and(|object| object.is_executable)
+}
+
 fn path_of(stem: &str, address: Option<usize>) -> Option<Vec<u8>> {
     let mut found = None;
     for_each(&mut |object| {
-        let name = object
-            .path
-            .rsplit(|&byte| byte == b'/')
-            .next()
-            .unwrap_or_default();
         let is_wanted = match address {
             Some(address) => object.extent().contains(&address),
-            None => name.starts_with(stem.as_bytes()),
+            None => object.file_name().starts_with(stem.as_bytes()),
         };
         if is_wanted && found.is_none() {
             found = Some(object.path.to_vec());
@@ -227,16 +245,6 @@ pub fn library(stem: &str, address: Option<usize>) -> Option<Library> {
     let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD;
     // SAFETY: the library is loaded already, so no initialiser runs.
     unsafe { Library::open(Some(OsStr::from_bytes(&path)), flags) }.ok()
-}
-
-/// Sends the calls that loaded objects make to these functions of `library` to our own.
-///
-/// # Safety
-/// Each address must be a function that can stand in for the one named, for ever.
-pub unsafe fn patch_imports(library: &str, replacements: &[(&CStr, usize)]) {
-    for_each(&mut |object| {
-        object.patch_imports(library.as_bytes(), replacements);
-    });
 }
 
 /// Declares a table of C functions, and `bind`, which looks them all up in a library.
