@@ -50,8 +50,8 @@
 // RUN:   work=100,25 first=200,50 files=2 'pool-*/files=2' -- \
 // RUN:   env LLVM_PROFILE_FILE=pool-%%m.profraw %run %t.linked launch=1 first=2
 // RUN: cd last; for host in pool-*; do \
-// RUN:   kernel=$(llvm-profdata show --all-functions $host | grep -Eo 'stub__(work|first)'); \
-// RUN:   llvm-profdata show --all-functions gfx*.$host | grep -x " *${kernel#stub__}:"; done
+// RUN:   names=$(for file in $host gfx*.$host; do llvm-profdata show --all-functions $file; done | paste -s); \
+// RUN:   grep -E 'main:.* work:|launch_first:.* first:' <<< $names; done
 
 // The copies on the search path must stay unused.
 // RUN: mkdir private

@@ -65,7 +65,8 @@ STEP(release_after_ms) {
 // HIP's own exit handler, which follows the drain, would wait for ever.
 STEP(leave_once_written) {
   inBackground([](void *) -> void * {
-    for (glob_t files; glob("gfx*.profraw", 0, nullptr, &files);)
+    glob_t files;
+    for (int tries = 0; tries < 3000 && glob("gfx*.profraw", 0, nullptr, &files); ++tries)
       usleep(10000);
     sleep(1);
     _exit(0);
