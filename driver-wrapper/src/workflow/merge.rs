@@ -33,6 +33,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         output.display(),
         output.join("default.profdata").display()
     );
+    ensure!(
+        output.is_file() || !output.exists(),
+        "{} is not a regular file, and -o also names the files beside it",
+        output.display()
+    );
     let pool = Pool::read_some(&arguments.profiles.directory)?;
     let mut skipped = pool.skipped.clone();
     let mut table = Table::new("<><");

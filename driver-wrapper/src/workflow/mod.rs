@@ -21,6 +21,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::emulate;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Run a command, and collect the profiles of every process it starts
@@ -47,6 +49,16 @@ struct Profiles {
     /// The directory of the raw profiles
     #[arg(long = "profiles", value_name = "DIR", default_value = "profiles")]
     directory: PathBuf,
+}
+
+fn emulate_for(command: &mut std::process::Command, gpus: emulate::Gpus) -> Result<()> {
+    emulate::prepare(
+        command,
+        &emulate::Settings {
+            gpus,
+            ..Default::default()
+        },
+    )
 }
 
 /// Shown only on a terminal.

@@ -20,7 +20,7 @@ pub struct Arguments {
     emulate: Option<emulate::Gpus>,
     #[command(flatten)]
     profiles: Profiles,
-    /// First delete the .profraw files in the directory; without this, runs add up
+    /// First delete the .profraw files in and below the directory; without this, runs add up
     #[arg(long)]
     clean: bool,
     /// How many files the processes share for each program, library or GPU image
@@ -56,13 +56,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         jit::prepare(&mut command, directory)?;
     }
     if let Some(gpus) = arguments.emulate {
-        emulate::prepare(
-            &mut command,
-            &emulate::Settings {
-                gpus,
-                ..Default::default()
-            },
-        )?;
+        super::emulate_for(&mut command, gpus)?;
     }
     let status = match signals::run_to_end(&mut command) {
         Ok(status) => status,

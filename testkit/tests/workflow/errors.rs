@@ -65,6 +65,31 @@ fn profiles_of_another_build() {
 }
 
 #[test]
+fn a_test_is_no_other_build_of_the_library_it_tests() {
+    let sandbox = Sandbox::llvm(23);
+    sandbox.write("shared.h", "inline int one() { return 1; }\n");
+    sandbox.write(
+        "lib.cpp",
+        "#include \"shared.h\"\nint two() { return one() + one(); }\nint unused() { return 3; }\n",
+    );
+    sandbox.write(
+        "test.cpp",
+        "#include \"shared.h\"\nint two();\nint main() { return two() - 2 * one(); }\n",
+    );
+    sandbox.run(&format!(
+        "clang++ {COVERAGE} -Wl,--build-id -fPIC -fvisibility-inlines-hidden -shared lib.cpp -Wl,-Bsymbolic -o lib.so
+        clang++ {COVERAGE} -Wl,--build-id test.cpp ./lib.so -o test; gpu-pgo run ./test"
+    ));
+    let library = sandbox.run("gpu-pgo report lib.so --lcov -");
+    assert_eq!(library.stderr, "");
+    assert_says(&library.stdout, &["FNDA:2,_Z3onev"]);
+    assert_says(
+        &sandbox.run("gpu-pgo report lib.so test --lcov -").stdout,
+        &["FNDA:3,_Z3onev"],
+    );
+}
+
+#[test]
 fn the_wrong_llvm_profdata() {
     let sandbox = with_host_program();
     let old = gpu_pgo_testkit::Toolchain::llvm(22).path("TOOLCHAIN_BIN");

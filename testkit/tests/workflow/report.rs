@@ -206,6 +206,16 @@ fn hottest_lines_and_the_branches_that_split_waves() {
 }
 
 #[test]
+fn a_condition_that_is_constant_in_each_instance_does_not_diverge() {
+    let report = report(&with_app(), "app --include other.hip");
+    let functions: Vec<_> = list(&report["divergent_branches"])
+        .iter()
+        .map(|branch| &branch["function"])
+        .collect();
+    assert_eq!(functions, ["is_wanted(int)", "pick(int*)"]);
+}
+
+#[test]
 fn a_code_object_and_a_library_that_embeds_it() {
     let sandbox = with_app();
     sandbox.run(&format!(
@@ -236,9 +246,18 @@ fn cuda_kernels_are_on_the_device_side_only() {
     let sides = |text| &on_line(&report, "sides.cu", "lines", line_with("sides.cu", text))["sides"];
     assert_eq!(*sides("2 * value"), json!({ "host": 2, "sm_90": 0 }));
     assert_eq!(*sides("values[threadIdx.x]"), json!({ "sm_90": 0 }));
-    assert_says(
-        &sandbox.attempt("gpu-pgo doctor app").stdout,
-        &["sm_90, 1 image: instrumented, fast counters, not sampled"],
+    sandbox.write(
+        "mock/nvidia-smi",
+        "#!/bin/sh\necho '8.0, GPU-a, NVIDIA A100'; echo '9.0, GPU-b, NVIDIA H100'\n",
+    );
+    assert_fails(
+        &sandbox,
+        "chmod +x mock/*; PATH=mock:$PATH CUDA_VISIBLE_DEVICES=GPU-a gpu-pgo doctor app",
+        &[
+            "sm_90, 1 image: instrumented, fast counters, not sampled",
+            "sm_90, hidden by CUDA_VISIBLE_DEVICES",
+            "add --offload-arch=sm_80",
+        ],
     );
 }
 

@@ -35,16 +35,14 @@ fn it_says_what_each_architecture_left() {
     let outcome = with_app().run(
         "gpu-pgo run --clean --pool-size 1 --emulate gfx90a,gfx1100 -- sh -c './app 0 && ./app 1'",
     );
-    // Of halve, only_the_gpu_calls, fill twice, walk, never_launched, is_wanted and pick, one never runs.
-    let architectures: Vec<_> = outcome
-        .stderr
-        .lines()
-        .filter(|line| line.starts_with("  gfx"))
-        .collect();
-    assert_eq!(architectures.len(), 2, "{outcome:?}");
+    // The sources have ten device functions and instances, and one is never launched.
     assert_says(
         &outcome.stderr,
-        &["host 1 file", "gfx1100 2 files", "gfx90a 2 files"],
+        &[
+            "host 1 file",
+            "gfx1100 2 files 9 of 10",
+            "gfx90a 2 files 9 of 10",
+        ],
     );
     assert!(!outcome.stderr.contains("warning"), "{outcome:?}");
 }

@@ -140,13 +140,7 @@ fn restart_on_emulator(arguments: &Arguments, gpus: emulate::Gpus) -> Result<std
         Some(binary) => command.arg(binary),
         None => command.arg("--").args(&arguments.flags),
     };
-    emulate::prepare(
-        &mut command,
-        &emulate::Settings {
-            gpus,
-            ..Default::default()
-        },
-    )?;
+    super::emulate_for(&mut command, gpus)?;
     Ok(command.exec())
 }
 
