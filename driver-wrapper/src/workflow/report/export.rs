@@ -197,7 +197,7 @@ impl Instance {
                 .absorb(&plausible(region.count));
         }
 
-        let mut wave_use = record
+        let mut waves = record
             .zip(uniform)
             .map(|(record, uniform)| waves::Reader::new(record, uniform));
         // The export keeps the record's order, and leaves out branches that are constant.
@@ -210,15 +210,15 @@ impl Instance {
             let mut branch = Branch {
                 arms: [exported.true_count, exported.false_count]
                     .map(|count| Some(plausible(count))),
-                waves: None,
+                divergence: None,
             };
             if let Some(&(source, span, terms)) =
                 recorded.find(|branch| (branch.0, branch.1) == (exported.file, span))
             {
                 branch.arms = [0, 1].map(|arm| branch.arms[arm].filter(|_| !terms[arm].is_zero()));
-                branch.waves = wave_use
+                branch.divergence = waves
                     .as_mut()
-                    .and_then(|reader| reader.branch(source, span, terms));
+                    .and_then(|reader| reader.divergence(source, span, terms, branch.arms));
             }
             if branch.arms != [None, None] {
                 file.branches

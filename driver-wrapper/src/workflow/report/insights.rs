@@ -88,23 +88,12 @@ fn does_nothing(code: &str) -> bool {
         .any(|start| code.trim_start().starts_with(start))
 }
 
-/// The arm on which this branch splits waves.
-///
-/// A wave that was already partial runs both arms partially. So an arm counts only if a larger share
-/// of it ran in partial waves than of the other arm, or, without one, of the code around it.
+/// The value of the condition on the arm where this branch splits waves most.
 pub fn divergent_arm(branch: &Branch) -> Option<(bool, Lanes)> {
-    const MARGIN: f64 = 0.01;
-    let waves = branch.waves?;
-    [true, false].into_iter().find_map(|value| {
-        let (arm, other) = (usize::from(!value), usize::from(value));
-        let inherited = match branch.arms[other] {
-            Some(0) => return None,
-            Some(_) => waves.arms[other],
-            None => waves.surroundings,
-        };
-        (waves.arms[arm].partial_share() > inherited.partial_share() + MARGIN)
-            .then_some((value, waves.arms[arm]))
-    })
+    let [if_true, if_false] = branch.divergence?.arms;
+    [(false, if_false), (true, if_true)]
+        .into_iter()
+        .max_by_key(|(_, lanes)| lanes.in_partial_waves)
 }
 
 pub fn divergent_branches(

@@ -83,15 +83,13 @@ pub struct Function {
 pub struct Branch {
     /// How often it was true, and false. `None` is an arm that cannot be taken, as in `while (0)`.
     pub arms: [Option<u64>; 2],
-    pub waves: Option<WaveUse>,
+    pub divergence: Option<Divergence>,
 }
 
-/// Lane counts from the profiles that have uniform counters.
+/// Each arm's lanes, in the instances where that arm splits waves.
 #[derive(Clone, Copy, Default)]
-pub struct WaveUse {
+pub struct Divergence {
     pub arms: [Lanes; 2],
-    /// The code around a branch that has only one arm.
-    pub surroundings: Lanes,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -160,10 +158,9 @@ impl Absorb for Vec<bool> {
     }
 }
 
-impl Absorb for WaveUse {
+impl Absorb for Divergence {
     fn absorb(&mut self, other: &Self) {
         self.arms = [0, 1].map(|arm| self.arms[arm] + other.arms[arm]);
-        self.surroundings = self.surroundings + other.surroundings;
     }
 }
 
@@ -173,7 +170,7 @@ impl Absorb for Branch {
             .iter_mut()
             .zip(&other.arms)
             .for_each(|(arm, more)| arm.absorb(more));
-        self.waves.absorb(&other.waves);
+        self.divergence.absorb(&other.divergence);
     }
 }
 
