@@ -1,3 +1,0 @@
-pub fn run(_arguments: &[String]) -> anyhow::Result<()> {
-    anyhow::bail!("not written yet")
-}

@@ -1,0 +1,161 @@
+//! `cargo xtask bench kernels`: what each counter mode costs on an NVIDIA GPU, and what PGO gains.
+
+mod agreement;
+mod chart;
+mod times;
+
+use crate::environment::{Choice, Environment};
+use crate::process;
+use anyhow::{Context, Result, bail, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const USAGE: &str =
+    "usage: cargo xtask bench kernels                       everything, on this machine's GPU
+       cargo xtask bench kernels build BUNDLE [BUILD…]  then, beside a GPU: BUNDLE/run.sh RESULTS
+       cargo xtask bench kernels optimise BUNDLE RESULTS  adds the build that uses those profiles
+       cargo xtask bench kernels report RESULTS [CHART.svg]";
+
+const PROGRAMS: [&str; 3] = ["plain", "cub", "further"];
+const ARCHITECTURE_VARIABLE: &str = "GPU_PGO_BENCH_ARCH";
+
+const BASELINE: &str = "none";
+const OPTIMISED: &str = "use";
+const PGO: &[&str] = &["-fprofile-generate"];
+/// CUB lies among the system headers.
+const COVERAGE: &[&str] = &[
+    "-fprofile-instr-generate",
+    "-fcoverage-mapping",
+    "-mllvm",
+    "-system-headers-coverage",
+];
+
+/// Name, the wrapper's options, the compiler's.
+const BUILDS: [(&str, &[&str], &[&str]); 8] = [
+    (BASELINE, &[], &[]),
+    ("pgo-wave", &["--counters=wave"], PGO),
+    ("pgo-sampled", &["--counters=wave", "--sample=8"], PGO),
+    ("pgo-fast", &["--counters=fast"], PGO),
+    ("pgo-hit", &["--counters=hit"], PGO),
+    ("cov-wave", &["--counters=wave"], COVERAGE),
+    ("cov-fast", &["--counters=fast"], COVERAGE),
+    ("cov-hit", &["--counters=hit"], COVERAGE),
+];
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let environment = || Environment::prepare(Choice::default());
+    match arguments[..] {
+        [] => run_here(&environment()?),
+        ["build", bundle, ref only @ ..] => build(&environment()?, bundle.as_ref(), only),
+        ["optimise", bundle, results] => {
+            optimise(&environment()?, bundle.as_ref(), results.as_ref())
+        }
+        ["report", results] => report(&environment()?, results.as_ref(), None),
+        ["report", results, chart] => {
+            report(&environment()?, results.as_ref(), Some(chart.as_ref()))
+        }
+        _ => bail!(USAGE),
+    }
+}
+
+fn run_here(environment: &Environment) -> Result<()> {
+    ensure!(
+        process::find("nvidia-smi").is_some(),
+        "this machine has no NVIDIA driver\n{USAGE}"
+    );
+    let bundle = crate::workspace().join("target/bench-kernels");
+    let results = bundle.join("results");
+    let measure = || process::run(Command::new(bundle.join("run.sh")).arg(&results));
+    build(environment, &bundle, &[])?;
+    measure()?;
+    optimise(environment, &bundle, &results)?;
+    measure()?;
+    report(environment, &results, None)
+}
+
+fn sources() -> PathBuf {
+    crate::workspace().join("benchmarks/kernels")
+}
+
+fn build(environment: &Environment, bundle: &Path, only: &[&str]) -> Result<()> {
+    let names = BUILDS.map(|(name, ..)| name);
+    if let Some(unknown) = only.iter().find(|name| !names.contains(name)) {
+        bail!("unknown build `{unknown}`; there are {}", names.join(", "));
+    }
+    fs::create_dir_all(bundle.join("bin"))?;
+    fs::copy(sources().join("run.sh"), bundle.join("run.sh"))?;
+    for (name, options, flags) in BUILDS {
+        if only.is_empty() || only.contains(&name) {
+            for program in PROGRAMS {
+                process::run(compiler(environment, bundle, program, name, options).args(flags))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn optimise(environment: &Environment, bundle: &Path, results: &Path) -> Result<()> {
+    for program in PROGRAMS {
+        let profile = bundle.join(format!("{program}.profdata"));
+        let raw = device_profile(&round_folder(results, program, "pgo-fast", 1))?;
+        process::run(
+            environment
+                .command("llvm-profdata")
+                .arg("merge")
+                .arg(raw)
+                .arg("-o")
+                .arg(&profile),
+        )?;
+        let mut compiler = compiler(environment, bundle, program, OPTIMISED, &[]);
+        process::run(
+            compiler
+                .arg("-Xarch_device")
+                .arg(format!("-fprofile-use={}", profile.display())),
+        )?;
+    }
+    Ok(())
+}
+
+fn compiler(
+    environment: &Environment,
+    bundle: &Path,
+    program: &str,
+    build: &str,
+    options: &[&str],
+) -> Command {
+    eprintln!("building {program}.{build}");
+    let architecture = std::env::var(ARCHITECTURE_VARIABLE).unwrap_or_else(|_| "sm_90".into());
+    let mut command = environment.command("gpu-pgo");
+    command
+        .arg("cc")
+        .args(options)
+        .args(["clang++", "-O3", "-w", "-s"]);
+    command.arg(format!("--offload-arch={architecture}"));
+    command.arg(sources().join(format!("{program}.cu")));
+    command.args(["-lcudart_static", "-ldl", "-lrt", "-pthread", "-o"]);
+    command.arg(bundle.join(format!("bin/{program}.{build}")));
+    command
+}
+
+fn round_folder(results: &Path, program: &str, build: &str, round: u32) -> PathBuf {
+    results.join(format!("{program}.{build}/{round}"))
+}
+
+fn device_profile(folder: &Path) -> Result<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut files = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("sm_"));
+    let file = files.next().map(|entry| entry.path());
+    file.with_context(|| format!("no device profile in {}", folder.display()))
+}
+
+fn report(environment: &Environment, results: &Path, chart: Option<&Path>) -> Result<()> {
+    let table = times::Table::read(results)?;
+    println!("{table}");
+    if let Some(path) = chart {
+        fs::write(path, chart::draw(&table))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    agreement::check(environment, results)
+}
