@@ -21,7 +21,7 @@
 enum State { Launched, Waiting, Released };
 static int *state;
 
-__attribute__((no_profile_instrument_function)) __device__ __noinline__ void
+__attribute__((no_profile_instrument_function)) __device__ __forceinline__ void
 waitForHost(int *state) {
   __threadfence_system();
   __atomic_store_n(state, Waiting, __ATOMIC_SEQ_CST);

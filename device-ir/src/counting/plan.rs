@@ -237,7 +237,15 @@ impl Plan {
                 None => self.direct.extend(tallies),
             }
         }
-        for tallies in single.chunks(WORD_TALLIES).map(<[Tally]>::to_vec) {
+        // A loop that may never end must not hold back the counts from before it.
+        let polling = shape.polling_loops();
+        let polls_before = |tally: &Tally| {
+            let rank = shape.flow.rank[tally.steps[0].block];
+            polling.iter().filter(|&&header| header < rank).count()
+        };
+        let stretches = single.chunk_by(|one, next| polls_before(one) == polls_before(next));
+        let words = stretches.flat_map(|stretch| stretch.chunks(WORD_TALLIES));
+        for tallies in words.map(<[Tally]>::to_vec) {
             match last_places(&tallies) {
                 Some(flushes) if tallies.len() > 1 => self.words.push(Word { tallies, flushes }),
                 _ => self.direct.extend(tallies),

@@ -149,6 +149,17 @@ impl Shape {
         self.flow.follower[self.flow.preheader(index)?]
     }
 
+    /// The ranks of the loops that watch memory, which is how a persistent kernel waits.
+    pub(super) fn polling_loops(&self) -> Vec<usize> {
+        let polls = |&block: &usize| {
+            let mut instructions = self.blocks[block].instructions().into_iter();
+            instructions.any(|at| at.is(Opcode::LOAD) && at.is_volatile_or_atomic())
+        };
+        let roots = self.flow.loops.iter().filter(|each| each.parent.is_none());
+        let polling = roots.filter(|each| each.blocks.iter().any(polls));
+        polling.map(|each| self.flow.rank[each.header]).collect()
+    }
+
     /// Whether threads in this block might be waiting for other threads.
     pub(super) fn may_wait_in(&self, module: Module, block: usize) -> bool {
         let mut instructions = self.blocks[block].instructions().into_iter();

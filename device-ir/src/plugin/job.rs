@@ -29,6 +29,8 @@ pub(crate) struct Job {
     /// Absent for standard output.
     pub(crate) output: Option<PathBuf>,
     pub(crate) mode: Mode,
+    /// Whether clang places the counters, before any optimisation.
+    pub(crate) front_end: bool,
     /// One block in this many is counted. A power of two.
     pub(crate) sample: u32,
     /// As in `sm_90`.
@@ -113,6 +115,7 @@ impl Job {
             product,
             output: output.map(PathBuf::from),
             mode,
+            front_end: has("-fprofile-instrument=clang"),
             sample,
             processor: text("-target-cpu").unwrap_or_default().into(),
             optimisation: optimisation.unwrap_or("O0").into(),

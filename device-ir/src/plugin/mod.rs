@@ -12,7 +12,7 @@ pub(crate) use job::{Job, Mode, Product};
 
 use crate::llvm::{self, Machine, Module};
 use crate::{Vendor, rewrite};
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
@@ -75,15 +75,32 @@ fn start() -> Result<(), String> {
     let Some(job) = JOB.get_or_init(|| job) else {
         return Ok(());
     };
-    if job.mode == Mode::Hit && !job.host {
-        // The driver has no way to give this to the device's compile alone. clang's own single-byte
-        // coverage is not used: it cannot tell whether a `case` was ever passed over.
-        llvm::set_options(&[c"-pgo-block-coverage"]);
+    if !job.host {
+        llvm::set_options(&device_options(job));
     }
     match job.product {
         Product::Bitcode | Product::Text => output::rewrite_after_compile(job),
         Product::Code => Ok(()),
     }
+}
+
+/// LLVM's options that the driver has no way to give to the device's compile alone.
+fn device_options(job: &Job) -> Vec<&'static CStr> {
+    let mut options = Vec::new();
+    if job.mode == Mode::Hit {
+        // clang's own single-byte coverage is not used: it cannot tell whether a `case` was ever
+        // passed over.
+        options.push(c"-pgo-block-coverage");
+    }
+    if job.vendor == Vendor::Nvidia && job.front_end && job.mode != Mode::Wave {
+        // The updates make a loop look three times its size. If it then stays rolled, the arrays
+        // that it indexes move from registers to memory.
+        options.extend([
+            c"-unroll-threshold-default=450",
+            c"-unroll-threshold-aggressive=900",
+        ]);
+    }
+    options
 }
 
 /// A unit that was not rewritten as asked must not pass for one that was.

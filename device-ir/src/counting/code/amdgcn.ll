@@ -45,6 +45,11 @@ define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
   ret void
 }
 
+define i32 @.peek(ptr addrspace(1) %cell) #0 {
+  %seen = load atomic i32, ptr addrspace(1) %cell unordered, align 4, !tbaa !0
+  ret i32 %seen
+}
+
 define i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
   %read = call i32 @llvm.amdgcn.readlane.i32(i32 %value, i32 %lane)
   ret i32 %read

@@ -209,7 +209,7 @@ define void @.publish(i32 %bits, i32 %cell) #0 {
 entry:
   %pointer = call ptr @.cell(i32 %cell)
   %global = addrspacecast ptr %pointer to ptr addrspace(1)
-  %seen = load atomic i32, ptr addrspace(1) %global unordered, align 4, !tbaa !0
+  %seen = call i32 @.peek(ptr addrspace(1) %global)
   %unseen = xor i32 %seen, -1
   %new = and i32 %bits, %unseen
   %some = icmp ne i32 %new, 0

@@ -55,6 +55,12 @@ define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
   ret void
 }
 
+; LLVM's atomic loads pass the multiprocessor's cache, and every warp would queue at one address.
+define i32 @.peek(ptr addrspace(1) %cell) #0 {
+  %seen = call i32 asm sideeffect "ld.global.ca.b32 $0, [$1];", "=r,l"(ptr addrspace(1) %cell) #1
+  ret i32 %seen
+}
+
 define i32 @.union_by_instruction(i64 %mask, i32 %value) #0 {
   %mask32 = trunc i64 %mask to i32
   %union = call i32 @llvm.nvvm.redux.sync.or(i32 %value, i32 %mask32)
