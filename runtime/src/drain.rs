@@ -95,6 +95,6 @@ pub fn wait_for_kernels(occasion: Occasion) {
 pub fn warn_of_running_kernel() {
     let limit = settings::get().wait;
     warn!(
-        "a kernel is still running after {limit:?}, so its counts are only those made so far; GPU_PGO_WAIT sets that time"
+        "a kernel is still running after {limit:?}, so only the counts that it has stored are written; GPU_PGO_WAIT sets that time"
     );
 }

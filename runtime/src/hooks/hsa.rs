@@ -82,6 +82,15 @@ hook!(NEXT_QUEUE_DESTROY, fn hsa_queue_destroy(queue: *mut abi::Queue) |_hsa, ne
     next()
 });
 
+/// Only for imports; a tool is not bound, or is closed, until `OnLoad`.
+unsafe extern "C" fn hsa_init() -> Status {
+    let Some(hsa) = Hsa::bound() else {
+        return abi::HSA_STATUS_ERROR_NOT_INITIALIZED;
+    };
+    // SAFETY: the program asked for this.
+    amd::while_starting(hsa, || unsafe { (hsa.hsa_init)() })
+}
+
 /// Only for imports; a tool is told of the last shut-down by `OnUnload`.
 unsafe extern "C" fn hsa_shut_down() -> Status {
     let Some(hsa) = Hsa::bound() else {
@@ -116,6 +125,7 @@ pub fn module_opened(is_first: bool) {
         ),
         (c"hsa_queue_create", hsa_queue_create::<IMPORT> as _),
         (c"hsa_queue_destroy", hsa_queue_destroy::<IMPORT> as _),
+        (c"hsa_init", hsa_init as _),
         (c"hsa_shut_down", hsa_shut_down as _),
     ];
     // SAFETY: each hook has the signature of the function named, and the core is never unloaded.

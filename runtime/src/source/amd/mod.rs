@@ -18,7 +18,7 @@ use crate::sys::os;
 use crate::{Result, guest, settings};
 use hsa_pass::Tally;
 use resident::Residents;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
@@ -31,8 +31,25 @@ static RESIDENTS: Mutex<Residents> = Mutex::new(Residents::new());
 /// Set while HSA must not be called, although it would still say that it is running.
 static IS_CLOSED: AtomicBool = AtomicBool::new(false);
 
+/// The threads that are starting HSA. It says that it is running long before it can be called.
+static STARTERS: AtomicUsize = AtomicUsize::new(0);
+
 fn running() -> Option<&'static Hsa> {
-    Hsa::bound().filter(|hsa| !IS_CLOSED.load(Ordering::Acquire) && hsa.is_started())
+    // In this order, a start that begins between two of the questions is noticed.
+    Hsa::bound().filter(|hsa| {
+        !IS_CLOSED.load(Ordering::Acquire)
+            && hsa.is_started()
+            && STARTERS.load(Ordering::SeqCst) == 0
+    })
+}
+
+/// Keeps drains away while the program's call may be starting HSA.
+pub fn while_starting<T>(hsa: &Hsa, call: impl FnOnce() -> T) -> T {
+    let starters = usize::from(!hsa.is_started());
+    STARTERS.fetch_add(starters, Ordering::SeqCst);
+    let outcome = call();
+    STARTERS.fetch_sub(starters, Ordering::SeqCst);
+    outcome
 }
 
 fn lock_running() -> Result<Option<(MutexGuard<'static, Residents>, Loader)>> {

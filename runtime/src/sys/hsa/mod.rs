@@ -20,6 +20,7 @@ functions! {
     pub(crate) struct Hsa {
         hsa_system_get_info: fn(u32, *mut c_void) -> Status,
         hsa_system_get_major_extension_table: fn(u16, u16, usize, *mut c_void) -> Status,
+        hsa_init: fn() -> Status,
         hsa_shut_down: fn() -> Status,
         hsa_iterate_agents: fn(Visit, *mut c_void) -> Status,
         hsa_agent_get_info: fn(Handle, u32, *mut c_void) -> Status,
