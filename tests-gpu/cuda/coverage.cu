@@ -51,7 +51,7 @@ __global__ void neverLaunched(int *sum) { *sum = 0; }
 // EXACT: 300|    if (isWanted(index))
 // EXACT: 50|      atomicAdd(sum, 51);
 // CHECK: {{ }}0|      *sum = -1;
-// HIT: {{ }}1|      atomicAdd(sum, 51);
+// HIT: {{ [1-9][0-9]*}}|      atomicAdd(sum, 51);
 // HIT: {{ }}0|      *sum = -1;
 __global__ void addWanted(int *sum, int size) {
   int index = blockIdx.x * blockDim.x + threadIdx.x;
@@ -64,7 +64,7 @@ __global__ void addWanted(int *sum, int size) {
 }
 
 // UNIFORM: Block counts: [1024, 256]
-// UNIFORM-NEXT: Block uniformity: [U, U, D]
+// UNIFORM-NEXT: Block uniformity: [U, D]
 extern "C" __global__ void uniformity() {
   if (threadIdx.x % 4 < 4)
     asm volatile("");

@@ -6,8 +6,8 @@
 // DEFINE: %{build} = %clangxx --offload-arch=%cuda_arch -O1 -fprofile-instr-generate
 // RUN: %{build} -c %s -o main.o
 // RUN: %{build} -c %S/Inputs/library.cu -DKERNEL=other -o other.o
-// RUN: %{build} main.o other.o -o %t -L%cuda_lib_path -lcudart_static
-// RUN: %{build} main.o other.o -o %t.shared -L%cuda_lib_path -lcudart -Wl,-rpath,%cuda_lib_path
+// RUN: %{build} other.o main.o -o %t -L%cuda_lib_path -lcudart_static
+// RUN: %{build} other.o main.o -o %t.shared -L%cuda_lib_path -lcudart -Wl,-rpath,%cuda_lib_path
 
 // RUN: %{scenario} "The exit status is the program's" \
 // RUN:   work=100,25 files=1 status=42 -- %run %t launch=1 exit=42
@@ -38,7 +38,7 @@
 // RUN: %{scenario} "Launches from an atexit handler and a static destructor" \
 // RUN:   work=700,175 -- %run %t launch=1 at_exit=2 in_destructor=4
 // RUN: %{scenario} "The first launch is in a constructor" \
-// RUN:   work=300,75 -- env BLOCKS_IN_CONSTRUCTOR=1 %run %t launch=2
+// RUN:   other=100,25 work=200,50 -- env BLOCKS_IN_CONSTRUCTOR=1 %run %t launch=2
 // RUN: %{scenario} "The first launch is in an atexit handler" \
 // RUN:   work=200,50 -- %run %t allocate at_exit=2
 // RUN: %{scenario} "Fork before and after the first use" \
@@ -160,9 +160,9 @@ STEP(in_destructor) {
   } launcher{number};
 }
 
-// After clang's own constructor, which registers the unit's kernels.
+// clang registers a unit's kernels after its constructors, so this launches an earlier unit's.
 extern "C" void launchEarly() {
   if (const char *blocks = getenv("BLOCKS_IN_CONSTRUCTOR"))
-    launch(atoi(blocks));
+    REQUIRE(launch_other(atoi(blocks)) == 0);
 }
 static int earlyLaunch = (launchEarly(), 0);

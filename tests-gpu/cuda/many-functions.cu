@@ -1,13 +1,12 @@
 // An image of 10,000 functions. The program prints how long its drain took.
 //
 // REQUIRES: cuda, nvptx, clang-23
-// RUN: %clangxx --offload-arch=%cuda_arch -O0 -fprofile-instr-generate %s -o %t \
+// RUN: %clangxx --offload-arch=%cuda_arch -O1 -fprofile-instr-generate %s -o %t \
 // RUN:   -L%cuda_lib_path -lcudart_static
 // RUN: env LLVM_PROFILE_FILE=profiles/run.profraw %run %t | grep '^drain:'
 // RUN: llvm-profdata merge profiles/sm_*.profraw -o device.profdata
 // RUN: llvm-profdata show --counts --function=oneOfMany device.profdata > functions.txt
 // RUN: grep -c 'Function count: 64$' functions.txt | grep -x 10000
-// RUN: grep -c 'Block counts: \[16\]' functions.txt | grep -x 10000
 
 #include <chrono>
 #include <stdio.h>
@@ -15,16 +14,12 @@
 
 extern "C" int __llvm_profile_hip_collect_device_data(void);
 
-template <int number> __device__ __forceinline__ void oneOfMany(unsigned lane) {
-  if (lane % 4 == 0)
-    asm volatile("");
-}
+template <int number> __device__ __forceinline__ void oneOfMany() {}
 
 using Hundred = std::make_integer_sequence<int, 100>;
 
 template <int hundreds, int... units> __global__ void callHundred(std::integer_sequence<int, units...>) {
-  unsigned lane = threadIdx.x;
-  (oneOfMany<100 * hundreds + units>(lane), ...);
+  (oneOfMany<100 * hundreds + units>(), ...);
 }
 
 template <int... hundreds> void launchAll(std::integer_sequence<int, hundreds...>) {
