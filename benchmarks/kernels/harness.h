@@ -17,6 +17,9 @@ inline void check(cudaError_t status, const char *what) {
   exit(1);
 }
 
+// A run that compares counts, or is under a profiler, launches each kernel once.
+inline bool is_timed() { return !getenv("UNTIMED"); }
+
 __host__ __device__ inline uint32_t scramble(uint32_t x) {
   x = (x ^ (x >> 16)) * 0x45d9f3bu + 1;
   x = (x ^ (x >> 15)) * 0x2c1b3c6du;
@@ -56,8 +59,7 @@ template <typename T> struct Buffer {
 
 template <typename T, typename Launch>
 void measure(const char *name, const Buffer<T> &output, Launch launch) {
-  // A profiler wants one launch of each kernel.
-  const int launches = getenv("ONE_LAUNCH") ? 1 : 9;
+  const int launches = is_timed() ? 9 : 1;
   std::vector<cudaEvent_t> events(launches + 1);
   for (cudaEvent_t &event : events)
     CHECK(cudaEventCreate(&event));

@@ -42,9 +42,10 @@ __global__ void mandelbrot(int *out, int side, int limit) {
   float cx = 3.0f * (i % side) / side - 2, cy = 3.0f * (i / side) / side - 1.5f;
   float x = 0, y = 0;
   int steps = 0;
-  while (steps < limit && x * x + y * y < 4) {
-    float next = x * x - y * y + cx;
-    y = 2 * x * y + cy;
+  // Fused by hand, so that every build rounds alike and takes the same branches.
+  while (steps < limit && fmaf(x, x, y * y) < 4) {
+    float next = fmaf(x, x, fmaf(-y, y, cx));
+    y = fmaf(2 * x, y, cy);
     x = next;
     steps++;
   }

@@ -63,8 +63,12 @@ pub fn check(environment: &Environment, results: &Path) -> Result<()> {
                     &round_folder(results, program, &format!("{kind}-{mode}"), round),
                 )
             };
-            let (wave, fast, hit) = (read("wave", 1)?, read("fast", 1)?, read("hit", 1)?);
-            let (wave_again, fast_again) = (read("wave", 2)?, read("fast", 2)?);
+            let (wave, fast, hit) = (
+                read("wave", "counts-1")?,
+                read("fast", "counts-1")?,
+                read("hit", "counts-1")?,
+            );
+            let (wave_again, fast_again) = (read("wave", "counts-2")?, read("fast", "counts-2")?);
             let (mut equal, mut racing, mut other_uniform) = (0, 0, 0);
             for (name, exact) in &wave {
                 let lacking = || format!("the builds of {program} differ in having {name}");

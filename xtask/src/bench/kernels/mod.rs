@@ -99,7 +99,7 @@ fn build(environment: &Environment, bundle: &Path, only: &[&str]) -> Result<()> 
 fn optimise(environment: &Environment, bundle: &Path, results: &Path) -> Result<()> {
     for program in PROGRAMS {
         let profile = bundle.join(format!("{program}.profdata"));
-        let raw = device_profile(&round_folder(results, program, "pgo-fast", 1))?;
+        let raw = device_profile(&round_folder(results, program, "pgo-fast", "times-1"))?;
         process::run(
             environment
                 .command("llvm-profdata")
@@ -139,7 +139,7 @@ fn compiler(
     command
 }
 
-fn round_folder(results: &Path, program: &str, build: &str, round: u32) -> PathBuf {
+fn round_folder(results: &Path, program: &str, build: &str, round: &str) -> PathBuf {
     results.join(format!("{program}.{build}/{round}"))
 }
 

@@ -30,10 +30,10 @@ struct Measurement {
 
 /// The better of the two rounds.
 fn measurements(results: &Path, build: &str) -> Result<Vec<Measurement>> {
-    let round = |number| -> Result<Vec<Measurement>> {
+    let round = |name| -> Result<Vec<Measurement>> {
         let mut all = Vec::new();
         for program in PROGRAMS {
-            let path = round_folder(results, program, build, number).join("times.txt");
+            let path = round_folder(results, program, build, name).join("times.txt");
             let text = fs::read_to_string(&path)
                 .with_context(|| format!("cannot read {}", path.display()))?;
             for line in text.lines() {
@@ -50,7 +50,11 @@ fn measurements(results: &Path, build: &str) -> Result<Vec<Measurement>> {
             true => one,
             false => other,
         };
-    Ok(round(1)?.into_iter().zip(round(2)?).map(better).collect())
+    Ok(round("times-1")?
+        .into_iter()
+        .zip(round("times-2")?)
+        .map(better)
+        .collect())
 }
 
 fn parse(line: &str) -> Option<Measurement> {
@@ -78,7 +82,7 @@ impl Table {
             .chain([OPTIMISED])
             .collect();
         builds.retain(|&build| {
-            build != BASELINE && round_folder(results, PROGRAMS[0], build, 1).exists()
+            build != BASELINE && round_folder(results, PROGRAMS[0], build, "times-1").exists()
         });
         for build in &builds {
             let measured = measurements(results, build)?;
