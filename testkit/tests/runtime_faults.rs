@@ -62,6 +62,7 @@ fn any_call_may_fail() {
             (PROGRAM_STATUS, ""),
             "{run}"
         );
+        assert!(!function.starts_with("hip") || injected(&outcome.stderr).contains(&function));
         if sandbox.attempt("ls gfx*").status == 0 {
             assert_eq!(sandbox.counts("gfx*").of("linked"), [64], "{run}");
         } else {

@@ -1,0 +1,87 @@
+//! The rewrite as a part of a compile. Nothing runs here.
+
+use crate::{COVERAGE, PGO};
+use gpu_pgo_testkit::Sandbox;
+
+const DEVICE_ONLY: &str = "--offload-device-only -nogpuinc -nogpulib -w";
+const KERNEL: &str =
+    "__attribute__((global)) void kernel(int *p) { while (*p) p += *p; *p = 1; }\n";
+
+#[test]
+fn the_option_beats_the_variable_and_both_are_checked() {
+    let sandbox = Sandbox::llvm(23);
+    sandbox.write("a.hip", KERNEL);
+    let compile = |variables: &str, options: &str| {
+        sandbox.attempt(&format!(
+            "{variables} gpu-pgo cc {options} clang++ --offload-arch=gfx90a {DEVICE_ONLY} {PGO} -O2 -S -emit-llvm a.hip -o -"
+        ))
+    };
+    for (variables, options, label) in [
+        ("", "", "counters=fast sample=1"),
+        (
+            "GPU_PGO_COUNTERS=hit GPU_PGO_SAMPLE=8",
+            "",
+            "counters=hit sample=8",
+        ),
+        (
+            "GPU_PGO_COUNTERS=hit",
+            "--counters=wave --sample=2",
+            "counters=wave sample=2",
+        ),
+    ] {
+        assert!(
+            compile(variables, options).stdout.contains(label),
+            "{label}"
+        );
+    }
+    for (variables, options, named) in [
+        ("", "--counters=quick", "`quick`"),
+        ("GPU_PGO_COUNTERS=quick", "", "GPU_PGO_COUNTERS"),
+        ("", "--sample=6", "power of two"),
+    ] {
+        let outcome = compile(variables, options);
+        assert!(
+            outcome.status != 0 && outcome.stderr.contains(named),
+            "{outcome:?}"
+        );
+    }
+}
+
+#[test]
+fn a_failed_compile_keeps_its_message_and_leaves_no_output() {
+    let sandbox = Sandbox::llvm(23);
+    sandbox.write("a.hip", format!("{KERNEL}int broken = nowhere;"));
+    let outcome = sandbox.attempt(&format!(
+        "gpu-pgo cc clang++ --offload-arch=gfx90a {DEVICE_ONLY} {PGO} -c -emit-llvm a.hip -o a.bc"
+    ));
+    assert_eq!(outcome.status, 1);
+    assert_eq!(outcome.stderr.matches("undeclared identifier").count(), 1);
+    assert!(!sandbox.path("a.bc").exists());
+}
+
+#[test]
+fn a_cuda_kernel_still_fits_a_block_of_1024_threads() {
+    let sandbox = Sandbox::llvm(23);
+    let registers = |flags: &str| -> u32 {
+        let outcome = sandbox.run(&format!(
+            "gpu-pgo cc clang++ --offload-arch=sm_90 --offload-device-only -nogpuinc -w -O3 {flags} -Xcuda-ptxas -v \
+             -c $FIXTURES/counters/registers.cu -o a.cubin 2>&1 | sed -n \"/entry function 'crowded'/,/Used/p\""
+        ));
+        let count = outcome.stdout.split("Used ").nth(1).unwrap();
+        count.split(' ').next().unwrap().parse().unwrap()
+    };
+    assert!((56..=64).contains(&registers("")));
+    assert!(registers(COVERAGE) <= 64);
+}
+
+#[test]
+fn older_nvidia_gpus_get_code_that_assembles() {
+    let sandbox = Sandbox::llvm(23);
+    sandbox.write("a.cu", KERNEL);
+    for mode in ["wave", "fast", "hit"] {
+        sandbox.run(&format!(
+            "gpu-pgo cc --counters={mode} --sample=2 clang++ --offload-arch=sm_60 --offload-device-only -nogpuinc \
+             -w -O2 -g {PGO} -c a.cu -o a.cubin; grep -q counters={mode} a.cubin"
+        ));
+    }
+}
