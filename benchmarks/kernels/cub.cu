@@ -3,9 +3,11 @@
 
 // CUB sizes some grids by the registers that a kernel takes. Counts can only be compared if every
 // build launches the same grid.
-template <typename Kernel> cudaError_t occupancy(int *blocks, Kernel kernel, int threads, size_t shared) {
+template <typename Kernel>
+cudaError_t occupancy(int *blocks, Kernel kernel, int threads, size_t shared) {
   *blocks = 2;
-  return is_timed() ? cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared) : cudaSuccess;
+  return is_timed() ? cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared)
+                    : cudaSuccess;
 }
 #define cudaOccupancyMaxActiveBlocksPerMultiprocessor occupancy
 

@@ -20,7 +20,9 @@ __global__ void transpose(const float *in, float *out, int side) {
 
 __global__ void n_body(const float *places, int n, float *out) {
   __shared__ float3 others[BLOCK];
-  auto place = [&](int i) { return make_float3(places[3 * i], places[3 * i + 1], places[3 * i + 2]); };
+  auto place = [&](int i) {
+    return make_float3(places[3 * i], places[3 * i + 1], places[3 * i + 2]);
+  };
   float3 me = place(thread_index());
   float pull = 0;
   for (int start = 0; start < n; start += BLOCK) {
@@ -73,7 +75,8 @@ __global__ void convolution(const float *in, int side, int radius, float *out) {
 
 __device__ float normal_below(float x) {
   float k = 1 / (1 + 0.2316419f * fabsf(x));
-  float series = k * (0.3193815f + k * (-0.3565638f + k * (1.781478f + k * (-1.821256f + k * 1.330274f))));
+  float series =
+      k * (0.3193815f + k * (-0.3565638f + k * (1.781478f + k * (-1.821256f + k * 1.330274f))));
   float tail = 0.3989423f * expf(-0.5f * x * x) * series;
   if (x > 0)
     return 1 - tail;
@@ -137,17 +140,21 @@ __global__ void edit_distance(const uint32_t *letters, int length, int *out) {
 int main() {
   const int n = 1 << 24, few = 1 << 22, rows = 1 << 20, bodies = 1 << 15;
   Buffer<float> x(n, fraction), y(n, [](uint32_t i) { return fraction(~i); });
-  Buffer<uint32_t> table(few, [](uint32_t i) { return scramble(i) % 4 ? scramble(~i) % 64 + 1 : 0; });
+  Buffer<uint32_t> table(few,
+                         [](uint32_t i) { return scramble(i) % 4 ? scramble(~i) % 64 + 1 : 0; });
   Buffer<float> large(n), pulls(bodies), floats(few);
   Buffer<int> integers(few), short_list(rows);
 
   measure("transpose", large, [&] { transpose<<<dim3(128, 128), dim3(32, 8)>>>(x, large, 4096); });
   measure("n_body", pulls, [&] { n_body<<<bodies / BLOCK, BLOCK>>>(x, bodies, pulls); });
   measure("softmax", large, [&] { softmax<<<4096, BLOCK>>>(x, 4096, large); });
-  measure("convolution", floats, [&] { convolution<<<dim3(64, 256), dim3(32, 8)>>>(x, 2048, 3, floats); });
+  measure("convolution", floats,
+          [&] { convolution<<<dim3(64, 256), dim3(32, 8)>>>(x, 2048, 3, floats); });
   measure("option_price", large, [&] { option_price<<<n / BLOCK, BLOCK>>>(x, y, n, large); });
-  measure("monte_carlo", short_list, [&] { monte_carlo<<<rows / BLOCK, BLOCK>>>(256, short_list); });
-  measure("hash_lookup", integers, [&] { hash_lookup<<<few / BLOCK, BLOCK>>>(table, few - 1, integers); });
+  measure("monte_carlo", short_list,
+          [&] { monte_carlo<<<rows / BLOCK, BLOCK>>>(256, short_list); });
+  measure("hash_lookup", integers,
+          [&] { hash_lookup<<<few / BLOCK, BLOCK>>>(table, few - 1, integers); });
   measure("edit_distance", short_list,
           [&] { edit_distance<<<rows / BLOCK, BLOCK>>>(table, 32, short_list); });
 }

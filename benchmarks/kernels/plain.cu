@@ -265,8 +265,10 @@ int main() {
           [&] { matrix_product<<<dim3(64, 64), dim3(TILE, TILE)>>>(x, y, products, 1024); });
   measure("stencil", large, [&] { stencil<<<dim3(128, 512), dim3(32, 8)>>>(x, large, 4096); });
   measure("histogram", bins, [&] { histogram<<<1024, BLOCK>>>(x, n, bins); });
-  measure("interpreter", states, [&] { interpreter<<<rows / BLOCK, BLOCK>>>(program, 64, states); });
-  measure("ray_tracer", floats, [&] { ray_tracer<<<few / BLOCK, BLOCK>>>(spheres, 32, side, floats); });
+  measure("interpreter", states,
+          [&] { interpreter<<<rows / BLOCK, BLOCK>>>(program, 64, states); });
+  measure("ray_tracer", floats,
+          [&] { ray_tracer<<<few / BLOCK, BLOCK>>>(spheres, 32, side, floats); });
   measure("sparse_product", products,
           [&] { sparse_product<<<rows / BLOCK, BLOCK>>>(starts, columns, x, y, products); });
   measure("bitonic_sort", integers, [&] { bitonic_sort<<<few / BLOCK, BLOCK>>>(keys, integers); });

@@ -6,7 +6,7 @@ mod toolchain;
 
 pub use counts::Counts;
 pub use sandbox::{Outcome, Sandbox};
-pub use toolchain::Toolchain;
+pub use toolchain::{Toolchain, xtask};
 
 use std::path::{Path, PathBuf};
 

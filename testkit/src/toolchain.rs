@@ -10,6 +10,20 @@ pub struct Toolchain {
     variables: BTreeMap<String, String>,
 }
 
+/// `cargo xtask`, in the workspace.
+pub fn xtask() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    // Build scripts watch some of these, and would run again each time they came or went.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
+    cargo.current_dir(crate::workspace()).arg("xtask");
+    cargo
+}
+
 impl Toolchain {
     /// Our commands and LLVM `version`. What is missing is set up, and a failure to is a panic.
     pub fn llvm(version: u32) -> &'static Self {
@@ -26,17 +40,8 @@ impl Toolchain {
     }
 
     fn prepare(options: &str) -> Self {
-        let mut cargo = Command::new(env!("CARGO"));
-        // Build scripts watch some of these, and would run again each time they came or went.
-        for (name, _) in std::env::vars_os() {
-            let text = name.to_string_lossy();
-            if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
-                cargo.env_remove(&name);
-            }
-        }
-        let output = cargo
-            .current_dir(crate::workspace())
-            .args(["xtask", "env"])
+        let output = xtask()
+            .arg("env")
             .args(options.split_whitespace())
             .output()
             .expect("cargo starts");

@@ -161,13 +161,11 @@ fn a_fault_stops_the_program_and_says_where() {
 
 #[test]
 fn statistics_show_which_gpu_did_what() {
-    let script = format!(
-        "echo stale > 'the stats'
-         gpu-pgo emulate --gpus gfx90a,gfx1100 --stats 'the stats' -- env -C / {} last_device launch copies >&2
-         cat 'the stats'",
-        *HIP
-    );
-    let text = Sandbox::llvm(23).run(&script).stdout;
+    let script = r#"clang++ -x hip -O1 --offload-arch=gfx90a,gfx1100 -DNOT_MANAGED "$FIXTURES/emulator/features.hip"
+        echo stale > 'the stats'
+        gpu-pgo emulate --gpus gfx90a,gfx1100 --stats 'the stats' -- env -C / "$PWD/a.out" last_device launch copies >&2
+        cat 'the stats'"#;
+    let text = Sandbox::llvm(23).run(script).stdout;
     let fields = |line| {
         str::split(line, ' ')
             .filter_map(|field| field.split_once('='))

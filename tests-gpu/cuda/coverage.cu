@@ -35,9 +35,7 @@
 // EXACT-NEXT: 301|  return number % 2 == 0 && number % 3 == 0;
 // EXACT: [True: 151, False: 150]
 // EXACT-NEXT: [True: 51, False: 100]
-__host__ __device__ bool isWanted(int number) {
-  return number % 2 == 0 && number % 3 == 0;
-}
+__host__ __device__ bool isWanted(int number) { return number % 2 == 0 && number % 3 == 0; }
 
 // CHECK: {{ }}0|__global__ void neverLaunched
 // HIT: {{ }}0|__global__ void neverLaunched

@@ -68,7 +68,8 @@ STEP(no_device) { REQUIRE(cudaGetDeviceCount(&number) != cudaSuccess); }
 
 STEP(no_context) {
   void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-  auto state = reinterpret_cast<int (*)(int, unsigned *, int *)>(dlsym(driver, "cuDevicePrimaryCtxGetState"));
+  auto state = reinterpret_cast<int (*)(int, unsigned *, int *)>(
+      dlsym(driver, "cuDevicePrimaryCtxGetState"));
   unsigned flags;
   int active;
   REQUIRE(state(0, &flags, &active) == 0 && !active);
@@ -118,7 +119,8 @@ static void runGraph(int blocks, bool collectInCapture) {
 STEP(graph) { runGraph(number, false); }
 STEP(graph_with_collect) { runGraph(number, true); }
 
-__attribute__((no_profile_instrument_function)) __device__ __noinline__ void linger(int milliseconds) {
+__attribute__((no_profile_instrument_function)) __device__ __noinline__ void
+linger(int milliseconds) {
   unsigned long long start, now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
   do

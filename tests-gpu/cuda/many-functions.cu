@@ -18,7 +18,8 @@ template <int number> __device__ __forceinline__ void oneOfMany() {}
 
 using Hundred = std::make_integer_sequence<int, 100>;
 
-template <int hundreds, int... units> __global__ void callHundred(std::integer_sequence<int, units...>) {
+template <int hundreds, int... units>
+__global__ void callHundred(std::integer_sequence<int, units...>) {
   (oneOfMany<100 * hundreds + units>(), ...);
 }
 

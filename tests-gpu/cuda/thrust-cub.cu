@@ -63,12 +63,22 @@ int main() {
   std::partial_sum(numbers.begin(), numbers.end(), sums.begin());
 
   Device input(size), output(size);
-  thrust::tabulate(input.begin(), input.end(), [] __host__ __device__(unsigned index) { return scramble(index); });
+  thrust::tabulate(input.begin(), input.end(),
+                   [] __host__ __device__(unsigned index) { return scramble(index); });
   unsigned *in = input.data().get(), *out = output.data().get();
   int right = 0;
-  right += withScratch([&](void *scratch, size_t &bytes) { return cub::DeviceRadixSort::SortKeys(scratch, bytes, in, out, size); }) && same(output, sorted);
-  right += withScratch([&](void *scratch, size_t &bytes) { return cub::DeviceScan::InclusiveSum(scratch, bytes, in, out, size); }) && same(output, sums);
-  right += withScratch([&](void *scratch, size_t &bytes) { return cub::DeviceReduce::Sum(scratch, bytes, in, out, size); }) && output[0] == sums.back();
+  right += withScratch([&](void *scratch, size_t &bytes) {
+             return cub::DeviceRadixSort::SortKeys(scratch, bytes, in, out, size);
+           }) &&
+           same(output, sorted);
+  right += withScratch([&](void *scratch, size_t &bytes) {
+             return cub::DeviceScan::InclusiveSum(scratch, bytes, in, out, size);
+           }) &&
+           same(output, sums);
+  right += withScratch([&](void *scratch, size_t &bytes) {
+             return cub::DeviceReduce::Sum(scratch, bytes, in, out, size);
+           }) &&
+           output[0] == sums.back();
 
   right += thrust::reduce(input.begin(), input.end()) == sums.back();
   thrust::inclusive_scan(input.begin(), input.end(), output.begin());

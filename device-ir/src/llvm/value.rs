@@ -44,7 +44,8 @@ impl Value {
 
     pub(crate) fn kind(self) -> Kind {
         // The numbers that `LLVMGetValueKind` returns differ between releases.
-        let tests: [(unsafe fn(Ref) -> Ref, Kind); 7] = [
+        type Cast = unsafe fn(Ref) -> Ref;
+        let tests: [(Cast, Kind); 7] = [
             (LLVMIsAInstruction, Kind::Instruction),
             (LLVMIsAFunction, Kind::Function),
             (LLVMIsAGlobalVariable, Kind::Variable),

@@ -6,4 +6,6 @@ mod garbage;
 #[path = "../../../emulator/isa/tests/gpu/rig.rs"]
 mod rig;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = garbage::run(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let _ = garbage::run(bytes);
+});

@@ -9,7 +9,10 @@ libfuzzer_sys::fuzz_target!(|source: &[u8]| {
         ("t", Value::Words(vec![b"/a b/'\"$".to_vec()])),
         ("run", Value::Source(b"env 'x".to_vec())),
     ];
-    let substitutions = Substitutions { fixed, ..Substitutions::default() };
+    let substitutions = Substitutions {
+        fixed,
+        ..Substitutions::default()
+    };
     match Script::parse(source, &features, substitutions) {
         Ok(script) => assert!(script.unsupported.is_some() || !script.run_lines.is_empty()),
         Err(malformed) => assert!((1..=source.len() + 1).contains(&malformed.line)),

@@ -1,12 +1,13 @@
 //! Seeded random kernels. `GPU_PGO_TEST_SEED` moves every test to other programs.
 
+use crate::random::Cycles;
 use crate::{COVERAGE, PGO, build, random, raw, run};
 use gpu_pgo_testkit::Sandbox;
 
-fn with_program(llvm: u32, seed: u64) -> Sandbox {
+fn with_program(llvm: u32, seed: u64, cycles: Cycles) -> Sandbox {
     let shift = std::env::var("GPU_PGO_TEST_SEED").map_or(0, |text| text.parse().unwrap());
     let sandbox = Sandbox::llvm(llvm);
-    sandbox.write("random.hip", random::program(seed + 100 * shift));
+    sandbox.write("random.hip", random::program(seed + 100 * shift, cycles));
     sandbox
 }
 
@@ -65,7 +66,7 @@ fn verdicts(sandbox: &Sandbox, mode: &str) -> Vec<String> {
 
 #[test]
 fn coverage_in_every_mode_is_the_cpus() {
-    let sandbox = with_program(23, 1);
+    let sandbox = with_program(23, 1, Cycles::OneEntry);
     let flags = format!("-O2 {COVERAGE}");
     assert_fast_equals_wave(&sandbox, "gfx90a", &flags);
     assert_equals_the_cpu(&sandbox, "fast");
@@ -82,21 +83,32 @@ fn coverage_in_every_mode_is_the_cpus() {
 
 #[test]
 fn pgo_counts_are_those_of_wave_with_32_lanes() {
-    assert_fast_equals_wave(&with_program(23, 2), "gfx1100", &format!("-O3 {PGO}"));
+    assert_fast_equals_wave(
+        &with_program(23, 2, Cycles::OneEntry),
+        "gfx1100",
+        &format!("-O3 {PGO}"),
+    );
 }
 
 #[test]
 fn pgo_counts_are_those_of_wave_in_relocatable_code() {
     assert_fast_equals_wave(
-        &with_program(23, 3),
+        &with_program(23, 3, Cycles::OneEntry),
         "gfx90a",
         &format!("-O2 -fgpu-rdc {PGO}"),
     );
 }
 
 #[test]
+fn cycles_with_two_entries_count_like_the_cpu() {
+    let sandbox = with_program(23, 1, Cycles::AlsoTwoEntries);
+    build_and_run(&sandbox, "fast", "gfx90a", &format!("-O2 {COVERAGE}"));
+    assert_equals_the_cpu(&sandbox, "fast");
+}
+
+#[test]
 fn clang_22_counts_like_the_cpu() {
-    let sandbox = with_program(22, 5);
+    let sandbox = with_program(22, 5, Cycles::AlsoTwoEntries);
     build_and_run(&sandbox, "fast", "gfx1100", &format!("-O2 {COVERAGE}"));
     sandbox.run("grep -q __gpu_pgo_copies fast");
     assert_equals_the_cpu(&sandbox, "fast");

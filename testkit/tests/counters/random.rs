@@ -12,14 +12,23 @@ struct Writer {
     /// Bounds the calls of a function, and so the running time.
     calls_left: u32,
     names: u32,
+    cycles: Cycles,
 }
 
-pub fn program(seed: u64) -> String {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cycles {
+    OneEntry,
+    /// Which lanes run such a cycle together is the back end's choice.
+    AlsoTwoEntries,
+}
+
+pub fn program(seed: u64, cycles: Cycles) -> String {
     let mut writer = Writer {
         state: seed,
         function: 0,
         calls_left: 0,
         names: 0,
+        cycles,
     };
     let functions: String = (0..FUNCTIONS).map(|index| writer.function(index)).collect();
     let list: Vec<String> = (0..FUNCTIONS)
@@ -136,8 +145,7 @@ impl Writer {
                     "switch ({chooser} % 5) {{\ncase 0: {first}case 1: {second}break;\ncase 3:\nbreak;\ndefault: {third}}}\n"
                 )
             }
-            // A cycle with two ways in.
-            15 if self.below(4) == 0 => {
+            15 if self.below(4) == 0 && self.cycles == Cycles::AlsoTwoEntries => {
                 let (name, condition) = (self.name(), self.condition());
                 format!(
                     "if ({condition})\ngoto inside{name};\ndo {{\nv ^= v >> 5;\ninside{name}:\n{mix}}} while (v % 2);\n"

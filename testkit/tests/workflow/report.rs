@@ -83,20 +83,36 @@ fn clang_22_relocatable_code_in_a_stripped_library() {
 }
 
 #[test]
-fn hit_marks_give_the_same_verdicts_and_are_not_mixed_with_counts() {
+fn hit_mode_gives_the_same_verdicts_and_claims_no_divergence() {
     let sandbox = with_app();
     let exact = report(&sandbox, "app --side host,gfx90a");
     sandbox.run(&format!(
         r#"GPU_PGO_COUNTERS=hit {HIP} --offload-arch=gfx90a {COVERAGE} "$FIXTURES"/workflow/{{main,other}}.hip -o hit
-        gpu-pgo run --emulate gfx90a -- ./hit"#
+        gpu-pgo run --profiles hits --emulate gfx90a -- ./hit"#
     ));
-    let hit = report(&sandbox, "hit");
-    assert_counts(&hit, &[("gfx90a", 1)], |count| count.min(1));
+    let hit = report(&sandbox, "hit --profiles hits");
+    assert_counts(&hit, &[("gfx90a", 1)], |count| count);
     for metric in ["lines", "functions", "branches"] {
         assert_eq!(hit["totals"][metric], exact["totals"][metric], "{metric}");
     }
-    assert_eq!(hit["hottest_lines"], json!([]));
-    assert_eq!(report(&sandbox, "app --side host,gfx90a"), exact);
+    assert_eq!(hit["divergent_branches"], json!([]));
+    assert_says(
+        &hit["notes"].to_string(),
+        &["gfx90a: built with --counters=hit"],
+    );
+}
+
+#[test]
+fn single_byte_counters_are_not_taken_for_counts() {
+    let sandbox = with_app();
+    sandbox.run(&format!(
+        r#"GPU_PGO_COUNTERS=hit {HIP} --offload-arch=gfx90a {COVERAGE} -Xarch_device -mllvm=-enable-single-byte-coverage \
+            "$FIXTURES"/workflow/{{main,other}}.hip -o marks
+        gpu-pgo run --profiles profiles/marks --emulate gfx90a -- ./marks"#
+    ));
+    let marks = report(&sandbox, "marks --profiles profiles/marks");
+    assert_counts(&marks, &[("gfx90a", 1)], |count| count.min(1));
+    assert_eq!(marks["hottest_lines"], json!([]));
     assert_says(
         &sandbox.run("gpu-pgo merge").stderr,
         &["hit marks of LLVM 23 cannot be mixed"],

@@ -63,13 +63,16 @@ STEP(library) {
   CU(cuLibraryGetKernel(reinterpret_cast<CUkernel *>(&function), library, "work"));
 }
 
+STEP(module_only) { CU(cuModuleLoad(&module, text)); }
+
 STEP(unload_module) { CU(cuModuleUnload(module)); }
 STEP(unload_library) { CU(cuLibraryUnload(library)); }
 
 // As programs do that ask the driver for its entry points.
 STEP(unload_module_by_name) {
   CUresult (*unload)(CUmodule);
-  CU(cuGetProcAddress("cuModuleUnload", reinterpret_cast<void **>(&unload), CUDA_VERSION, 0, nullptr));
+  CU(cuGetProcAddress("cuModuleUnload", reinterpret_cast<void **>(&unload), CUDA_VERSION, 0,
+                      nullptr));
   CU(unload(module));
 }
 

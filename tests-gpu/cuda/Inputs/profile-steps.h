@@ -12,9 +12,7 @@ void __llvm_profile_reset_counters(void);
 
 constexpr int blockThreads = 100;
 
-static void collect() {
-  REQUIRE(__llvm_profile_hip_collect_device_data() == 0);
-}
+static void collect() { REQUIRE(__llvm_profile_hip_collect_device_data() == 0); }
 
 STEP(collect) { collect(); }
 STEP(try_collect) { __llvm_profile_hip_collect_device_data(); }

@@ -32,6 +32,10 @@ impl Counting {
     pub fn is_sampled(&self) -> bool {
         self.period > 1
     }
+
+    pub fn ignores_waves(&self) -> bool {
+        self.mode == "hit"
+    }
 }
 
 impl fmt::Display for Counting {

@@ -97,7 +97,7 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
         side.is_device()
             && !parts
                 .iter()
-                .any(|part| part.layer.side == *side && part.is_hit_mode())
+                .any(|part| part.layer.side == *side && part.has_hit_marks())
     };
     let gpu = Coverage::sum(
         sides
@@ -213,7 +213,7 @@ fn notes(parts: &[Measured], system_files: usize) -> Vec<String> {
     let profiled = sides(&|part| !part.groups.is_empty());
     let without_uniform = |part: &Measured| {
         part.layer.side.is_device()
-            && !part.is_hit_mode()
+            && !part.has_hit_marks()
             && part
                 .groups
                 .iter()
@@ -225,8 +225,12 @@ fn notes(parts: &[Measured], system_files: usize) -> Vec<String> {
             "no profile was found, so this code shows as never run. `gpu-pgo doctor BINARY` tells why.",
         ),
         (
-            sides(&|part| part.is_hit_mode()),
-            "built with --counters=hit, so a count only says that the code was reached.",
+            sides(&|part| part.has_hit_marks()),
+            "built with single-byte counters, so a count only says that the code was reached.",
+        ),
+        (
+            sides(&|part| part.layer.ignores_waves),
+            "built with --counters=hit, which does not record divergence.",
         ),
         (
             sides(&|part| part.layer.is_sampled),

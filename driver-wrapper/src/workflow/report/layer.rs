@@ -25,6 +25,8 @@ pub struct Layer {
     /// Unknown in a stripped host binary and in CUDA code.
     pub version: Option<Version>,
     pub is_sampled: bool,
+    /// Its uniform counters are in the profile, and nothing adds to them.
+    pub ignores_waves: bool,
     pub objects: Vec<PathBuf>,
     /// The functions that were emitted, by the hash of their name.
     pub functions: HashMap<u64, Record>,
@@ -44,6 +46,7 @@ impl Layer {
                 .profile_version()
                 .and_then(|word| Version::new(word).ok()),
             is_sampled: false,
+            ignores_waves: false,
             objects: Vec::new(),
             functions: records(elf)
                 .filter(|record| !record.is_placeholder())
@@ -96,11 +99,13 @@ pub fn layers(path: &Path, scratch: &Path) -> Result<Vec<Layer>> {
         let new = Layer {
             objects: vec![file],
             is_sampled: image.counting.as_ref().is_some_and(Counting::is_sampled),
+            ignores_waves: image.counting.as_ref().is_some_and(Counting::ignores_waves),
             ..Layer::new(&binary, image.side(), &image.elf)
         };
         match layers.iter_mut().find(|layer| layer.can_take(&new)) {
             Some(layer) => {
                 layer.is_sampled |= new.is_sampled;
+                layer.ignores_waves |= new.ignores_waves;
                 layer.objects.extend(new.objects);
                 layer.functions.extend(new.functions);
             }

@@ -43,7 +43,7 @@ pub fn export(layer: &Layer, tools: &Tools, profile: &Path) -> Result<Export> {
 }
 
 impl Measured<'_> {
-    pub fn is_hit_mode(&self) -> bool {
+    pub fn has_hit_marks(&self) -> bool {
         self.groups
             .iter()
             .any(|group| group.version.has_byte_counters())
@@ -52,7 +52,7 @@ impl Measured<'_> {
     fn uniform_counts(&self) -> HashMap<u64, UniformCounts> {
         let mut counts: HashMap<_, UniformCounts> = HashMap::new();
         for function in self.groups.iter().flat_map(|group| &group.functions) {
-            if !function.uniform_counters.is_empty() {
+            if !function.uniform_counters.is_empty() && !self.layer.ignores_waves {
                 counts
                     .entry(function.name_ref)
                     .or_default()
@@ -107,7 +107,7 @@ impl Measured<'_> {
             .into_iter()
             .filter(|(_, file)| !file.lines.is_empty())
         {
-            if self.is_hit_mode() {
+            if self.has_hit_marks() {
                 file.keep_only_hits();
             }
             self.coverage
