@@ -48,7 +48,7 @@ fn the_hardware_tests_build_and_run_where_there_is_a_gpu() {
 #[test]
 fn ptxas_takes_the_ptx_of_every_mode_and_level() {
     Sandbox::llvm(23).run(&format!(
-        r#"ptxas=$CUDA_LIB_PATH/../bin/ptxas
+        r#"ptxas=$(dirname "$CUDA_LIB_PATH")/bin/ptxas
         for build in 'wave -O0 {COVERAGE}' 'fast -O3 -fprofile-generate' 'hit -O2 -g {COVERAGE} -fcoverage-mcdc'; do
           GPU_PGO_COUNTERS=${{build%% *}} {CUDA} ${{build#* }} --offload-device-only -S {TESTS}/units.cu -o units.ptx
           grep -q __gpu_pgo_unit units.ptx

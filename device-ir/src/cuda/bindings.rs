@@ -2,13 +2,16 @@
 #![allow(unsafe_code)]
 
 use crate::llvm::sys::{LLVMAddGlobalInAddressSpace, Ref, llvm_functions};
-use crate::llvm::{Linkage, Module, Value};
+use crate::llvm::{Kind, Linkage, Module, Value, list};
 use std::ffi::c_int;
 
 llvm_functions! {
     fn LLVMGetSourceFileName(module: Ref, size: *mut usize) -> *const u8;
     fn LLVMIsAConstantDataArray(value: Ref) -> Ref;
     fn LLVMGetRawDataValues(array: Ref, size: *mut usize) -> *const u8;
+    fn LLVMGetFirstGlobalAlias(module: Ref) -> Ref;
+    fn LLVMGetNextGlobalAlias(alias: Ref) -> Ref;
+    fn LLVMAliasSetAliasee(alias: Ref, target: Ref);
     fn LLVMIsNull(constant: Ref) -> c_int;
 }
 
@@ -20,6 +23,22 @@ impl Module {
             let name = LLVMGetSourceFileName(self.raw, &mut size);
             std::slice::from_raw_parts(name, size).to_vec()
         }
+    }
+
+    pub(super) fn aliases(self) -> Vec<Value> {
+        // SAFETY: the module is live, and the list is read to its end before anything changes.
+        unsafe { list(LLVMGetFirstGlobalAlias(self.raw), LLVMGetNextGlobalAlias) }
+            .map(Value::new)
+            .collect()
+    }
+
+    /// The C API cannot erase an alias. This leaves it for `globaldce`, out of its target's comdat.
+    pub(super) fn abandon_alias(self, alias: Value) {
+        assert_eq!(alias.kind(), Kind::Alias);
+        let nothing = self.add_private(alias.ty().address_space(), self.const_int(8, 0));
+        // SAFETY: a live alias, and a global of its type.
+        unsafe { LLVMAliasSetAliasee(alias.raw, nothing.raw) };
+        alias.set_linkage(Linkage::PRIVATE);
     }
 
     /// A constant made of integers with no padding between them, as it lies in memory.

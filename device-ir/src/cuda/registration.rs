@@ -41,6 +41,12 @@ pub(super) fn remove(module: Module) {
         .global("__llvm_profile_runtime")
         .into_iter()
         .for_each(discard);
+    // A record may point to its function through an alias, and PTX has none for a kernel.
+    for alias in module.aliases() {
+        if alias.name().ends_with(".local") {
+            module.abandon_alias(alias);
+        }
+    }
 }
 
 /// Erases a global that only dead constants still use.

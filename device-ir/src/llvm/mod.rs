@@ -87,7 +87,7 @@ unsafe fn copy_sized_text(data: *const u8, size: usize) -> String {
 ///
 /// # Safety
 /// `next` accepts `first` and every handle that it returns.
-unsafe fn list(first: Ref, next: unsafe fn(Ref) -> Ref) -> impl Iterator<Item = Ref> {
+pub(crate) unsafe fn list(first: Ref, next: unsafe fn(Ref) -> Ref) -> impl Iterator<Item = Ref> {
     let present = |item: Ref| (!item.is_null()).then_some(item);
     // SAFETY: as the caller promises.
     std::iter::successors(present(first), move |&item| present(unsafe { next(item) }))

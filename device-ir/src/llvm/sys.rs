@@ -100,6 +100,7 @@ llvm_functions! {
     fn LLVMTypeOf(value: Ref) -> Ref;
     fn LLVMIsAInstruction(value: Ref) -> Ref;
     fn LLVMIsAFunction(value: Ref) -> Ref;
+    fn LLVMIsAGlobalAlias(value: Ref) -> Ref;
     fn LLVMIsAGlobalVariable(value: Ref) -> Ref;
     fn LLVMIsAConstantExpr(value: Ref) -> Ref;
     fn LLVMIsAConstantInt(value: Ref) -> Ref;

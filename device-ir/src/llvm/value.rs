@@ -13,6 +13,7 @@ pub(crate) struct Value {
 pub(crate) enum Kind {
     Function,
     Variable,
+    Alias,
     Expression,
     Integer,
     Null,
@@ -45,7 +46,8 @@ impl Value {
     pub(crate) fn kind(self) -> Kind {
         // The numbers that `LLVMGetValueKind` returns differ between releases.
         type Cast = unsafe fn(Ref) -> Ref;
-        let tests: [(Cast, Kind); 7] = [
+        let tests: [(Cast, Kind); 8] = [
+            (LLVMIsAGlobalAlias, Kind::Alias),
             (LLVMIsAInstruction, Kind::Instruction),
             (LLVMIsAFunction, Kind::Function),
             (LLVMIsAGlobalVariable, Kind::Variable),
@@ -137,7 +139,10 @@ impl Value {
 /// Variables and functions.
 impl Value {
     fn global(self) -> Ref {
-        assert!(matches!(self.kind(), Kind::Variable | Kind::Function));
+        assert!(matches!(
+            self.kind(),
+            Kind::Variable | Kind::Function | Kind::Alias
+        ));
         self.raw
     }
 

@@ -106,7 +106,7 @@ fn hit_mode_gives_the_same_verdicts_and_claims_no_divergence() {
 fn single_byte_counters_are_not_taken_for_counts() {
     let sandbox = with_app();
     sandbox.run(&format!(
-        r#"GPU_PGO_COUNTERS=hit {HIP} --offload-arch=gfx90a {COVERAGE} -Xarch_device -mllvm=-enable-single-byte-coverage \
+        r#"GPU_PGO_COUNTERS=hit {HIP} --offload-arch=gfx90a {COVERAGE} -Xarch_device -Wp,-mllvm,-enable-single-byte-coverage \
             "$FIXTURES"/workflow/{{main,other}}.hip -o marks
         gpu-pgo run --profiles profiles/marks --emulate gfx90a -- ./marks"#
     ));
