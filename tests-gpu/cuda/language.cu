@@ -8,7 +8,7 @@
 // RUN: %{build} -O0 -fprofile-generate -o %t.unoptimised
 // RUN: %{build} -O2 -g -fprofile-instr-generate -o %t.front-end
 
-// DEFINE: %{counts} = _Z9templatedIiEvT_=100 _Z7inlinedv=200 _Z5twicei=25 _ZN4Even4callEi=50 _ZN3Odd4callEi=50
+// DEFINE: %{counts} = _Z9templatedIiEvT_=100 _Z8ordinaryv=200 _Z5twicei=25 _ZN4Even4callEi=50 _ZN3Odd4callEi=50
 // RUN: %{scenario} "IR counters" level=IR %{counts} -- %run %t.ir
 // RUN: %{scenario} "IR counters at -O0" level=IR %{counts} -- %run %t.unoptimised
 // RUN: %{scenario} "Front-end counters" level=Front-end %{counts} language.cu:_ZL5localv=300 -- %run %t.front-end
@@ -19,14 +19,14 @@ __device__ int results[100];
 __device__ char bytes[100][8];
 
 template <class Number> __global__ void templated(Number number) { results[threadIdx.x] = number; }
-inline __global__ void inlined() { atomicAdd(&results[threadIdx.x], 1); }
+__global__ void ordinary() { atomicAdd(&results[threadIdx.x], 1); }
 static __global__ void local() { atomicAdd(&results[threadIdx.x], 1); }
 
 inline __device__ __noinline__ int twice(int number) { return 2 * number; }
 __device__ int (*volatile indirect)(int) = twice;
 
 struct Base {
-  __device__ virtual int call(int number) = 0;
+  __device__ virtual int call(int number) { return number; }
 };
 struct Even : Base {
   __device__ __noinline__ int call(int number) override { return number + 2; }
@@ -41,7 +41,7 @@ template <class Function> __global__ void apply(Function function) {
 
 int main() {
   templated<<<1, 100>>>(5);
-  inlined<<<2, 100>>>();
+  ordinary<<<2, 100>>>();
   local<<<3, 100>>>();
   apply<<<1, 100>>>([] __device__(int number) {
     Even even;
