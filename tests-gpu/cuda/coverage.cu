@@ -11,7 +11,7 @@
 // DEFINE: %{mode} =
 // DEFINE: %{show} = llvm-profdata merge profiles%{mode}/*.profraw -o all.profdata && \
 // DEFINE:   llvm-cov show %t%{mode} -instr-profile=all.profdata --show-branches=count --show-mcdc %s \
-// DEFINE:   | grep -v '|.*// [A-Z]'
+// DEFINE:   | grep -v '| *// '
 // RUN: env LLVM_PROFILE_FILE=profiles/run.profraw %run %t | FileCheck %s --check-prefix=OUTPUT
 // OUTPUT: sum 2550
 // RUN: ls profiles | FileCheck %s --check-prefix=FILES --match-full-lines --implicit-check-not=profraw
@@ -26,7 +26,7 @@
 // REDEFINE: %{mode} = .hit
 // RUN: env LLVM_PROFILE_FILE=profiles.hit/run.profraw %run %t.hit | FileCheck %s --check-prefix=OUTPUT
 // RUN: llvm-profdata merge profiles.hit/sm_*.profraw -o all.profdata
-// RUN: llvm-cov show %t.hit -instr-profile=all.profdata %s | grep -v '|.*// [A-Z]' | FileCheck %s --check-prefix=HIT
+// RUN: llvm-cov show %t.hit -instr-profile=all.profdata %s | grep -v '| *// ' | FileCheck %s --check-prefix=HIT
 
 #include <stdio.h>
 
@@ -35,7 +35,9 @@
 // EXACT-NEXT: 301|  return number % 2 == 0 && number % 3 == 0;
 // EXACT: [True: 151, False: 150]
 // EXACT-NEXT: [True: 51, False: 100]
-__host__ __device__ bool isWanted(int number) { return number % 2 == 0 && number % 3 == 0; }
+__host__ __device__ bool isWanted(int number) { // On both sides.
+  return number % 2 == 0 && number % 3 == 0;
+}
 
 // CHECK: {{ }}0|__global__ void neverLaunched
 // HIT: {{ }}0|__global__ void neverLaunched

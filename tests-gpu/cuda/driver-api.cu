@@ -27,15 +27,18 @@
 // RUN: %{scenario} "A library in two contexts" \
 // RUN:   work=700,175 -- %run %t device=0 library=../work.cubin launch=1 create_context launch=2 \
 // RUN:   collect launch=4 unload_library _exit
-// RUN: %{scenario} "A library is not loaded into a context that never ran it" \
-// RUN:   work=100,25 -- %run %t device=0 library=../work.cubin launch=1 create_context collect_changes_nothing
-// RUN: %{scenario} "A library that never ran" \
-// RUN:   work=100,25 -- %run %t device=0 library=../work.cubin launch=1 library=../work.cubin collect_changes_nothing
+// RUN: %{scenario} "A library is not loaded into a context that never took its module" \
+// RUN:   work=100,25 -- %run %t device=0 library_only=../work.cubin library_module launch=1 \
+// RUN:   create_context collect_changes_nothing
+// RUN: %{scenario} "A library that the program never used is not loaded" \
+// RUN:   work=100,25 -- %run %t device=0 library=../work.cubin launch=1 library_only=../work.cubin collect_changes_nothing
+// RUN: %{scenario} "A library's kernel that never ran in a context" \
+// RUN:   work=100,25 files=1 -- %run %t device=0 library=../work.cubin launch=1 create_context collect
 // RUN: %{scenario} "A collect does not break a stream capture" \
 // RUN:   work=300,75 -- %run %t device=0 module=../work.cubin launch=1 collect_in_capture launch=2
 // RUN: %if multi-device %{ %{scenario} "Two devices, of which one has no context at first" \
 // RUN:   work=700,175 files=1 -- %run %t device=0 library=../work.cubin launch=1 collect no_context=1 \
-// RUN:   device=1 collect_changes_nothing launch=2 reset_device device=0 launch=4 collect no_context=1 %}
+// RUN:   device=1 collect launch=2 reset_device device=0 launch=4 collect no_context=1 %}
 // RUN: %{scenario} "Code that is not instrumented" \
 // RUN:   files=0 -- %run %t device=0 module=../plain.cubin launch=1 library=../plain.cubin launch=1
 

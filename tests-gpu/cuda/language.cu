@@ -11,7 +11,7 @@
 // DEFINE: %{counts} = _Z9templatedIiEvT_=100 _Z8ordinaryv=200 _Z5twicei=25 _ZN4Even4callEi=50 _ZN3Odd4callEi=50
 // RUN: %{scenario} "IR counters" level=IR %{counts} -- %run %t.ir
 // RUN: %{scenario} "IR counters at -O0" level=IR %{counts} -- %run %t.unoptimised
-// RUN: %{scenario} "Front-end counters" level=Front-end %{counts} language.cu:_ZL5localv=300 -- %run %t.front-end
+// RUN: %{scenario} "Front-end counters" level=Front-end %{counts} _ZL5localv=300 -- %run %t.front-end
 
 #include <new>
 

@@ -38,7 +38,7 @@
 // RUN: %{scenario} "Launches from an atexit handler and a static destructor" \
 // RUN:   work=700,175 -- %run %t launch=1 at_exit=2 in_destructor=4
 // RUN: %{scenario} "The first launch is in a constructor" \
-// RUN:   other=100,25 work=200,50 -- env BLOCKS_IN_CONSTRUCTOR=1 %run %t launch=2
+// RUN:   other=300,75 -- env BLOCKS_IN_CONSTRUCTOR=1 %run %t other=2
 // RUN: %{scenario} "The first launch is in an atexit handler" \
 // RUN:   work=200,50 -- %run %t allocate at_exit=2
 // RUN: %{scenario} "Fork before and after the first use" \
@@ -162,7 +162,7 @@ STEP(in_destructor) {
   } launcher{number};
 }
 
-// clang registers a unit's kernels after its constructors, so this launches an earlier unit's.
+// Only another unit's kernels can be launched this early, and this unit's then never can.
 extern "C" void launchEarly() {
   if (const char *blocks = getenv("BLOCKS_IN_CONSTRUCTOR"))
     REQUIRE(launch_other(atoi(blocks)) == 0);

@@ -1,7 +1,7 @@
 //! The part of the counting code that depends on how many registers it handles.
 //!
-//! Each register holds two 16-bit counts: above, the steps taken with the whole wave; below, the
-//! others. A batch's cells are neighbours and start at `%cell`.
+//! Each register holds two 16-bit counts: above, all steps; below, those taken with the whole
+//! wave. A batch's cells are neighbours and start at `%cell`.
 
 /// `guard.N(watched, danger, cell, registers…)` spills the registers once the watched one has a
 /// bit of `danger`.

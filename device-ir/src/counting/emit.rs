@@ -7,8 +7,8 @@ use super::tally::{Probe, Step, Tally};
 use crate::llvm::{Builder, Value};
 use std::collections::HashMap;
 
-/// What a step adds to a tally's register when the wave is whole, and when it is not.
-const UNITS: [u32; 2] = [1 << 16, 1];
+/// From here on, one look at the wave for a whole row is cheaper than a vote for each step.
+const LONG_ROW: usize = 4;
 
 /// What a probe found.
 #[derive(Clone, Copy)]
@@ -101,17 +101,16 @@ impl<'a> Emitter<'a> {
         finding
     }
 
-    /// Adds one of `units` to the register at the step: the first if the wave is whole.
-    fn step(&mut self, step: &Step, register: Register, units: [u32; 2]) {
+    /// Passes the register through the function `name` at the step.
+    fn step(&mut self, step: &Step, register: Register, name: &str, more: &[Value]) {
         let finding = self.find(step.probe);
         let counts = step.condition.unwrap_or(finding.passes);
-        let [whole, partial] = units.map(|unit| self.number(unit));
         let builder = &self.before(step.at);
         register.update(builder, |old| {
             self.call(
                 builder,
-                "step",
-                &[old, finding.mask, counts, whole, partial],
+                name,
+                &[&[old, finding.mask, counts], more].concat(),
             )
         });
     }
@@ -134,7 +133,8 @@ impl<'a> Emitter<'a> {
         let mut unanimous = 0;
         for (place, tally) in word.tallies.iter().enumerate() {
             let (step, whole) = (&tally.steps[0], 1 << (2 * place));
-            self.step(step, register, [whole, whole << 1]);
+            let bits = [whole, whole << 1].map(|bit| self.number(bit));
+            self.step(step, register, "set_either", &bits);
             if step.condition.is_none() {
                 unanimous |= whole;
             }
@@ -184,22 +184,52 @@ impl<'a> Emitter<'a> {
 
     fn add_steps(&mut self, part: &Part, registers: &[Register]) {
         for (tally, register) in part.tallies.iter().zip(registers) {
-            for step in &tally.steps {
-                self.step(step, *register, UNITS);
+            for row in tally.rows() {
+                if row.len() >= LONG_ROW && self.library.has_redux {
+                    let (builder, bits) = self.gather(row, |place| 1 << place);
+                    register.update(&builder, |old| {
+                        self.call(&builder, "tally_row", &[old, bits])
+                    });
+                    continue;
+                }
+                for step in row {
+                    self.step(step, *register, "tally", &[]);
+                }
             }
         }
+    }
+
+    /// The sum of `worth` over the steps of the row that a lane takes, and the place where it is known.
+    fn gather(&self, row: &[Step], worth: impl Fn(usize) -> u32) -> (Builder, Value) {
+        let sum = self.register(32);
+        sum.clear(&self.before(row[0].at));
+        for (place, step) in row.iter().enumerate() {
+            let builder = &self.before(step.at);
+            let (unit, passes) = (self.number(worth(place)), self.passes(builder, step.probe));
+            sum.update(builder, |old| {
+                self.call(builder, "add_now", &[old, unit, passes])
+            });
+        }
+        let builder = self.before(row[row.len() - 1].at);
+        let sum = sum.get(&builder);
+        (builder, sum)
     }
 
     fn silent(&self, part: &Part, registers: &[Register], flushes: &[Value], bits: u32) {
         let module = self.library.module;
         for (tally, register) in part.tallies.iter().zip(registers) {
             let runs = self.register(bits);
-            for step in &tally.steps {
-                let builder = &self.before(step.at);
-                let counts = step
-                    .condition
-                    .unwrap_or_else(|| self.passes(builder, step.probe));
-                runs.add(builder, builder.resize(counts, module.int(bits)));
+            for row in tally.rows() {
+                let (builder, taken) = match row {
+                    [step] => {
+                        let builder = self.before(step.at);
+                        let counts =
+                            (step.condition).unwrap_or_else(|| self.passes(&builder, step.probe));
+                        (builder, counts)
+                    }
+                    _ => self.gather(row, |_| 1),
+                };
+                runs.add(&builder, builder.resize(taken, module.int(bits)));
             }
             for builder in flushes.iter().map(|&at| self.before(at)) {
                 let no_lanes = module.const_int(64, 0);
@@ -241,8 +271,7 @@ impl<'a> Emitter<'a> {
     fn guard(&self, part: &Part, registers: &[Register], top: Value, clock: Option<usize>) {
         let top = &self.before(top);
         let watched = clock.map_or_else(|| self.register(32), |place| registers[place]);
-        // While both halves of the watched register are below `limit`, fewer than twice as many
-        // iterations have run.
+        // A clock counts the iterations in its upper half, and a register of our own in its lower.
         let most_steps = part.tallies.iter().map(|tally| tally.steps.len()).max();
         let limit = 0x4000 / most_steps.unwrap_or(1).next_power_of_two() as u32;
         let (danger, cell) = (

@@ -13,6 +13,8 @@ const FIRST_WITH_REDUX: u32 = 80;
 
 pub(super) struct Library {
     pub(super) module: Module,
+    /// One instruction combines a value over the wave.
+    pub(super) has_redux: bool,
     cells: Option<String>,
 }
 
@@ -59,6 +61,7 @@ impl Library {
         module.link_text(&text)?;
         Ok(Self {
             module,
+            has_redux,
             cells: placement.map(|placement| placement.name),
         })
     }

@@ -95,7 +95,7 @@ impl Plan {
                     at: first.at,
                     gate: None,
                 };
-                plan.plain.extend(direct.add(probe, 0, &increments));
+                plan.plain.extend(direct.add(probe, 0, 0, &increments));
             }
         }
         plan.direct.extend(direct.all);
@@ -152,7 +152,8 @@ impl Plan {
                 block,
             ));
             let tallies = by_loop.entry(flow.innermost[block]).or_default();
-            self.plain.extend(tallies.add(probe, block, increments));
+            self.plain
+                .extend(tallies.add(probe, block, flow.class[block], increments));
         }
 
         let is_closed: Vec<bool> = (flow.loops.iter())

@@ -10,6 +10,8 @@ use std::collections::HashMap;
 
 /// Keeps what one pass through the code adds to a tally far below 16 bits.
 const MOST_STEPS: usize = 64;
+/// Each takes a bit of one register.
+const MOST_IN_A_ROW: usize = 32;
 
 /// A condition, or its opposite.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,6 +34,8 @@ pub(super) struct Step {
     pub(super) probe: Probe,
     pub(super) at: Value,
     pub(super) block: usize,
+    /// The same for steps whose probes the same threads pass equally often.
+    pub(super) class: usize,
     pub(super) condition: Option<Value>,
 }
 
@@ -58,6 +62,14 @@ impl Tally {
         }
     }
 
+    /// Unrolled code leaves rows of gated steps in one class. Any other step is a row of its own.
+    pub(super) fn rows(&self) -> impl Iterator<Item = &[Step]> {
+        let is_gated = |step: &Step| step.probe.gate.is_some() && step.condition.is_none();
+        let rows = (self.steps)
+            .chunk_by(move |one, next| is_gated(one) && is_gated(next) && one.class == next.class);
+        rows.flat_map(|row| row.chunks(MOST_IN_A_ROW))
+    }
+
     pub(super) fn into_single_steps(self) -> impl Iterator<Item = Self> {
         self.steps.clone().into_iter().map(move |step| Self {
             steps: vec![step],
@@ -78,6 +90,7 @@ impl Tallies {
         &mut self,
         probe: Probe,
         block: usize,
+        class: usize,
         increments: &[(Increment, usize)],
     ) -> Vec<Increment> {
         let mut others = Vec::new();
@@ -100,6 +113,7 @@ impl Tallies {
                             probe,
                             at,
                             block,
+                            class,
                             condition,
                         },
                     );
@@ -115,6 +129,7 @@ impl Tallies {
                     probe,
                     at,
                     block,
+                    class,
                     condition,
                 },
             );

@@ -110,15 +110,12 @@ driver! {
     fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: u64, size: usize, stream: Stream);
     fn cuMemcpyHtoDAsync_v2(to: u64, from: *const u8, size: usize, stream: Stream);
     fn cuLibraryGetKernel(kernel: *mut Function, library: Library, name: *const c_char);
-    fn cuLibraryGetKernelCount(count: *mut c_uint, library: Library);
-    fn cuLibraryEnumerateKernels(kernels: *mut Function, most: c_uint, library: Library);
     fn cuLibraryGetModule(module: *mut Module, library: Library);
     fn cuModuleGetFunction(function: *mut Function, module: Module, name: *const c_char);
     fn cuModuleGetFunctionCount(count: *mut c_uint, module: Module);
     fn cuModuleEnumerateFunctions(functions: *mut Function, most: c_uint, module: Module);
     fn cuModuleGetGlobal_v2(address: *mut u64, size: *mut u64, module: Module, name: *const c_char);
     fn cuFuncGetName(name: *mut *const c_char, function: Function);
-    fn cuFuncIsLoaded(state: *mut c_int, function: Function);
 }
 
 fn look_up(library: usize, terminated_name: &[u8]) -> Option<usize> {
@@ -246,22 +243,6 @@ impl Entered {
     /// Loads the library here if it is not loaded yet.
     pub fn module_of(&self, library: Library) -> Result<Module> {
         ask!(self.driver, cuLibraryGetModule(library))
-    }
-
-    pub fn has_loaded_kernel_of(&self, library: Library) -> Result<bool> {
-        let count: c_uint = ask!(self.driver, cuLibraryGetKernelCount(library))?;
-        let mut kernels = vec![Function(0); count as usize];
-        // SAFETY: room for `count` handles.
-        unsafe {
-            self.driver
-                .cuLibraryEnumerateKernels(kernels.as_mut_ptr(), count, library)
-        }?;
-        for kernel in kernels {
-            if ask!(self.driver, cuFuncIsLoaded(kernel))? != 0 {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     /// What follows `prefix` in each kernel's name that starts with it.

@@ -57,9 +57,18 @@ STEP(module_from_memory) {
   CU(cuModuleGetFunction(&function, module, "work"));
 }
 
+STEP(library_only) {
+  CU(cuLibraryLoadFromFile(&library, text, nullptr, nullptr, 0, nullptr, nullptr, 0));
+}
+
+STEP(library_module) {
+  CU(cuLibraryGetModule(&module, library));
+  CU(cuModuleGetFunction(&function, module, "work"));
+}
+
 // A library's kernel is launched in whichever context is current.
 STEP(library) {
-  CU(cuLibraryLoadFromFile(&library, text, nullptr, nullptr, 0, nullptr, nullptr, 0));
+  library_only_action(text, number);
   CU(cuLibraryGetKernel(reinterpret_cast<CUkernel *>(&function), library, "work"));
 }
 

@@ -40,6 +40,13 @@ define i32 @.add_now(i32 %register, i32 %unit, i1 %counts) #0 {
   ret i32 %new
 }
 
+define i32 @.tally(i32 %register, i64 %mask, i1 %counts) #0 {
+  %whole = call i1 @.is_whole(i64 %mask)
+  %unit = select i1 %whole, i32 65537, i32 65536
+  %new = call i32 @.add_now(i32 %register, i32 %unit, i1 %counts)
+  ret i32 %new
+}
+
 define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
   %old = atomicrmw add ptr addrspace(1) %cell, i64 %amount syncscope("agent") monotonic, !tbaa !0
   ret void

@@ -29,12 +29,29 @@ end:
 
 ; `%mask` is the wave at a step, and `%counts` whether this lane takes that step.
 
-define i32 @.step(i32 %register, i64 %mask, i1 %counts, i32 %if_whole, i32 %if_partial) #0 {
+define i32 @.set_either(i32 %register, i64 %mask, i1 %counts, i32 %if_whole, i32 %if_partial) #0 {
   %whole = call i1 @.is_whole(i64 %mask)
   %counts_whole = and i1 %counts, %whole
   %extra = sub i32 %if_whole, %if_partial
   %half = call i32 @.add_now(i32 %register, i32 %if_partial, i1 %counts)
   %new = call i32 @.add_now(i32 %half, i32 %extra, i1 %counts_whole)
+  ret i32 %new
+}
+
+; A lane has a bit for each step of a row that it took. The whole wave took those that none lacks.
+define i32 @.tally_row(i32 %register, i32 %bits) #0 {
+entry:
+  %mask = call i64 @.active()
+  %whole = call i1 @.is_whole(i64 %mask)
+  %lacks = xor i32 %bits, -1
+  %lacking = call i32 @.union(i64 %mask, i32 %lacks)
+  %common = xor i32 %lacking, -1
+  %together = select i1 %whole, i32 %common, i32 0
+  %steps = call i32 @llvm.ctpop.i32(i32 %bits)
+  %whole_steps = call i32 @llvm.ctpop.i32(i32 %together)
+  %above = shl i32 %steps, 16
+  %step = or i32 %above, %whole_steps
+  %new = add i32 %register, %step
   ret i32 %new
 }
 
@@ -109,8 +126,9 @@ end:
 ; For the registers of `batches.rs`.
 
 define void @.spill(i32 %register, ptr %cells, i64 %place, i1 %even_zero) #0 {
-  %whole = lshr i32 %register, 16
-  %partial = and i32 %register, 65535
+  %all = lshr i32 %register, 16
+  %whole = and i32 %register, 65535
+  %partial = sub i32 %all, %whole
   %whole64 = zext i32 %whole to i64
   %partial64 = zext i32 %partial to i64
   %pair = getelementptr inbounds i64, ptr %cells, i64 %place
@@ -144,8 +162,9 @@ define i1 @.cannot_sum(i64 %mask, i32 %union, i32 %lanes_needed) #0 {
 
 define void @.add_half(i32 %sum, i32 %rank, i32 %first) #0 {
   %is_partial = trunc i32 %rank to i1
-  %whole = lshr i32 %sum, 16
-  %partial = and i32 %sum, 65535
+  %all = lshr i32 %sum, 16
+  %whole = and i32 %sum, 65535
+  %partial = sub i32 %all, %whole
   %amount = select i1 %is_partial, i32 %partial, i32 %whole
   %amount64 = zext i32 %amount to i64
   %cell = add nuw i32 %first, %rank
@@ -180,9 +199,9 @@ add:
   %together = phi i64 [ 0, %entry ], [ %least, %compare_low ]
   %apart = sub i64 %runs, %together
   %together32 = trunc i64 %together to i32
-  %apart32 = trunc i64 %apart to i32
-  %above = shl i32 %together32, 16
-  %step = add i32 %above, %apart32
+  %low_runs = trunc i64 %runs to i32
+  %above = shl i32 %low_runs, 16
+  %step = add i32 %above, %together32
   %sum = add i32 %register, %step
   %top_bits = and i32 %register, u0x80008000
   %nearly_full = icmp ne i32 %top_bits, 0
@@ -190,8 +209,9 @@ add:
   %spills = or i1 %nearly_full, %long
   br i1 %spills, label %spill, label %end, $RARELY
 spill:
-  %held_together = lshr i32 %register, 16
-  %held_apart = and i32 %register, 65535
+  %held = lshr i32 %register, 16
+  %held_together = and i32 %register, 65535
+  %held_apart = sub i32 %held, %held_together
   %held_together64 = zext i32 %held_together to i64
   %held_apart64 = zext i32 %held_apart to i64
   %all_together = add i64 %together, %held_together64

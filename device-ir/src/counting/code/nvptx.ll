@@ -49,15 +49,23 @@ define i32 @.add_now(i32 %register, i32 %unit, i1 %counts) #0 {
   ret i32 %new
 }
 
+; Only a whole warp's mask carries when 1 is added to it.
+define i32 @.tally(i32 %register, i64 %mask, i1 %counts) #0 {
+  %mask32 = trunc i64 %mask to i32
+  %new = call i32 asm sideeffect "{ .reg .b32 lost; add.cc.u32 lost, $2, 1; @$3 addc.u32 $0, $0, 65536; }", "=r,0,r,b"(i32 %register, i32 %mask32, i1 %counts) #1
+  ret i32 %new
+}
+
 ; LLVM has only `atom`, which `ptxas` wraps in a reduction of its own.
 define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
   call void asm sideeffect "red.global.add.u64 [$0], $1;", "l,l"(ptr addrspace(1) %cell, i64 %amount) #1
   ret void
 }
 
-; LLVM's atomic loads pass the multiprocessor's cache, and every warp would queue at one address.
+; An atomic load, or one that names a cache, makes `ptxas` expect a spin loop and give up on
+; bringing the warp together again.
 define i32 @.peek(ptr addrspace(1) %cell) #0 {
-  %seen = call i32 asm sideeffect "ld.global.ca.b32 $0, [$1];", "=r,l"(ptr addrspace(1) %cell) #1
+  %seen = call i32 asm sideeffect "ld.global.b32 $0, [$1];", "=r,l"(ptr addrspace(1) %cell) #1
   ret i32 %seen
 }
 

@@ -48,8 +48,6 @@ pub struct Inventory {
     images: Vec<Image>,
     libraries: Vec<KnownLibrary>,
     pub contexts: Contexts,
-    /// The driver has said of some library's kernel that it is loaded, so its "no" means something.
-    trusts_loading_state: bool,
     /// Streams that are being captured into graphs.
     pub captures: u32,
     pub has_given_up_at_exit: bool,
@@ -102,7 +100,6 @@ impl Inventory {
             images: Vec::new(),
             libraries: Vec::new(),
             contexts: Contexts::new(),
-            trusts_loading_state: false,
             captures: 0,
             has_given_up_at_exit: false,
         }
@@ -245,8 +242,8 @@ impl Inventory {
             .filter(move |image| image.context == context && selection.has(image))
     }
 
-    /// Where the driver cannot say that a library is absent from a context, it is taken to be
-    /// there. Reading it may then load it, which is better than losing its counts.
+    /// The driver cannot say in which contexts a library's kernels have run, so it is taken to be
+    /// in all. Reading it may then load it, which is better than losing its counts.
     fn find_launched_libraries(&mut self, driver: &'static Driver, selection: Selection) {
         let is_candidate = |known: &&KnownLibrary| {
             known.has_kernels_out && selection.has_code(Code::Library(known.library))
@@ -262,23 +259,9 @@ impl Inventory {
         }
         let mut contexts = self.contexts.all(driver);
         contexts.retain(|&context| selection.has_context(context));
-        let mut answers = Vec::new();
         for context in contexts {
-            let entered = driver.enter(context);
             for KnownLibrary { library, owner, .. } in &candidates {
-                if !self.has_image(Code::Library(*library), context) {
-                    let answer = entered
-                        .as_ref()
-                        .ok()
-                        .and_then(|entered| entered.has_loaded_kernel_of(*library).ok());
-                    self.trusts_loading_state |= answer == Some(true);
-                    answers.push((*library, context, owner, answer));
-                }
-            }
-        }
-        for (library, context, owner, answer) in answers {
-            if answer != Some(false) || !self.trusts_loading_state {
-                self.add_image(driver, Code::Library(library), context, owner.clone());
+                self.add_image(driver, Code::Library(*library), context, owner.clone());
             }
         }
     }
