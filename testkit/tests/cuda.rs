@@ -58,6 +58,23 @@ fn ptxas_takes_the_ptx_of_every_mode_and_level() {
 }
 
 #[test]
+fn no_cycle_keeps_two_entries() {
+    let sandbox = Sandbox::llvm(23);
+    let cycles_with_two_entries = |flags: &str| {
+        let cycles = sandbox.run(&format!(
+            "{CUDA} -O3 {flags} --offload-device-only -c -emit-llvm {TESTS}/two-entry-cycles.cu -o - |
+             opt -passes='print<cycles>' -disable-output"
+        ));
+        let entries = cycles.stderr.split("entries(").skip(1);
+        entries
+            .filter(|rest| rest.split(')').next().unwrap().contains(' '))
+            .count()
+    };
+    assert_ne!(cycles_with_two_entries(""), 0);
+    assert_eq!(cycles_with_two_entries(COVERAGE), 0);
+}
+
+#[test]
 fn an_image_recorded_on_an_h100_drains_to_the_cpus_counts() {
     let sandbox = Sandbox::llvm(23);
     sandbox.run(&format!(

@@ -7,6 +7,9 @@ use super::tally::{Probe, Step, Tally};
 use crate::llvm::{Builder, Value};
 use std::collections::HashMap;
 
+/// What a step adds to a tally's register when the wave is whole, and when it is not.
+const UNITS: [u32; 2] = [1 << 16 | 1, 1 << 16];
+
 /// From here on, one look at the wave for a whole row is cheaper than a vote for each step.
 const LONG_ROW: usize = 4;
 
@@ -134,7 +137,7 @@ impl<'a> Emitter<'a> {
         for (place, tally) in word.tallies.iter().enumerate() {
             let (step, whole) = (&tally.steps[0], 1 << (2 * place));
             let bits = [whole, whole << 1].map(|bit| self.number(bit));
-            self.step(step, register, "set_either", &bits);
+            self.step(step, register, "add_either", &bits);
             if step.condition.is_none() {
                 unanimous |= whole;
             }
@@ -193,7 +196,12 @@ impl<'a> Emitter<'a> {
                     continue;
                 }
                 for step in row {
-                    self.step(step, *register, "tally", &[]);
+                    if step.is_unconditional() {
+                        self.step(step, *register, "tally", &[]);
+                    } else {
+                        let units = UNITS.map(|unit| self.number(unit));
+                        self.step(step, *register, "add_either", &units);
+                    }
                 }
             }
         }

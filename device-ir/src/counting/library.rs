@@ -26,9 +26,9 @@ impl Library {
         placement: Option<Placement>,
         guards: &BTreeSet<usize>,
     ) -> Result<Self, String> {
-        let (primitives, scope, slot) = match job.vendor {
-            Vendor::Amd => (include_str!("code/amdgcn.ll"), "agent", "ptr addrspace(5)"),
-            Vendor::Nvidia => (include_str!("code/nvptx.ll"), "device", "ptr"),
+        let (primitives, slot) = match job.vendor {
+            Vendor::Amd => (include_str!("code/amdgcn.ll"), "ptr addrspace(5)"),
+            Vendor::Nvidia => (include_str!("code/nvptx.ll"), "ptr"),
         };
         let mut text = [include_str!("code/common.ll"), primitives].concat();
         if let Some(placement) = &placement {
@@ -45,7 +45,6 @@ impl Library {
             capability.and_then(|rest| rest.trim_end_matches(char::is_alphabetic).parse().ok());
         let has_redux = capability.is_some_and(|number: u32| number >= FIRST_WITH_REDUX);
         let text = text
-            .replace("$SCOPE", scope)
             .replace("$SLOT", slot)
             .replace("$RARELY", "!prof !3")
             .replace(

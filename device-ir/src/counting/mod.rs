@@ -1,6 +1,7 @@
 //! Turns LLVM's counter updates into the code of the chosen mode.
 
 mod batches;
+mod cycles;
 mod emit;
 mod endings;
 mod flow;
@@ -56,6 +57,11 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
     let baseline = machine
         .filter(|_| job.vendor == Vendor::Nvidia)
         .and_then(|_| Baseline::of(module));
+    let join_entries = || match job.vendor {
+        Vendor::Nvidia => cycles::join_entries(module, machine),
+        Vendor::Amd => Ok(()),
+    };
+    join_entries()?;
     replace_updates(module, machine, job)?;
     label(module, job);
     module.verify()?;
@@ -67,7 +73,7 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
         machine,
     )?;
     let Some(machine) = machine else {
-        return Ok(());
+        return join_entries();
     };
     if job.optimisation != "O0" {
         if job.vendor == Vendor::Amd {
@@ -80,6 +86,8 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
         }
         module.run_passes(&format!("default<{}>", job.optimisation), Some(machine))?;
     }
+    // The optimiser may have undone it.
+    join_entries()?;
     baseline.map_or(Ok(()), |baseline| {
         baseline.cap_registers(module, machine, job)
     })

@@ -1,7 +1,8 @@
 //! Modules: reading, writing, linking and running passes.
 
 use super::sys::*;
-use super::{Linkage, Value, c_string, copy_text, list, take_message};
+use super::{Kind, Linkage, Value, c_string, copy_text, list, take_message};
+use std::ffi::c_char;
 use std::ptr::null_mut;
 
 const GLOBAL_ADDRESS_SPACE: u32 = 1;
@@ -113,22 +114,8 @@ impl Module {
 
     /// Runs a pipeline, spelt as for `opt -passes=`. Passes may erase any value.
     pub(crate) fn run_passes(self, passes: &str, machine: Option<Machine>) -> Result<(), String> {
-        let passes = c_string(passes);
-        let machine = machine.map_or(null_mut(), |machine| machine.raw);
-        // SAFETY: the handles are live, the machine may be null, and what is created is disposed of.
-        unsafe {
-            let options = LLVMCreatePassBuilderOptions();
-            LLVMPassBuilderOptionsSetSLPVectorization(options, 1);
-            let error = LLVMRunPasses(self.raw, passes.as_ptr(), machine, options);
-            LLVMDisposePassBuilderOptions(options);
-            if error.is_null() {
-                return Ok(());
-            }
-            let message = LLVMGetErrorMessage(error);
-            let text = copy_text(message);
-            LLVMDisposeErrorMessage(message);
-            Err(text)
-        }
+        // SAFETY: the module is live, and this is the function for a module.
+        unsafe { run_passes(LLVMRunPasses, self.raw, passes, machine) }
     }
 
     pub(crate) fn triple(self) -> String {
@@ -212,5 +199,39 @@ unsafe fn take_buffer(buffer: Ref) -> Vec<u8> {
         let bytes = std::slice::from_raw_parts(start, size).to_vec();
         LLVMDisposeMemoryBuffer(buffer);
         bytes
+    }
+}
+
+impl Value {
+    pub(crate) fn run_passes(self, passes: &str, machine: Option<Machine>) -> Result<(), String> {
+        assert_eq!(self.kind(), Kind::Function);
+        // SAFETY: a live function, and this is the function for one.
+        unsafe { run_passes(LLVMRunPassesOnFunction, self.raw, passes, machine) }
+    }
+}
+
+/// # Safety
+/// `code` is live, and of the kind that `run` takes.
+unsafe fn run_passes(
+    run: unsafe fn(Ref, *const c_char, Ref, Ref) -> Ref,
+    code: Ref,
+    passes: &str,
+    machine: Option<Machine>,
+) -> Result<(), String> {
+    let passes = c_string(passes);
+    let machine = machine.map_or(null_mut(), |machine| machine.raw);
+    // SAFETY: the handles are live, the machine may be null, and what is created is disposed of.
+    unsafe {
+        let options = LLVMCreatePassBuilderOptions();
+        LLVMPassBuilderOptionsSetSLPVectorization(options, 1);
+        let error = run(code, passes.as_ptr(), machine, options);
+        LLVMDisposePassBuilderOptions(options);
+        if error.is_null() {
+            return Ok(());
+        }
+        let message = LLVMGetErrorMessage(error);
+        let text = copy_text(message);
+        LLVMDisposeErrorMessage(message);
+        Err(text)
     }
 }

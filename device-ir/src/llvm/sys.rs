@@ -59,6 +59,7 @@ llvm_functions! {
     fn LLVMDisposePassBuilderOptions(options: Ref);
     fn LLVMPassBuilderOptionsSetSLPVectorization(options: Ref, enable: c_int);
     fn LLVMRunPasses(module: Ref, passes: *const c_char, machine: Ref, options: Ref) -> Ref;
+    fn LLVMRunPassesOnFunction(function: Ref, passes: *const c_char, machine: Ref, options: Ref) -> Ref;
     fn LLVMTargetMachineEmitToMemoryBuffer(machine: Ref, module: Ref, kind: c_int, message: *mut *mut c_char, buffer: *mut Ref) -> c_int;
 
     fn LLVMGetModuleContext(module: Ref) -> Ref;

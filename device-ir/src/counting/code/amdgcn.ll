@@ -52,6 +52,11 @@ define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
   ret void
 }
 
+define void @.set_bits(ptr addrspace(1) %cell, i32 %bits) #0 {
+  %old = atomicrmw or ptr addrspace(1) %cell, i32 %bits syncscope("agent") monotonic, !tbaa !0
+  ret void
+}
+
 define i32 @.peek(ptr addrspace(1) %cell) #0 {
   %seen = load atomic i32, ptr addrspace(1) %cell unordered, align 4, !tbaa !0
   ret i32 %seen

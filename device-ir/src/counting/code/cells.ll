@@ -29,7 +29,7 @@ end:
 
 ; `%mask` is the wave at a step, and `%counts` whether this lane takes that step.
 
-define i32 @.set_either(i32 %register, i64 %mask, i1 %counts, i32 %if_whole, i32 %if_partial) #0 {
+define i32 @.add_either(i32 %register, i64 %mask, i1 %counts, i32 %if_whole, i32 %if_partial) #0 {
   %whole = call i1 @.is_whole(i64 %mask)
   %counts_whole = and i1 %counts, %whole
   %extra = sub i32 %if_whole, %if_partial
@@ -199,7 +199,9 @@ add:
   %together = phi i64 [ 0, %entry ], [ %least, %compare_low ]
   %apart = sub i64 %runs, %together
   %together32 = trunc i64 %together to i32
-  %low_runs = trunc i64 %runs to i32
+  %runs32 = trunc i64 %runs to i32
+  ; Or the loop gets a second variable, to count in steps of 65536.
+  %low_runs = call i32 @.add_now(i32 0, i32 %runs32, i1 true)
   %above = shl i32 %low_runs, 16
   %step = add i32 %above, %together32
   %sum = add i32 %register, %step
@@ -237,7 +239,7 @@ entry:
   %wanted = and i1 %some, %sampled
   br i1 %wanted, label %set, label %end, $RARELY
 set:
-  %old = atomicrmw or ptr addrspace(1) %global, i32 %new syncscope("$SCOPE") monotonic, !tbaa !0
+  call void @.set_bits(ptr addrspace(1) %global, i32 %new)
   br label %end
 end:
   ret void

@@ -62,8 +62,12 @@ define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
   ret void
 }
 
-; An atomic load, or one that names a cache, makes `ptxas` expect a spin loop and give up on
-; bringing the warp together again.
+; Before an `atom` or an atomic load, `ptxas` expects a spin loop and lets the warp fall apart.
+define void @.set_bits(ptr addrspace(1) %cell, i32 %bits) #0 {
+  call void asm sideeffect "red.global.or.b32 [$0], $1;", "l,r"(ptr addrspace(1) %cell, i32 %bits) #1
+  ret void
+}
+
 define i32 @.peek(ptr addrspace(1) %cell) #0 {
   %seen = call i32 asm sideeffect "ld.global.b32 $0, [$1];", "=r,l"(ptr addrspace(1) %cell) #1
   ret i32 %seen

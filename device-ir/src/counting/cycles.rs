@@ -1,0 +1,32 @@
+//! Gives every cycle of NVIDIA code a single entry.
+//!
+//! Around a cycle with two, `ptxas` 12.9 lets the parts of a divided warp overwrite each other's
+//! uniform registers, which hold the cells' address.
+
+use super::flow::{Flow, Graph};
+use crate::llvm::{Block, Machine, Module, Value};
+use std::collections::HashMap;
+
+pub(super) fn join_entries(module: Module, machine: Option<Machine>) -> Result<(), String> {
+    let mut functions = module.functions();
+    functions.retain(|&function| !function.is_declaration() && has_two_entries(function));
+    (functions.into_iter())
+        .try_for_each(|function| function.run_passes("lower-switch,fix-irreducible", machine))
+}
+
+fn has_two_entries(function: Value) -> bool {
+    let blocks = function.blocks();
+    let numbers: HashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+    let successors = |block: &Block| {
+        block
+            .successors()
+            .iter()
+            .map(|next| numbers[next])
+            .collect()
+    };
+    let graph = Graph {
+        successors: blocks.iter().map(successors).collect(),
+        leaves: vec![true; blocks.len()],
+    };
+    Flow::new(graph).is_none()
+}
