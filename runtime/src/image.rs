@@ -1,6 +1,7 @@
 //! An image as a source hands it over, and the copy of its profile. Nothing on a device is trusted.
 
 use crate::Result;
+use crate::sys::os;
 use gpu_pgo_profraw::{Profile, Section, Sections, Version, spread};
 use std::ops::Range;
 
@@ -34,6 +35,7 @@ pub fn zeroed(size: usize) -> Result<Vec<u8>> {
     bytes
         .try_reserve_exact(size)
         .map_err(|_| failure!("there is no memory for {size} bytes"))?;
+    os::prefer_huge_pages(bytes.spare_capacity_mut());
     bytes.resize(size, 0);
     Ok(bytes)
 }

@@ -63,8 +63,12 @@ impl Baseline {
     }
 }
 
+#[inline(always)]
 fn append_number(bytes: &mut Vec<u8>, mut number: u64) -> Result<()> {
-    bytes.try_reserve(10)?;
+    const LONGEST: usize = 10;
+    if bytes.capacity() - bytes.len() < LONGEST {
+        bytes.try_reserve(LONGEST)?;
+    }
     while number >= 0x80 {
         bytes.push(number as u8 | 0x80);
         number >>= 7;
@@ -74,6 +78,7 @@ fn append_number(bytes: &mut Vec<u8>, mut number: u64) -> Result<()> {
 }
 
 /// Zero when there are no more.
+#[inline(always)]
 fn take_number(bytes: &mut std::slice::Iter<u8>) -> u64 {
     let mut number = 0;
     for (index, byte) in bytes.enumerate() {

@@ -15,6 +15,18 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Faulting in a large buffer page by page takes longer than filling it.
+pub fn prefer_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let offset = buffer.as_ptr().align_offset(HUGE_PAGE);
+    let aligned = buffer.get_mut(offset..).unwrap_or_default();
+    let size = aligned.len() / HUGE_PAGE * HUGE_PAGE;
+    if size > 0 {
+        // SAFETY: the range lies inside the buffer, and advice changes no contents.
+        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), size, libc::MADV_HUGEPAGE) };
+    }
+}
+
 fn signal_set(signals: &[libc::c_int]) -> libc::sigset_t {
     let mut set = MaybeUninit::uninit();
     // SAFETY: `sigemptyset` initialises the set.
