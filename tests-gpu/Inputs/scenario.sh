@@ -66,6 +66,8 @@ outcome() {
     :
   elif ((status == 124)); then
     echo "hangs" && return
+  elif ((status == 127)); then
+    echo "does not build" && return
   elif ((status > 128)); then
     echo "dies of SIG$(kill -l "$status")" && return
   else

@@ -17,6 +17,7 @@ const MOST_REGISTERS: usize = 32;
 pub(super) const BATCH_REGISTERS: usize = 8;
 const WORD_TALLIES: usize = 16;
 const MOST_STEADY_TALLIES: usize = 3;
+const MOST_EARLY_TALLIES: usize = 4;
 
 pub(super) enum Pace {
     /// The code runs at most once.
@@ -217,7 +218,16 @@ impl Plan {
         self.held.push(Held { parts, flushes });
     }
 
-    fn hold_outside_loops(&mut self, shape: &Shape, tallies: Vec<Tally>) {
+    fn hold_outside_loops(&mut self, shape: &Shape, mut tallies: Vec<Tally>) {
+        // A persistent kernel should show that it started. Look-back scans poll too, and are long.
+        let last_poll = shape.polling_loops().into_iter().max();
+        let is_early = |tally: &&Tally| Some(shape.flow.rank[tally.steps[0].block]) < last_poll;
+        let early = tallies
+            .iter()
+            .take(MOST_EARLY_TALLIES)
+            .take_while(is_early)
+            .count();
+        self.direct.extend(tallies.drain(..early));
         let (many, few): (Vec<_>, Vec<_>) =
             tallies.into_iter().partition(|tally| tally.steps.len() > 2);
         let mut single: Vec<Tally> = few.into_iter().flat_map(Tally::into_single_steps).collect();
@@ -238,15 +248,7 @@ impl Plan {
                 None => self.direct.extend(tallies),
             }
         }
-        // A loop that may never end must not hold back the counts from before it.
-        let polling = shape.polling_loops();
-        let polls_before = |tally: &Tally| {
-            let rank = shape.flow.rank[tally.steps[0].block];
-            polling.iter().filter(|&&header| header < rank).count()
-        };
-        let stretches = single.chunk_by(|one, next| polls_before(one) == polls_before(next));
-        let words = stretches.flat_map(|stretch| stretch.chunks(WORD_TALLIES));
-        for tallies in words.map(<[Tally]>::to_vec) {
+        for tallies in single.chunks(WORD_TALLIES).map(<[Tally]>::to_vec) {
             match last_places(&tallies) {
                 Some(flushes) if tallies.len() > 1 => self.words.push(Word { tallies, flushes }),
                 _ => self.direct.extend(tallies),
