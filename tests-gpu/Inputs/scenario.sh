@@ -101,7 +101,10 @@ directory=$(mktemp -d scenario.XXXXXX) && ln -sfn "$directory" last && cd "$dire
 unset LLVM_PROFILE_FILE LLVM_PROFILE_VERBOSE
 ulimit -c 0
 timeout --foreground --kill-after 10 "$time_limit" "$@" > stdout 2> stderr
-result=$(outcome $?)
+status=$?
+# Some builds of ROCr report the streams and events that a test leaves alive on purpose.
+sed -i '/^Warning: Resource leak detected by SharedSignalPool/d' stderr
+result=$(outcome $status)
 
 if [[ -n ${SCENARIO_SURVEY:-} ]]; then
   printf '%s\t%s\t%s\n' "${OLDPWD##*/}" "$title" "$result" >> "$SCENARIO_SURVEY"

@@ -51,7 +51,7 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
         }
         // The device library counts this way.
         if job.mode == Mode::Wave && job.sample == 1 {
-            return Ok(());
+            return describe_device_library(module, machine);
         }
     }
     let baseline = machine
@@ -91,6 +91,26 @@ pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Resu
     baseline.map_or(Ok(()), |baseline| {
         baseline.cap_registers(module, machine, job)
     })
+}
+
+/// Where no link-time optimiser will see the library, a call to it would cost the kernel a heap
+/// and a host thread.
+fn describe_device_library(module: Module, machine: Option<Machine>) -> Result<(), String> {
+    let Some(function) = module
+        .function(sites::COUNTING_FUNCTION)
+        .filter(|_| machine.is_some())
+    else {
+        return Ok(());
+    };
+    for input in [
+        "hostcall-ptr",
+        "heap-ptr",
+        "default-queue",
+        "completion-action",
+    ] {
+        function.set_attribute(&format!("amdgpu-no-{input}"), "");
+    }
+    module.run_passes("amdgpu-attributor", machine)
 }
 
 /// Leaves a line of text in the image, for `gpu-pgo doctor`.

@@ -28,6 +28,15 @@ const FLAGS: &[&str] = &[
     "-std=c++20",
 ];
 
+/// LLVM cannot tell what a weak function does without. Each kernel that called ours would get a
+/// heap and a host thread, and that thread makes a forked child hang at exit.
+const UNUSED_INPUTS: [&str; 4] = [
+    "amdgpu-no-hostcall-ptr",
+    "amdgpu-no-heap-ptr",
+    "amdgpu-no-default-queue",
+    "amdgpu-no-completion-action",
+];
+
 /// The library for this compiler and this command, as a file that any AMD device link accepts.
 pub fn build(toolchain: &Toolchain, line: &CommandLine) -> Result<PathBuf> {
     let counting = if toolchain.counts_through_calls {
@@ -44,6 +53,9 @@ pub fn build(toolchain: &Toolchain, line: &CommandLine) -> Result<PathBuf> {
     let mut target = vec![format!("-mcode-object-version={version}")];
     if line.wave64 {
         target.extend(["-target-feature".to_owned(), "+wavefrontsize64".to_owned()]);
+    }
+    for input in UNUSED_INPUTS {
+        target.extend(["-default-function-attr", input].map(String::from));
     }
     // The name ends in .o because some drivers and scripts sort a link's inputs by their extension.
     Cache::open()?.file(

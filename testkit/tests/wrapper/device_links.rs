@@ -36,6 +36,24 @@ fn relocatable_code_from_a_static_library_and_a_unit_with_no_kernel() {
 }
 
 #[test]
+fn counting_asks_for_no_host_thread_and_no_heap() {
+    let project = Project::new(23);
+    for driver in DRIVERS {
+        for mode in ["wave", "fast"] {
+            let names = project.run(&format!(
+                "GPU_PGO_COUNTERS={mode} cc $HIP $COUNT {driver} kernel.hip main.cpp -o app
+                 grep -aoE 'every_fourth[A-Za-z]*.kd|hidden_hostcall_buffer|hidden_heap_v1' app | sort -u"
+            ));
+            assert!(names.stdout.contains("every_fourth"), "{names:?}");
+            assert!(
+                !names.stdout.contains("hidden"),
+                "{driver} {mode}: {names:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn code_objects_loaded_as_modules() {
     for llvm in [23, 22] {
         let project = Project::new(llvm);
