@@ -97,26 +97,27 @@ round:
 vote:
   %pending = phi i32 [ %left, %round ], [ %rest, %vote ]
   %turn = phi i32 [ 0, %round ], [ %next_turn, %vote ]
-  %my_bit = phi i32 [ 0, %round ], [ %next_my_bit, %vote ]
-  %my_voters = phi i64 [ 0, %round ], [ %next_my_voters, %vote ]
+  %my_bit = phi i32 [ 1, %round ], [ %next_my_bit, %vote ]
+  %my_votes = phi i32 [ 0, %round ], [ %next_my_votes, %vote ]
   %negated = sub i32 0, %pending
   %bit = and i32 %pending, %negated
   %rest = xor i32 %pending, %bit
   %held = and i32 %own, %bit
   %holds = icmp ne i32 %held, 0
   %voters = call i64 @.ballot(i64 %mask, i1 %holds)
+  %votes = call i32 @.lanes_in(i64 %voters)
   %is_mine = icmp eq i32 %turn, %rank
   %next_my_bit = select i1 %is_mine, i32 %bit, i32 %my_bit
-  %next_my_voters = select i1 %is_mine, i64 %voters, i64 %my_voters
+  %next_my_votes = select i1 %is_mine, i32 %votes, i32 %my_votes
   %next_turn = add i32 %turn, 1
   %more = icmp ne i32 %rest, 0
   %has_room = icmp ne i32 %next_turn, %lanes
   %again = and i1 %more, %has_room
   br i1 %again, label %vote, label %add
 add:
-  %place = call i32 @llvm.cttz.i32(i32 %next_my_bit, i1 false)
+  %place = call i32 @llvm.cttz.i32(i32 %next_my_bit, i1 true)
   %my_cell = add nuw i32 %first, %place
-  %amount = call i64 @llvm.ctpop.i64(i64 %next_my_voters)
+  %amount = zext i32 %next_my_votes to i64
   call void @.add_to_cell(i1 true, i32 %my_cell, i64 %amount)
   br i1 %more, label %round, label %end
 end:
