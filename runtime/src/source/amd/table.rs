@@ -1,4 +1,4 @@
-//! The tables by which an AMD image says where its profile is; `device/image.c` defines them.
+//! The tables by which an AMD image says where its profile is; `device/image.cpp` defines them.
 
 use crate::Result;
 use crate::image::{self, Layout, Memory};
