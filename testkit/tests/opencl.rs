@@ -99,5 +99,12 @@ fn an_unmodified_hiprtc_program_is_covered_on_both_releases() {
 
         let plain = sandbox.run("LLVM_PROFILE_VERBOSE=1 gpu-pgo run --no-jit --emulate gfx90a --profiles plain -- ./host collatz.hip; ls plain");
         assert_eq!(plain.stdout, "correct\n");
+
+        let notes = sandbox.run(&format!(
+            r#"gpu-pgo cc clang++ {INSTRUMENT} "$FIXTURES/opencl/hiprtc.cpp" -lhiprtc -lamdhip64 -o linked
+               LLVM_PROFILE_VERBOSE=1 gpu-pgo emulate -- ./linked collatz.hip"#
+        ));
+        let names_it = |line: &str| line.contains("Not instrumented") && line.contains("collatz");
+        assert!(notes.stderr.lines().any(names_it), "{rocm}: {notes:?}");
     }
 }
