@@ -104,9 +104,9 @@ impl Builder {
     /// Links the core, which every program carries and loads, so its size is also start-up time.
     fn link_core(&self) {
         let folder = self.library("gpu-pgo-runtime", "guest", "staticlib", &[]);
-        // The standard library's printer of backtraces is two fifths of the core, and never runs: the
+        // The standard library's printer of backtraces is half of the core, and never runs: the
         // core has a panic hook of its own. Once this function refers to nothing, the linker drops it.
-        let cut = "--remove-relocations=.text.*backtrace_rs*symbolize*with_global*";
+        let cut = "--remove-relocations=.text.*DisplayBacktrace*";
         let archive = folder.join("libgpu_pgo_runtime.a");
         output(self.tool("objcopy").arg(cut).arg(archive).arg("core.a"));
         let script = format!("{{ global: {}; local: *; }};", CORE_EXPORTS.join("; "));

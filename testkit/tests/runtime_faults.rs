@@ -80,6 +80,42 @@ fn any_call_may_fail() {
 }
 
 #[test]
+fn many_images_are_copied_together_or_else_one_by_one() {
+    const IMAGES: u64 = 48;
+    let launches = IMAGES * (IMAGES + 1) / 2;
+    let sandbox = build(23);
+    // Returns how many copies were made together, and how many alone.
+    let collect = |variables: &str, argument: &str, launches: u64| {
+        let run = format!("{variables} gpu-pgo emulate -- ./faulty many {argument}");
+        let outcome = sandbox.run(&run);
+        assert!(!outcome.stderr.contains("Warning"), "{outcome:?}");
+        assert_eq!(
+            sandbox.counts("gfx*").of("loaded"),
+            [64 * launches],
+            "{run}"
+        );
+        let copies = outcome.stdout.split_whitespace();
+        let copies = Vec::from_iter(copies.map(|count| count.parse::<u64>().unwrap()));
+        (copies[0], copies[1])
+    };
+    // The last batch has the few that ROCm's own executables pushed out of the others.
+    let (together, alone) = collect("", "", launches);
+    assert!(
+        together >= 40 && together + alone == IMAGES,
+        "{together} {alone}"
+    );
+
+    for function in ["lock", "unlock", "async_copy"] {
+        let (_, alone) = collect(&format!("FAIL=hsa_amd_memory_{function}"), "", launches);
+        assert_eq!(alone, IMAGES, "{function}");
+    }
+    assert!(collect("FAIL_COPY=20", "", launches).1 >= 16);
+    let (tried, alone) = collect("NEVER_COPY=1", "", launches);
+    assert!(tried <= 16 && alone == IMAGES, "{tried} {alone}");
+    collect("", "racing", launches + 1);
+}
+
+#[test]
 fn a_bad_image_is_named_and_the_others_are_written() {
     let cases = [
         ("table 3 8", "bounds of its counters"),

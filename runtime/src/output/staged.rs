@@ -8,6 +8,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+/// A small profile takes one system call.
+const BUFFER_BYTES: usize = 64 << 10;
+
 pub struct Staged(PathBuf);
 
 impl Staged {
@@ -26,7 +29,7 @@ impl Staged {
         }?;
         let staged = Self(path);
         os::without_write_signals(|| {
-            let mut writer = BufWriter::new(&file);
+            let mut writer = BufWriter::with_capacity(BUFFER_BYTES, &file);
             pieces
                 .iter()
                 .try_for_each(|piece| writer.write_all(piece))?;

@@ -1,5 +1,6 @@
 //! The HSA pass: every code object that the loader lists, whoever loaded it.
 
+use super::read_ahead::ReadAhead;
 use super::resident::Residents;
 use crate::drain::Request;
 use crate::sys::hsa::{CodeObject, Executable, Loader};
@@ -42,6 +43,7 @@ pub fn visit(
     residents: &mut Residents,
     loader: &Loader,
     executable: Executable,
+    ahead: &ReadAhead,
     request: &Request,
     tally: &mut Tally,
 ) -> Vec<CodeObject> {
@@ -65,7 +67,7 @@ pub fn visit(
                 .iter()
                 .map(|&address| (address, None))
                 .collect();
-            match resident.settle(loader, &tables, request) {
+            match resident.settle(loader, &tables, ahead, request) {
                 Ok(written) => {
                     tally.drained += written;
                     continue;

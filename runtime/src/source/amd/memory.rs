@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::image::{self, Memory};
 use crate::sys::hsa::{CodeObject, Loader};
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -11,18 +12,29 @@ use std::ops::Range;
 const WINDOW_BYTES: u64 = 128 << 10;
 const MOST_WINDOWS: usize = 16;
 
+pub struct Window<'a> {
+    pub start: u64,
+    pub bytes: Cow<'a, [u8]>,
+}
+
+/// For an address inside the code object.
+pub fn window_around(object: &CodeObject, address: u64) -> Range<u64> {
+    let start = address - (address - object.extent.start) % WINDOW_BYTES;
+    start..object.extent.end.min(start.saturating_add(WINDOW_BYTES))
+}
+
 pub struct ImageMemory<'a> {
     loader: &'a Loader,
     object: &'a CodeObject,
-    windows: RefCell<Vec<(u64, Vec<u8>)>>,
+    windows: RefCell<Vec<Window<'a>>>,
 }
 
 impl<'a> ImageMemory<'a> {
-    pub fn new(loader: &'a Loader, object: &'a CodeObject) -> Self {
+    pub fn new(loader: &'a Loader, object: &'a CodeObject, known: Option<Window<'a>>) -> Self {
         Self {
             loader,
             object,
-            windows: RefCell::default(),
+            windows: RefCell::new(Vec::from_iter(known)),
         }
     }
 }
@@ -33,25 +45,26 @@ impl Memory for ImageMemory<'_> {
     }
 
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<()> {
-        let extent = &self.object.extent;
-        let offset = address.wrapping_sub(extent.start) % WINDOW_BYTES;
-        let start = address.wrapping_sub(offset);
-        let end = extent.end.min(start.saturating_add(WINDOW_BYTES));
-        if address < extent.start || address.saturating_add(buffer.len() as u64) > end {
+        let window = (self.object.extent.contains(&address))
+            .then(|| window_around(self.object, address))
+            .filter(|window| buffer.len() as u64 <= window.end - address);
+        let Some(Range { start, end }) = window else {
             return self.loader.read(self.object, address, buffer);
-        }
+        };
         let mut windows = self.windows.borrow_mut();
-        let index = match windows.iter().position(|(known, _)| *known == start) {
+        let index = match windows.iter().position(|known| known.start == start) {
             Some(index) => index,
             None => {
-                let mut window = image::zeroed((end - start) as usize)?;
-                self.loader.read(self.object, start, &mut window)?;
+                let mut bytes = image::zeroed((end - start) as usize)?;
+                self.loader.read(self.object, start, &mut bytes)?;
                 windows.truncate(MOST_WINDOWS - 1);
-                windows.insert(0, (start, window));
+                let bytes = bytes.into();
+                windows.insert(0, Window { start, bytes });
                 0
             }
         };
-        buffer.copy_from_slice(&windows[index].1[offset as usize..][..buffer.len()]);
+        let offset = (address - start) as usize;
+        buffer.copy_from_slice(&windows[index].bytes[offset..][..buffer.len()]);
         Ok(())
     }
 

@@ -5,6 +5,7 @@ mod elf;
 mod hsa_pass;
 mod memory;
 pub mod queues;
+mod read_ahead;
 mod resident;
 pub mod saved;
 mod shadow_pass;
@@ -17,6 +18,7 @@ use crate::sys::hsa::{Executable, Hsa, Loader};
 use crate::sys::os;
 use crate::{Result, guest, settings};
 use hsa_pass::Tally;
+use read_ahead::ReadAhead;
 use resident::Residents;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard};
@@ -99,14 +101,19 @@ fn drain_passes(request: &Request, tally: &mut Tally) -> Result<()> {
     if settings.is_verbose && settings.hsa_pass {
         tally.agents = loader.hsa.gpu_count().unwrap_or_default();
     }
-    for executable in loader.executables()? {
-        left.extend(hsa_pass::visit(
-            &mut residents,
-            &loader,
-            executable,
-            request,
-            tally,
-        ));
+    let all = loader.executables()?;
+    for executables in all.chunks(read_ahead::EXECUTABLES) {
+        let ahead = &ReadAhead::of(&mut residents, &loader, executables, all.len(), request);
+        for &executable in executables {
+            left.extend(hsa_pass::visit(
+                &mut residents,
+                &loader,
+                executable,
+                ahead,
+                request,
+                tally,
+            ));
+        }
     }
     // HIP forgets its shadows as modules are destroyed, and must not be called inside `dlclose`.
     if settings.shadow_pass && request.occasion != Occasion::Unload && !drain::is_exiting() {
@@ -159,7 +166,15 @@ pub fn retire(hsa: &'static Hsa, executable: Executable) -> impl Sized {
     match Loader::new(hsa) {
         // What is not listed is a bad handle, which HSA will report to the program.
         Ok(loader) if residents.knows(executable) || is_listed(&loader, executable) => {
-            hsa_pass::visit(&mut residents, &loader, executable, &request, &mut tally);
+            let ahead = &ReadAhead::default();
+            hsa_pass::visit(
+                &mut residents,
+                &loader,
+                executable,
+                ahead,
+                &request,
+                &mut tally,
+            );
         }
         Ok(_) => {}
         Err(cause) => tally.fail(&cause),

@@ -50,7 +50,7 @@ impl Queues {
 }
 
 /// How many packets a GPU has been given.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Activity {
     Unknown,
     Submitted(u64),
@@ -117,6 +117,13 @@ pub fn activity(agent: Agent) -> Activity {
     } else {
         Activity::Submitted(packets)
     }
+}
+
+/// Whether every queue of every GPU is known to be idle.
+pub fn are_all_finished() -> bool {
+    let queues = guest::lock(&QUEUES);
+    let is_finished = |watched: &Watched| watched.finished == watched.queue.submitted();
+    queues.knows_all() && queues.live.iter().all(is_finished)
 }
 
 /// Waits for the packets submitted so far, and says whether they finished in time.

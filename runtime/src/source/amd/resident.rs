@@ -2,6 +2,7 @@
 
 use super::memory::ImageMemory;
 use super::queues::{self, Activity};
+use super::read_ahead::ReadAhead;
 use super::table::{self, Table};
 use crate::drain::{Action, Request};
 use crate::host::{self, Module};
@@ -165,11 +166,12 @@ impl Resident {
         &mut self,
         loader: &Loader,
         tables: &[(u64, Option<Table>)],
+        ahead: &ReadAhead,
         request: &Request,
     ) -> Result<usize> {
         let activity = queues::activity(self.object.agent);
         let architecture = &loader.hsa.architecture(self.object.agent)?;
-        let memory = &ImageMemory::new(loader, &self.object);
+        let memory = &ImageMemory::new(loader, &self.object, ahead.window(&self.object, activity));
         let mut layouts = Vec::new();
         for &(address, table) in tables {
             let table = table.map_or_else(|| table::copy(memory, address), Ok)?;

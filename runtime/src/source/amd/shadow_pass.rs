@@ -1,6 +1,7 @@
 //! The shadow pass: asks HIP for the tables of the images that the HSA pass has not drained.
 
 use super::queues::{self, Activity};
+use super::read_ahead::ReadAhead;
 use super::resident::{Residents, is_unit_table};
 use super::table::Table;
 use crate::drain::{Occasion, Request};
@@ -89,7 +90,9 @@ fn look_up_and_settle(wanted: Vec<Wanted>, request: &Request) -> Result<bool> {
         let Some(resident) = residents.get_mut(&object) else {
             continue;
         };
-        match answer.and_then(|table| resident.settle(&loader, &[table], request)) {
+        match answer
+            .and_then(|table| resident.settle(&loader, &[table], &ReadAhead::default(), request))
+        {
             Ok(written) => drained += written,
             Err(cause) => {
                 succeeded = false;

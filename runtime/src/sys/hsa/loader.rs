@@ -264,7 +264,7 @@ impl CodeObject {
     }
 
     /// HSA copies a range that is not wholly inside one allocation with the CPU, which would fault.
-    fn pointer(&self, address: u64, size: usize) -> Result<*mut c_void> {
+    pub(super) fn pointer(&self, address: u64, size: usize) -> Result<*mut c_void> {
         match self.holds(&(address..address.saturating_add(size as u64))) {
             true => Ok(address as *mut c_void),
             false => Err(failure!("{address:#x} is outside the image")),

@@ -1,6 +1,7 @@
 //! The HSA library that the process already has. Nothing here starts it.
 
 pub mod abi;
+pub mod batch;
 mod loader;
 mod queue;
 
@@ -11,7 +12,7 @@ use super::loaded::{self, functions};
 use crate::Result;
 use abi::*;
 use once_cell::race::OnceBox;
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 /// How the library's file name begins, in every ROCm release and in Python wheels.
 pub const LIBRARY: &str = "libhsa-runtime64";
@@ -25,6 +26,9 @@ functions! {
         hsa_iterate_agents: fn(Visit, *mut c_void) -> Status,
         hsa_agent_get_info: fn(Handle, u32, *mut c_void) -> Status,
         hsa_memory_copy: fn(*mut c_void, *const c_void, usize) -> Status,
+        hsa_amd_memory_lock: fn(*mut c_void, usize, *mut Handle, c_int, *mut *mut c_void) -> Status,
+        hsa_amd_memory_unlock: fn(*mut c_void) -> Status,
+        hsa_amd_memory_async_copy: fn(*mut c_void, Handle, *const c_void, Handle, usize, u32, *const Handle, Handle) -> Status,
         hsa_executable_freeze: fn(Handle, *const c_char) -> Status,
         hsa_executable_destroy: fn(Handle) -> Status,
         hsa_executable_get_info: fn(Handle, u32, *mut c_void) -> Status,
@@ -117,15 +121,27 @@ impl Hsa {
         }
     }
 
-    pub fn gpu_count(&self) -> Result<usize> {
+    fn agents(&self, wanted: u32) -> Result<Vec<Agent>> {
         // SAFETY: `gather` gets the list that it expects.
-        let agents = gathered("hsa_iterate_agents", |list| unsafe {
+        let all = gathered("hsa_iterate_agents", |list| unsafe {
             (self.hsa_iterate_agents)(gather, list)
         })?;
-        agents.into_iter().try_fold(0, |count, agent| {
-            let kind: u32 = self.agent_info(Agent(agent), HSA_AGENT_INFO_DEVICE)?;
-            Ok(count + usize::from(kind == HSA_DEVICE_TYPE_GPU))
-        })
+        let mut agents = Vec::new();
+        for agent in all.into_iter().map(Agent) {
+            if self.agent_info::<u32>(agent, HSA_AGENT_INFO_DEVICE)? == wanted {
+                agents.push(agent);
+            }
+        }
+        Ok(agents)
+    }
+
+    pub fn gpu_count(&self) -> Result<usize> {
+        Ok(self.agents(HSA_DEVICE_TYPE_GPU)?.len())
+    }
+
+    fn cpu(&self) -> Result<Agent> {
+        let first = self.agents(HSA_DEVICE_TYPE_CPU)?.first().copied();
+        first.ok_or_else(|| failure!("HSA lists no CPU"))
     }
 
     /// Such as `gfx90a`, without features.

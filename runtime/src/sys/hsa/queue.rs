@@ -92,9 +92,21 @@ impl Signal {
         checked("hsa_signal_create", status).map(|()| Self { hsa, handle })
     }
 
-    pub fn is_set(&self) -> bool {
+    pub(super) fn handle(&self) -> Handle {
+        self.handle
+    }
+
+    fn value(&self) -> i64 {
         // SAFETY: the signal is alive until `destroy`.
-        unsafe { (self.hsa.hsa_signal_load_scacquire)(self.handle) < 1 }
+        unsafe { (self.hsa.hsa_signal_load_scacquire)(self.handle) }
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.value() < 1
+    }
+
+    pub(super) fn tells_of_failure(&self) -> bool {
+        self.value() < 0
     }
 
     /// Only for a signal that is set, or was never submitted.
