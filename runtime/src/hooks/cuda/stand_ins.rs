@@ -12,8 +12,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 type Function =
     unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, usize, usize) -> Status;
 
-/// Twice the number of functions that CUDA 13 has under the hooked names.
-const CAPACITY: usize = 64;
+/// Four times the number of functions that CUDA 13 has under the hooked names. A profiler adds its own.
+const CAPACITY: usize = 128;
 
 /// Atomics, so that a fork can leave no lock held.
 struct Slot {
@@ -39,7 +39,7 @@ macro_rules! stand_ins {
     };
 }
 
-static STAND_INS: [Function; CAPACITY] = stand_ins!(0 1 2 3 4 5 6 7);
+static STAND_INS: [Function; CAPACITY] = stand_ins!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 
 /// The address to give a caller that asked for `name` and would have got `real`.
 pub fn intercept(name: &CStr, real: usize) -> usize {
