@@ -4,14 +4,14 @@
 //!
 //! | Part | Fields |
 //! | --- | --- |
-//! | header | u32 each: `spr1`, contents (0 counts, 1 bits), cells, stride, copies, owners, terms, 0; then the u64 address of the first copy |
+//! | header | u32 each: `spr1`, contents (0 counts, 1 bits, 2 totals), cells, stride, copies, owners, terms, 0; then the u64 address of the first copy |
 //! | each owner | the u64 addresses of a function's counters and of its uniform counters (or 0) |
 //! | each term | u32 each: owner, counter index, cell, factor |
 //!
 //! A cell is a u64, and a copy of all cells starts every `stride` cells. With counts, a term's cell
 //! has what whole waves counted and the next cell the rest: `factor` times both goes to the counter,
-//! and `factor` times the first to the uniform counter. With bits, the term clears the single-byte
-//! counter if its cell has the bit `factor`.
+//! and `factor` times the first to the uniform counter. With totals, `factor` times the one cell goes
+//! to the counter. With bits, the term clears the single-byte counter if its cell has the bit `factor`.
 
 use std::fmt;
 
@@ -79,8 +79,15 @@ pub fn fold(
     Ok(())
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Contents {
+    Counts,
+    Bits,
+    Totals,
+}
+
 struct Unit<'a> {
-    holds_bits: bool,
+    contents: Contents,
     cells: usize,
     stride: usize,
     copies: usize,
@@ -112,11 +119,16 @@ impl<'a> Unit<'a> {
     fn take(spread: &mut &'a [u8]) -> Result<Self, SpreadError> {
         let header = take(spread, HEADER_BYTES)?;
         let [magic, contents, cells, stride, copies, owners, terms] = fields(header);
-        if magic != MAGIC || contents > 1 {
-            return Err(SpreadError::Malformed(
-                "a layout from another version of gpu-pgo",
-            ));
-        }
+        let contents = match (magic, contents) {
+            (MAGIC, 0) => Contents::Counts,
+            (MAGIC, 1) => Contents::Bits,
+            (MAGIC, 2) => Contents::Totals,
+            _ => {
+                return Err(SpreadError::Malformed(
+                    "a layout from another version of gpu-pgo",
+                ));
+            }
+        };
         let address = u64::from_le_bytes(header.as_chunks().0[4]);
         let all_cells = u64::from(stride) * u64::from(copies);
         let is_sane = (1..=MOST_UNIT_BYTES / 8).contains(&all_cells)
@@ -127,7 +139,7 @@ impl<'a> Unit<'a> {
             return Err(SpreadError::Malformed("an impossible size"));
         }
         Ok(Self {
-            holds_bits: contents == 1,
+            contents,
             cells: cells as usize,
             stride: stride as usize,
             copies: copies as usize,
@@ -154,7 +166,7 @@ impl<'a> Unit<'a> {
                 let run;
                 (run, rest) = rest.split_at(rest.len().min(self.stride - place));
                 for (cell, &bytes) in cells.iter_mut().skip(place).zip(run) {
-                    *cell = match self.holds_bits {
+                    *cell = match self.contents == Contents::Bits {
                         true => *cell | u64::from_le_bytes(bytes),
                         false => cell.wrapping_add(u64::from_le_bytes(bytes)),
                     };
@@ -174,26 +186,32 @@ impl<'a> Unit<'a> {
     ) -> Result<(), SpreadError> {
         let [owner, index, cell, factor] = fields(term);
         let addresses = self.owners.as_chunks().0.as_chunks().0;
-        let (Some(&addresses), Some(&whole), Some(&partial)) = (
+        let (Some(&addresses), Some(&first), Some(&last)) = (
             addresses.get(owner as usize),
             cells.get(cell as usize),
-            cells.get(cell as usize + usize::from(!self.holds_bits)),
+            cells.get(cell as usize + usize::from(self.contents == Contents::Counts)),
         ) else {
             return Err(SpreadError::Malformed("a term that is out of range"));
         };
         let [counters_address, uniform_address] = addresses.map(u64::from_le_bytes);
         let factor = u64::from(factor);
-        if self.holds_bits {
-            let [byte] = counters.entry(counters_address, index)?;
-            if whole & factor != 0 {
-                *byte = 0;
+        match self.contents {
+            Contents::Bits => {
+                let [byte] = counters.entry(counters_address, index)?;
+                if first & factor != 0 {
+                    *byte = 0;
+                }
             }
-            return Ok(());
-        }
-        let total = whole.wrapping_add(partial);
-        counters.add(counters_address, index, total.wrapping_mul(factor))?;
-        if uniform_address != 0 && !uniform.bytes.is_empty() {
-            uniform.add(uniform_address, index, whole.wrapping_mul(factor))?;
+            Contents::Totals => {
+                counters.add(counters_address, index, first.wrapping_mul(factor))?
+            }
+            Contents::Counts => {
+                let total = first.wrapping_add(last);
+                counters.add(counters_address, index, total.wrapping_mul(factor))?;
+                if uniform_address != 0 && !uniform.bytes.is_empty() {
+                    uniform.add(uniform_address, index, first.wrapping_mul(factor))?;
+                }
+            }
         }
         Ok(())
     }
@@ -292,6 +310,15 @@ mod tests {
     }
 
     #[test]
+    fn a_total_has_one_cell_and_no_uniform_count() {
+        let spread = description(2, 2, 2, &[[0, 0, 0, 1], [0, 1, 1, 3]]);
+        assert_eq!(
+            folded(&spread, &[1, 10, 100, 1000], [0; 3]),
+            Ok([words(&[0, 101, 3030]), words(&[0; 3])])
+        );
+    }
+
+    #[test]
     fn bits_clear_single_bytes() {
         let spread = description(1, 2, 1, &[[0, 0, 1, 1], [0, 1, 1, 2], [0, 2, 1, 4]]);
         let [counters, _] = folded(&spread, &[0, 0b101], [u64::MAX; 3]).unwrap();
@@ -305,7 +332,7 @@ mod tests {
             assert!(folded(&good[..length], &[1, 2], [0; 3]).is_err());
         }
         for bad in [
-            description(2, 2, 1, &[[0, 0, 0, 1]]),
+            description(3, 2, 1, &[[0, 0, 0, 1]]),
             description(0, 0, 1, &[[0, 0, 0, 1]]),
             description(0, u32::MAX, u32::MAX, &[[0, 0, 0, 1]]),
             description(0, 2, 1, &[[1, 0, 0, 1]]),

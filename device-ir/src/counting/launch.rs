@@ -1,20 +1,19 @@
-//! Keeps CUDA kernels launchable with as many threads as before.
+//! Keeps CUDA kernels launchable with as many threads as before, and resident in as many.
 //!
-//! A block's threads share 65,536 registers, and `ptxas` gives a kernel without launch bounds as
-//! many as it likes. So it is asked what each kernel takes with counting and without, and a kernel
-//! that would lose block sizes is capped. AMD's back end honours the largest block size by itself.
-//! A kernel that only just loses full occupancy is capped too, if that costs no spill.
+//! A block's threads share 65,536 registers, and `ptxas` gives a kernel as many as its launch bounds
+//! allow. So it is asked what each kernel takes with counting and without, and a kernel that would
+//! lose block sizes is capped. AMD's back end honours the largest block size by itself. A kernel that
+//! would only lose occupancy is squeezed, unless that makes it spill.
 
+use super::ptxas::{Usage, usage};
 use super::sites;
 use crate::llvm::{Kind, Machine, Module, Value};
 use crate::plugin::Job;
-use std::collections::HashMap;
-use std::io::Write;
 use std::ops::RangeInclusive;
-use std::process::{Command, Stdio};
 
 const CAP_ATTRIBUTE: &str = "nvvm.maxnreg";
-const BOUNDS: [&str; 3] = [CAP_ATTRIBUTE, "nvvm.maxntid", "nvvm.reqntid"];
+const BLOCKS_ATTRIBUTE: &str = "nvvm.minctasm";
+const THREADS_ATTRIBUTES: [&str; 2] = ["nvvm.maxntid", "nvvm.reqntid"];
 /// The most registers for a thread at each step down in block size, from 1,024 threads.
 const CAPS: [u32; 7] = [64, 72, 80, 96, 128, 168, 255];
 /// With more, a multiprocessor cannot hold all its warps.
@@ -24,15 +23,25 @@ const JUST_OVER: RangeInclusive<u32> = 33..=38;
 const MARGIN: u32 = 8;
 /// Too few instructions to need the first of the caps.
 const SMALL_KERNEL: usize = 64;
+/// Too few instructions to need more than 80 registers.
+const MODEST_KERNEL: usize = 512;
+/// Smaller blocks are resident more than twice, up to 128 registers.
+const LARGE_BLOCK: u32 = 192;
+/// With no more resident blocks than this, one more is worth a small spill.
+const FEW_BLOCKS: u32 = 2;
+const SMALL_SPILL_BYTES: u32 = 32;
 
 #[derive(Debug, PartialEq)]
-struct Usage {
-    registers: u32,
-    spills: bool,
+enum Limit {
+    /// The kernel might not launch otherwise.
+    Cap(u32),
+    /// Only for speed, so it is taken off again if it spills more than this.
+    Squeeze {
+        attribute: &'static str,
+        value: u32,
+        most_spilled_bytes: u32,
+    },
 }
-
-/// By kernel. Empty if `ptxas` cannot be asked.
-type Usages = HashMap<String, Usage>;
 
 /// The unit without its counting, kept in case a kernel turns out large.
 pub(super) struct Baseline(Module);
@@ -50,15 +59,13 @@ impl Baseline {
         job: &Job,
     ) -> Result<(), String> {
         let counting = usage(module.duplicate(), machine, job);
+        let now = |kernel: Value| counting.get(&kernel.name()).copied();
         let mut kernels = module.functions();
         // `nvlink` refuses a capped kernel that calls a function with more registers.
         kernels.retain(|&kernel| {
-            is_unbounded_kernel(kernel) && !(job.relocatable && calls_code(kernel))
-        });
-        let used = |found: &Usages, kernel: Value| Some(found.get(&kernel.name())?.registers);
-        kernels.retain(|&kernel| {
-            used(&counting, kernel)
-                .is_none_or(|count| count > CAPS[0] || JUST_OVER.contains(&count))
+            is_free_kernel(kernel)
+                && !(job.relocatable && calls_code(kernel))
+                && limit(most_threads(kernel), None, now(kernel)).is_some()
         });
         if kernels.is_empty() {
             return Ok(());
@@ -66,24 +73,33 @@ impl Baseline {
         let plain = usage(self.without_counting(machine, job)?, machine, job);
         let mut squeezed = Vec::new();
         for kernel in kernels {
-            let (before, now) = (used(&plain, kernel).unwrap_or(0), used(&counting, kernel));
-            let cap = cap_for(before);
-            if now.is_none_or(|count| count > cap) {
-                kernel.set_attribute(CAP_ATTRIBUTE, &cap.to_string());
-            } else if before <= FULL_OCCUPANCY
-                && now.is_some_and(|count| JUST_OVER.contains(&count))
-            {
-                kernel.set_attribute(CAP_ATTRIBUTE, &FULL_OCCUPANCY.to_string());
-                squeezed.push(kernel);
+            match limit(
+                most_threads(kernel),
+                plain.get(&kernel.name()).copied(),
+                now(kernel),
+            ) {
+                Some(Limit::Cap(cap)) => kernel.set_attribute(CAP_ATTRIBUTE, &cap.to_string()),
+                Some(Limit::Squeeze {
+                    attribute,
+                    value,
+                    most_spilled_bytes,
+                }) => {
+                    kernel.set_attribute(attribute, &value.to_string());
+                    squeezed.push((kernel, attribute, most_spilled_bytes));
+                }
+                None => {}
             }
         }
         if !squeezed.is_empty() {
-            // A spill can cost far more than the warps gain.
             let after = usage(module.duplicate(), machine, job);
-            squeezed.retain(|kernel| after.get(&kernel.name()).is_none_or(|found| found.spills));
-            squeezed
-                .iter()
-                .for_each(|kernel| kernel.remove_attribute(CAP_ATTRIBUTE));
+            for (kernel, attribute, most_spilled_bytes) in squeezed {
+                if after
+                    .get(&kernel.name())
+                    .is_none_or(|found| found.spilled_bytes > most_spilled_bytes)
+                {
+                    kernel.remove_attribute(attribute);
+                }
+            }
         }
         Ok(())
     }
@@ -100,17 +116,72 @@ impl Baseline {
     }
 }
 
-fn is_unbounded_kernel(function: Value) -> bool {
+/// For a kernel with this bound on its threads. Where its `plain` usage is unknown, the worst is assumed.
+fn limit(threads: Option<u32>, plain: Option<Usage>, now: Option<Usage>) -> Option<Limit> {
+    let Usage {
+        registers,
+        spilled_bytes,
+    } = plain.unwrap_or(Usage {
+        registers: 1,
+        spilled_bytes: 0,
+    });
+    let now = now.map(|usage| usage.registers);
+    if let Some(threads) = threads {
+        let blocks = resident_blocks(now?, threads);
+        return (blocks <= FEW_BLOCKS && blocks < resident_blocks(registers, threads)).then_some(
+            Limit::Squeeze {
+                attribute: BLOCKS_ATTRIBUTE,
+                value: blocks + 1,
+                most_spilled_bytes: spilled_bytes + SMALL_SPILL_BYTES,
+            },
+        );
+    }
+    let cap = cap_for(registers);
+    if now.is_none_or(|count| count > cap) {
+        return Some(Limit::Cap(cap));
+    }
+    (registers <= FULL_OCCUPANCY && JUST_OVER.contains(&now?)).then_some(Limit::Squeeze {
+        attribute: CAP_ATTRIBUTE,
+        value: FULL_OCCUPANCY,
+        most_spilled_bytes: 0,
+    })
+}
+
+/// Each quarter of a multiprocessor has 16,384 registers, given out 8 a thread at a time.
+fn resident_threads(registers: u32) -> u32 {
+    16384 / (32 * registers.next_multiple_of(8).max(FULL_OCCUPANCY)) * 4 * 32
+}
+
+fn resident_blocks(registers: u32, threads: u32) -> u32 {
+    resident_threads(registers) / threads.max(1).next_multiple_of(32)
+}
+
+fn most_threads(kernel: Value) -> Option<u32> {
+    let sides = THREADS_ATTRIBUTES
+        .iter()
+        .find_map(|name| kernel.attribute(name))?;
+    let sides = sides
+        .split(',')
+        .map(|side| side.trim().parse().unwrap_or(1));
+    Some(sides.fold(1, u32::saturating_mul).min(1024))
+}
+
+/// Whether its author has left its registers to `ptxas`.
+fn is_free_kernel(function: Value) -> bool {
     function.is_kernel()
         && !function.is_declaration()
-        && BOUNDS
+        && [CAP_ATTRIBUTE, BLOCKS_ATTRIBUTE]
             .iter()
-            .all(|bound| function.attribute(bound).is_none())
+            .all(|name| function.attribute(name).is_none())
 }
 
 fn is_at_risk(function: Value) -> bool {
-    is_unbounded_kernel(function)
-        && (function.instructions().count() > SMALL_KERNEL || calls_code(function))
+    let size = || function.instructions().count();
+    is_free_kernel(function)
+        && match most_threads(function) {
+            Some(threads) => threads >= LARGE_BLOCK && size() > MODEST_KERNEL,
+            None => size() > SMALL_KERNEL || calls_code(function),
+        }
 }
 
 fn calls_code(function: Value) -> bool {
@@ -128,63 +199,13 @@ fn cap_for(plain_registers: u32) -> u32 {
     fitting.unwrap_or(CAPS[CAPS.len() - 1])
 }
 
-fn usage(module: Module, machine: Machine, job: &Job) -> Usages {
-    read_report(&report(module, machine, job).unwrap_or_default())
-}
-
-fn report(module: Module, machine: Machine, job: &Job) -> Option<String> {
-    crate::cuda::gather(module, job).ok()?;
-    let assembly = module.into_assembly(machine).ok()?;
-    let level = if job.optimisation == "O0" {
-        "-O0"
-    } else {
-        "-O3"
-    };
-    let mut ptxas = Command::new(job.cuda_root.as_ref()?.join("bin/ptxas"))
-        .args([
-            "-v",
-            level,
-            "-arch",
-            &job.processor,
-            "-o",
-            "/dev/null",
-            "/dev/stdin",
-        ])
-        .args(job.relocatable.then_some("-c"))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .spawn()
-        .ok()?;
-    let written = ptxas.stdin.take()?.write_all(&assembly);
-    let output = ptxas.wait_with_output().ok()?;
-    (written.is_ok() && output.status.success())
-        .then(|| String::from_utf8_lossy(&output.stderr).into_owned())
-}
-
-fn read_report(report: &str) -> Usages {
-    let kernels = report.split("Compiling entry function '").skip(1);
-    let read = |text: &str| {
-        let (name, rest) = text.split_once('\'')?;
-        let (frame, used) = rest.split_once("Used ")?;
-        let usage = Usage {
-            registers: used.split_once(" registers")?.0.parse().ok()?,
-            spills: !frame.contains(" 0 bytes spill stores"),
-        };
-        Some((name.to_owned(), usage))
-    };
-    kernels.filter_map(read).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_cap_never_costs_a_block_size() {
-        // Each quarter of a multiprocessor has 16,384 registers, given out 8 a thread at a time.
-        let most_threads =
-            |registers: u32| (16384 / (32 * registers.next_multiple_of(8)) * 4 * 32).min(1024);
+        let most_threads = |registers: u32| resident_threads(registers).min(1024);
         for plain in 1..=255 {
             assert!(
                 most_threads(cap_for(plain)) >= most_threads(plain.saturating_sub(MARGIN).max(1))
@@ -197,17 +218,31 @@ mod tests {
     }
 
     #[test]
-    fn reads_ptxas() {
-        let report = "ptxas info    : Compiling entry function 'a' for 'sm_90'\n\
-                      24 bytes stack frame, 20 bytes spill stores, 20 bytes spill loads\n\
-                      ptxas info    : Used 70 registers, used 0 barriers\n\
-                      ptxas info    : Compiling entry function 'b' for 'sm_90'\n\
-                      0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\n\
-                      ptxas info    : Used 8 registers\n";
-        let usage = |registers, spills| Usage { registers, spills };
+    fn only_a_kernel_that_loses_something_is_limited() {
+        let limit = |threads, plain, now| {
+            let usage = |registers| {
+                Some(Usage {
+                    registers,
+                    spilled_bytes: 4,
+                })
+            };
+            limit(threads, usage(plain), usage(now))
+        };
+        let squeeze = |attribute, value, most_spilled_bytes| {
+            Some(Limit::Squeeze {
+                attribute,
+                value,
+                most_spilled_bytes,
+            })
+        };
+        assert_eq!(limit(None, 60, 70), Some(Limit::Cap(64)));
+        assert_eq!(limit(None, 30, 36), squeeze(CAP_ATTRIBUTE, 32, 0));
+        assert_eq!([limit(None, 30, 48), limit(None, 34, 36)], [None, None]);
+        // 384 threads fit twice with 80 registers each, and once with 81 to 168.
+        assert_eq!(limit(Some(384), 80, 110), squeeze(BLOCKS_ATTRIBUTE, 2, 36));
         assert_eq!(
-            read_report(report),
-            HashMap::from([("a".into(), usage(70, true)), ("b".into(), usage(8, false))])
+            [limit(Some(384), 81, 160), limit(Some(128), 48, 64)],
+            [None, None]
         );
     }
 }

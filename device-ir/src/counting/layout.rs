@@ -14,12 +14,13 @@ const OWNER_BYTES: u64 = 16 + 48;
 /// Copies never share a cache line.
 const CELLS_PER_LINE: u32 = 16;
 
+/// By their numbers in the description.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Contents {
     /// Totals and uniform counts.
-    Counts,
-    Totals,
-    Bits,
+    Counts = 0,
+    Bits = 1,
+    Totals = 2,
 }
 
 pub(super) struct Layout {
@@ -65,7 +66,7 @@ impl Layout {
         first
     }
 
-    /// Makes each count in `cell` and the next worth `factor` to the counter. With bits, `factor` is the bit.
+    /// Makes each count of the tally at `cell` worth `factor` to the counter. With bits, `factor` is the bit.
     pub(super) fn add_term(&mut self, counter: Counter, cell: u32, factor: u32) {
         let owner = *self.owner_numbers.entry(counter.array).or_insert_with(|| {
             let uniform = counter
@@ -107,7 +108,7 @@ impl Layout {
             .collect();
         let header = [
             MAGIC.into(),
-            u64::from(self.contents == Contents::Bits),
+            self.contents as u64,
             self.cells.into(),
             stride.into(),
             copies.into(),

@@ -4,17 +4,20 @@ use super::batches;
 use super::layout::Placement;
 use super::plan::BATCH_REGISTERS;
 use crate::Vendor;
-use crate::llvm::{Builder, Linkage, Module, Value};
+use crate::llvm::{Builder, Linkage, Module, Type, Value};
 use crate::plugin::Job;
 use std::collections::BTreeSet;
 
 const PREFIX: &str = "gpu_pgo.";
 const FIRST_WITH_REDUX: u32 = 80;
+const WITH_FAST_DOUBLES: [u32; 5] = [60, 70, 80, 90, 100];
 
 pub(super) struct Library {
     pub(super) module: Module,
     /// One instruction combines a value over the wave.
     pub(super) has_redux: bool,
+    /// Adding doubles is as fast as adding integers.
+    pub(super) has_fast_doubles: bool,
     cells: Option<String>,
 }
 
@@ -38,7 +41,10 @@ impl Library {
                 .replace("$COPY", if placement.copies > 1 { "home" } else { "zero" })
                 .replace("$STRIDE", &placement.stride.to_string());
             text.extend(guards.iter().copied().map(batches::guard));
-            text.extend((1..=BATCH_REGISTERS).map(batches::flush));
+            for batch in [batches::add_sums, batches::flush, batches::add_totals] {
+                text.extend((1..=BATCH_REGISTERS).map(batch));
+            }
+            text.extend((1..=4).map(batches::flush_votes));
         }
         let capability = job.processor.strip_prefix("sm_");
         let capability =
@@ -47,6 +53,7 @@ impl Library {
         let text = text
             .replace("$SLOT", slot)
             .replace("$RARELY", "!prof !3")
+            .replace("$ROLLED", "!llvm.loop !4")
             .replace(
                 "$REDUCTION",
                 if has_redux { "instruction" } else { "votes" },
@@ -61,6 +68,7 @@ impl Library {
         Ok(Self {
             module,
             has_redux,
+            has_fast_doubles: capability.is_some_and(|number| WITH_FAST_DOUBLES.contains(&number)),
             cells: placement.map(|placement| placement.name),
         })
     }
@@ -90,8 +98,12 @@ impl Library {
 
     /// A register that holds zero when the function starts.
     pub(super) fn register(&self, function: Value, bits: u32) -> Register {
+        self.register_of(function, self.module.int(bits))
+    }
+
+    pub(super) fn register_of(&self, function: Value, ty: Type) -> Register {
         let start = self.module.before(function.blocks()[0].start());
-        let zero = self.module.const_int(bits, 0);
+        let zero = ty.const_zero();
         let slot = start.allocate(zero.ty());
         start.store(zero, slot);
         Register { slot, zero }
@@ -135,6 +147,7 @@ impl Register {
     }
 
     pub(super) fn add(self, builder: &Builder, step: Value) {
+        let step = builder.resize(step, self.zero.ty());
         self.update(builder, |old| builder.add(old, step));
     }
 }

@@ -10,6 +10,7 @@ mod launch;
 mod layout;
 mod library;
 mod plan;
+mod ptxas;
 mod shape;
 mod sites;
 mod tally;

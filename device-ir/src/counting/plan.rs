@@ -1,12 +1,13 @@
 //! Decides where `fast` keeps each tally of a function. Nothing is changed here.
 //!
 //! A tally in a loop has a register until the loop is left, and so has one of many steps. A tally
-//! of one step outside loops takes two bits. What fits neither goes straight to its cells.
+//! of one step outside loops takes two bits. Where only totals are wanted it takes one bit, and one
+//! of many steps a byte. What fits none of these goes straight to its cells.
 
 use super::layout::{Contents, Layout};
 use super::shape::Shape;
 use super::sites::{self, Amount, Increment};
-use super::tally::{Probe, Tallies, Tally};
+use super::tally::{Probe, Step, Tallies, Tally};
 use crate::llvm::{Module, Value};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -15,15 +16,12 @@ use std::collections::BTreeMap;
 const MOST_REGISTERS: usize = 32;
 /// Registers that are summed over the wave and added with one instruction.
 pub(super) const BATCH_REGISTERS: usize = 8;
-const WORD_TALLIES: usize = 16;
 const MOST_STEADY_TALLIES: usize = 3;
 const MOST_EARLY_TALLIES: usize = 4;
 
 pub(super) enum Pace {
     /// The code runs at most once.
     Once,
-    /// Only totals are wanted, in registers too wide to overflow.
-    Silent { bits: u32 },
     /// Every iteration takes every step, so the whole wave ran as many iterations as the lane that
     /// ran fewest. The loop needs no vote, and the optimiser can still unroll it.
     Steady {
@@ -48,8 +46,44 @@ pub(super) struct Held {
     pub(super) flushes: Vec<Value>,
 }
 
-/// Tallies that share a register.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Width {
+    /// 32 bits cannot overflow.
+    Narrow,
+    /// 64 bits, in a loop whose iterations all count alike. The optimiser may work out the count.
+    Steady,
+    /// 64 bits, in any other loop.
+    Branchy,
+}
+
+/// A nest's tallies where only totals are wanted, each with a register too wide to overflow.
+pub(super) struct Totals {
+    pub(super) tallies: Vec<(Tally, Width)>,
+    pub(super) flushes: Vec<Value>,
+}
+
+/// What a tally takes of a shared register.
+#[derive(Clone, Copy)]
+pub(super) enum Packing {
+    /// A bit for its one step in a whole wave, and a bit for it in a partial one.
+    Votes,
+    Bits,
+    Bytes,
+}
+
+impl Packing {
+    /// What one instruction can add to the cells.
+    fn most_tallies(self) -> usize {
+        match self {
+            Self::Votes | Self::Bytes => 16,
+            Self::Bits => 32,
+        }
+    }
+}
+
+/// Tallies that share registers.
 pub(super) struct Word {
+    pub(super) packing: Packing,
     pub(super) tallies: Vec<Tally>,
     pub(super) flushes: Vec<Value>,
 }
@@ -57,6 +91,7 @@ pub(super) struct Word {
 #[derive(Default)]
 pub(super) struct Plan {
     pub(super) held: Vec<Held>,
+    pub(super) totals: Vec<Totals>,
     pub(super) words: Vec<Word>,
     pub(super) direct: Vec<Tally>,
     /// Left to the standard counters.
@@ -103,9 +138,11 @@ impl Plan {
 
         // Cells that are written together become neighbours.
         let parts = plan.held.iter_mut().flat_map(|held| &mut held.parts);
+        let totals = plan.totals.iter_mut().flat_map(|each| &mut each.tallies);
         let words = plan.words.iter_mut().flat_map(|word| &mut word.tallies);
         for tally in parts
             .flat_map(|part| &mut part.tallies)
+            .chain(totals.map(|(tally, _)| tally))
             .chain(words)
             .chain(&mut plan.direct)
         {
@@ -190,24 +227,12 @@ impl Plan {
             Reverse(flow.loops_around(flow.loops[index].header).count())
         });
         let mut room = MOST_REGISTERS;
-        let mut parts = Vec::new();
-        for (index, mut tallies) in loops {
+        for (_, tallies) in &mut loops {
             self.direct
                 .extend(tallies.split_off(room.min(tallies.len())));
             room -= tallies.len();
-            if !tallies.is_empty() {
-                let is_narrow = index == root
-                    && shape.is_short(index)
-                    && tallies.iter().all(|tally| tally.steps.len() == 1);
-                let pace = match self.totals_only {
-                    true => Pace::Silent {
-                        bits: if is_narrow { 32 } else { 64 },
-                    },
-                    false => pace(module, shape, index, &tallies),
-                };
-                parts.push(Part { pace, tallies });
-            }
         }
+        loops.retain(|(_, tallies)| !tallies.is_empty());
         let after = shape
             .after_loop(root)
             .map_or_else(|| flow.exits(root), |block| vec![block]);
@@ -215,7 +240,30 @@ impl Plan {
             .iter()
             .map(|&block| shape.blocks[block].start())
             .collect();
-        self.held.push(Held { parts, flushes });
+        if self.totals_only {
+            let tallies = loops.into_iter().flat_map(|(index, tallies)| {
+                let is_steady = |step: &Step| {
+                    step.is_unconditional() && shape.runs_every_iteration(step.block, index)
+                };
+                let wide = match tallies.iter().flat_map(|tally| &tally.steps).all(is_steady) {
+                    true => Width::Steady,
+                    false => Width::Branchy,
+                };
+                tallies.into_iter().map(move |tally| {
+                    let is_narrow = index == root && shape.is_short(index, tally.steps.len());
+                    (tally, if is_narrow { Width::Narrow } else { wide })
+                })
+            });
+            let tallies = tallies.collect();
+            self.totals.push(Totals { tallies, flushes });
+        } else {
+            let parts = loops.into_iter().map(|(index, tallies)| Part {
+                pace: pace(module, shape, index, &tallies),
+                tallies,
+            });
+            let parts = parts.collect();
+            self.held.push(Held { parts, flushes });
+        }
     }
 
     fn hold_outside_loops(&mut self, shape: &Shape, mut tallies: Vec<Tally>) {
@@ -232,12 +280,12 @@ impl Plan {
             tallies.into_iter().partition(|tally| tally.steps.len() > 2);
         let mut single: Vec<Tally> = few.into_iter().flat_map(Tally::into_single_steps).collect();
         single.sort_by_key(|tally| shape.flow.rank[tally.steps[0].block]);
-        let last_places = |tallies: &[Tally]| {
-            let steps = tallies.iter().flat_map(|tally| &tally.steps);
-            shape.last_places(&steps.map(|step| step.block).collect::<Vec<_>>())
-        };
+        if self.totals_only {
+            self.pack(shape, &many, Packing::Bytes);
+            return self.pack(shape, &single, Packing::Bits);
+        }
         for tallies in many.chunks(BATCH_REGISTERS).map(<[Tally]>::to_vec) {
-            match last_places(&tallies) {
+            match last_places(shape, &tallies) {
                 Some(flushes) => self.held.push(Held {
                     parts: vec![Part {
                         pace: Pace::Once,
@@ -248,13 +296,30 @@ impl Plan {
                 None => self.direct.extend(tallies),
             }
         }
-        for tallies in single.chunks(WORD_TALLIES).map(<[Tally]>::to_vec) {
-            match last_places(&tallies) {
-                Some(flushes) if tallies.len() > 1 => self.words.push(Word { tallies, flushes }),
+        self.pack(shape, &single, Packing::Votes);
+    }
+
+    fn pack(&mut self, shape: &Shape, tallies: &[Tally], packing: Packing) {
+        for tallies in tallies
+            .chunks(packing.most_tallies())
+            .map(<[Tally]>::to_vec)
+        {
+            let steps: usize = tallies.iter().map(|tally| tally.steps.len()).sum();
+            match last_places(shape, &tallies) {
+                Some(flushes) if steps > 1 => self.words.push(Word {
+                    packing,
+                    tallies,
+                    flushes,
+                }),
                 _ => self.direct.extend(tallies),
             }
         }
     }
+}
+
+fn last_places(shape: &Shape, tallies: &[Tally]) -> Option<Vec<Value>> {
+    let steps = tallies.iter().flat_map(|tally| &tally.steps);
+    shape.last_places(&steps.map(|step| step.block).collect::<Vec<_>>())
 }
 
 fn increments_in(module: Module, instructions: &[Value], block: usize) -> Vec<(Increment, usize)> {
@@ -271,11 +336,7 @@ fn pace(module: Module, shape: &Shape, index: usize, tallies: &[Tally]) -> Pace 
         [step] if step.is_unconditional() => Some(step.block),
         _ => None,
     };
-    let is_steady = |block| {
-        this.latches
-            .iter()
-            .all(|&latch| flow.dominates(block, latch))
-    };
+    let is_steady = |block| shape.runs_every_iteration(block, index);
     if let (Some(before), Some(after)) = (flow.preheader(index), shape.after_loop(index))
         && flow.class[before] == flow.class[after]
         && tallies.len() <= MOST_STEADY_TALLIES
@@ -296,7 +357,7 @@ fn pace(module: Module, shape: &Shape, index: usize, tallies: &[Tally]) -> Pace 
             return Pace::Steady {
                 before: shape.blocks[before].terminator(),
                 after: shape.blocks[after].start(),
-                bits: if shape.is_short(index) { 32 } else { 64 },
+                bits: if shape.is_short(index, 1) { 32 } else { 64 },
             };
         }
     }

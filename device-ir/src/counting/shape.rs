@@ -125,9 +125,14 @@ impl Shape {
         ))
     }
 
-    /// Whether a loop surely ends in fewer than 2^32 iterations, because one of its variables
-    /// starts near zero and would overflow otherwise.
-    pub(super) fn is_short(&self, index: usize) -> bool {
+    pub(super) fn runs_every_iteration(&self, block: usize, index: usize) -> bool {
+        let mut latches = self.flow.loops[index].latches.iter();
+        latches.all(|&latch| self.flow.dominates(block, latch))
+    }
+
+    /// Whether so many steps in each iteration surely make fewer than 2^32, because one of the
+    /// loop's variables starts near zero, goes at least that far each time, and cannot overflow.
+    pub(super) fn is_short(&self, index: usize, steps: usize) -> bool {
         let header = self.blocks[self.flow.loops[index].header].instructions();
         let mut variables = header
             .into_iter()
@@ -136,7 +141,10 @@ impl Shape {
             let advances = |next: Value| {
                 next.is_signed_add()
                     && next.operand(0) == variable
-                    && next.operand(1).as_int().is_some_and(|step| step != 0)
+                    && next
+                        .operand(1)
+                        .as_int()
+                        .is_some_and(|step| (step as i32).unsigned_abs() as usize >= steps)
             };
             let is_small = |start: Value| start.as_int().is_some_and(|start| start < 1 << 30);
             matches!(variable.operands()[..], [one, other]

@@ -1,9 +1,9 @@
-//! Merges increments into tallies, each of which costs one register and one pair of cells.
+//! Merges increments into tallies, each of which costs at most one register and one pair of cells.
 //!
 //! Increments that the same threads run equally often become one step, whatever their counters.
 //! Steps that feed the same counters, as in an unrolled loop, then become one tally.
 
-use super::layout::Layout;
+use super::layout::{Contents, Layout};
 use super::sites::{Amount, Counter, Increment};
 use crate::llvm::Value;
 use std::collections::HashMap;
@@ -33,6 +33,8 @@ pub(super) struct Probe {
 pub(super) struct Step {
     pub(super) probe: Probe,
     pub(super) at: Value,
+    /// A place that only the lanes which pass the gate reach.
+    pub(super) behind_gate: Value,
     pub(super) block: usize,
     /// The same for steps whose probes the same threads pass equally often.
     pub(super) class: usize,
@@ -50,13 +52,17 @@ pub(super) struct Tally {
     pub(super) steps: Vec<Step>,
     /// What each step is worth to each counter.
     counters: Vec<(Counter, u32)>,
-    /// Takes what whole waves count. The next cell takes the rest.
+    /// Where uniform counts are kept, it takes what whole waves count, and the next cell the rest.
     pub(super) cell: u32,
 }
 
 impl Tally {
     pub(super) fn assign_cells(&mut self, layout: &mut Layout) {
-        self.cell = layout.reserve(2);
+        self.cell = layout.reserve(if layout.contents == Contents::Counts {
+            2
+        } else {
+            1
+        });
         for &(counter, factor) in &self.counters {
             layout.add_term(counter, self.cell, factor);
         }
@@ -93,6 +99,7 @@ impl Tallies {
         class: usize,
         increments: &[(Increment, usize)],
     ) -> Vec<Increment> {
+        let behind_gate = increments[0].0.at;
         let mut others = Vec::new();
         let mut counters: Vec<(Counter, u32)> = Vec::new();
         let mut places = HashMap::new();
@@ -112,6 +119,7 @@ impl Tallies {
                         Step {
                             probe,
                             at,
+                            behind_gate,
                             block,
                             class,
                             condition,
@@ -128,6 +136,7 @@ impl Tallies {
                 Step {
                     probe,
                     at,
+                    behind_gate,
                     block,
                     class,
                     condition,

@@ -63,6 +63,12 @@ impl Type {
 }
 
 impl Module {
+    pub(crate) fn double(self) -> Type {
+        // SAFETY: the context is live.
+        let raw = unsafe { LLVMDoubleTypeInContext(self.context()) };
+        Type { raw }
+    }
+
     pub(crate) fn int(self, bits: u32) -> Type {
         // SAFETY: the context is live.
         Type::new(unsafe { LLVMIntTypeInContext(self.context(), bits) })

@@ -78,6 +78,7 @@ llvm_functions! {
     fn LLVMAddGlobalInAddressSpace(module: Ref, ty: Ref, name: *const c_char, space: c_uint) -> Ref;
 
     fn LLVMIntTypeInContext(context: Ref, bits: c_uint) -> Ref;
+    fn LLVMDoubleTypeInContext(context: Ref) -> Ref;
     fn LLVMPointerTypeInContext(context: Ref, space: c_uint) -> Ref;
     fn LLVMArrayType2(element: Ref, count: u64) -> Ref;
     fn LLVMGetTypeKind(ty: Ref) -> c_int;

@@ -79,6 +79,14 @@ fn coverage_in_every_mode_is_the_cpus() {
             .any(|verdict| verdict.starts_with("BRDA") && verdict.ends_with("false"))
     );
     assert_eq!(verdicts(&sandbox, "hit"), exact);
+    assert_equals_the_cpu(&sandbox, "hit");
+}
+
+#[test]
+fn totals_alone_are_the_cpus_with_32_lanes() {
+    let sandbox = with_program(23, 4, Cycles::OneEntry);
+    build_and_run(&sandbox, "hit", "gfx1100", &format!("-O3 {COVERAGE}"));
+    assert_equals_the_cpu(&sandbox, "hit");
 }
 
 #[test]

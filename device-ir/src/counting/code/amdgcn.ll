@@ -47,13 +47,26 @@ define i32 @.tally(i32 %register, i64 %mask, i1 %counts) #0 {
   ret i32 %new
 }
 
-define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
+define i32 @.hidden_zero() #0 {
+  ret i32 0
+}
+
+; The barrier makes no instruction. Without it the optimiser merges the additions of two places, and
+; the lane that adds then goes through the program apart from its wave.
+define void @.add(i1 %wanted, ptr addrspace(1) %cell, i64 %amount) #0 {
+entry:
+  br i1 %wanted, label %add, label %end
+add:
   %old = atomicrmw add ptr addrspace(1) %cell, i64 %amount syncscope("agent") monotonic, !tbaa !0
+  br label %end
+end:
+  call void @llvm.amdgcn.wave.barrier()
   ret void
 }
 
 define void @.set_bits(ptr addrspace(1) %cell, i32 %bits) #0 {
   %old = atomicrmw or ptr addrspace(1) %cell, i32 %bits syncscope("agent") monotonic, !tbaa !0
+  call void @llvm.amdgcn.wave.barrier()
   ret void
 }
 

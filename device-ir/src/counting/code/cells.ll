@@ -2,28 +2,31 @@
 
 @$CELLS = external addrspace(1) global i64
 
-define ptr @.cell(i32 %cell) #0 {
+; `%first` is a constant, which becomes part of the instruction.
+define ptr @.cell(i32 %first, i32 %offset) #0 {
   %unit = call i32 @.$COPY()
   %copy = and i32 %unit, $COPY_MASK
-  %first = mul nuw i32 %copy, $STRIDE
+  %start = mul nuw i32 %copy, $STRIDE
+  %moved = add i32 %start, %offset
+  %moved64 = zext i32 %moved to i64
   %first64 = zext i32 %first to i64
-  %cell64 = zext i32 %cell to i64
-  %base = getelementptr inbounds i64, ptr addrspace(1) @$CELLS, i64 %first64
-  %global = getelementptr inbounds i64, ptr addrspace(1) %base, i64 %cell64
+  %base = getelementptr i64, ptr addrspace(1) @$CELLS, i64 %moved64
+  %global = getelementptr i64, ptr addrspace(1) %base, i64 %first64
   %pointer = addrspacecast ptr addrspace(1) %global to ptr
   ret ptr %pointer
 }
 
-define void @.add_to_cell(i1 %condition, i32 %cell, i64 %amount) #0 {
-entry:
-  %some = icmp ne i64 %amount, 0
-  %wanted = and i1 %condition, %some
-  br i1 %wanted, label %add, label %end
-add:
-  %pointer = call ptr @.cell(i32 %cell)
-  call void @.add_if(i1 true, ptr %pointer, i64 %amount)
-  br label %end
-end:
+; For a cell that is the same in every lane.
+define ptr @.shared_cell(i32 %cell) #0 {
+  %zero = call i32 @.hidden_zero()
+  %pointer = call ptr @.cell(i32 %cell, i32 %zero)
+  ret ptr %pointer
+}
+
+define void @.add_to_cell(i1 %condition, i32 %first, i32 %offset, i32 %amount) #0 {
+  %pointer = call ptr @.cell(i32 %first, i32 %offset)
+  %amount64 = zext i32 %amount to i64
+  call void @.add_if(i1 %condition, ptr %pointer, i64 %amount64)
   ret void
 }
 
@@ -38,90 +41,51 @@ define i32 @.add_either(i32 %register, i64 %mask, i1 %counts, i32 %if_whole, i32
   ret i32 %new
 }
 
-; A lane has a bit for each step of a row that it took. The whole wave took those that none lacks.
-define i32 @.tally_row(i32 %register, i32 %bits) #0 {
-entry:
-  %mask = call i64 @.active()
-  %whole = call i1 @.is_whole(i64 %mask)
-  %lacks = xor i32 %bits, -1
-  %lacking = call i32 @.union(i64 %mask, i32 %lacks)
-  %common = xor i32 %lacking, -1
-  %together = select i1 %whole, i32 %common, i32 0
-  %steps = call i32 @llvm.ctpop.i32(i32 %bits)
-  %whole_steps = call i32 @llvm.ctpop.i32(i32 %together)
-  %above = shl i32 %steps, 16
-  %step = or i32 %above, %whole_steps
-  %new = add i32 %register, %step
-  ret i32 %new
-}
-
-define void @.direct(i64 %mask, i1 %counts, i32 %first) #0 {
-  %whole = call i1 @.is_whole(i64 %mask)
-  %second = add i32 %first, 1
-  %cell = select i1 %whole, i32 %first, i32 %second
+define void @.direct(i64 %mask, i1 %counts, i32 %first, i1 %has_pair) #0 {
   %counting = call i64 @.active_if(i1 %counts)
   %leads = call i1 @.leads(i64 %counting)
   %adds = and i1 %leads, %counts
-  %amount = call i64 @llvm.ctpop.i64(i64 %counting)
-  call void @.add_to_cell(i1 %adds, i32 %cell, i64 %amount)
+  %whole = call i1 @.is_whole(i64 %mask)
+  %is_second = icmp ugt i1 %has_pair, %whole
+  %second = zext i1 %is_second to i32
+  %zero = call i32 @.hidden_zero()
+  %offset = add i32 %second, %zero
+  %amount = call i32 @.lanes_in(i64 %counting)
+  call void @.add_to_cell(i1 %adds, i32 %first, i32 %offset, i32 %amount)
   ret void
 }
 
-; Bit N of a lane's word is a count for cell `%first` + N. Lane N answers for a bit of
-; `%unanimous`, so those need no vote, no lane waits, and one instruction adds them all.
-define void @.flush_word(i32 %word, i32 %unanimous, i32 %first) #0 {
-entry:
-  %agreed = and i32 %word, %unanimous
-  %own = xor i32 %word, %agreed
+; Lane N answers for bit N of what all lanes agree on, so that needs no vote and no lane waits.
+; Bit 8 * A + B + 4 is that of tally 4 * B + A.
+define void @.add_agreed(i32 %agreed, i32 %first) #0 {
   %lane = call i32 @.lane()
   %agreed64 = zext i32 %agreed to i64
   %lane64 = zext i32 %lane to i64
   %shifted = lshr i64 %agreed64, %lane64
   %answers = trunc i64 %shifted to i1
-  %cell = add nuw i32 %first, %lane
+  %a = lshr i32 %lane, 3
+  %b = and i32 %lane, 3
+  %four_b = shl i32 %b, 2
+  %tally = add nuw i32 %four_b, %a
+  %offset = shl nuw i32 %tally, 1
   %size = call i32 @.wave_size()
-  %size64 = zext i32 %size to i64
-  call void @.add_to_cell(i1 %answers, i32 %cell, i64 %size64)
-  %has_own = icmp ne i32 %own, 0
-  br i1 %has_own, label %gather, label %end
-gather:
-  %mask = call i64 @.active()
-  %union = call i32 @.union(i64 %mask, i32 %own)
-  %rank = call i32 @.lanes_before(i64 %mask)
-  %lanes = call i32 @.lanes_in(i64 %mask)
-  br label %round
-; In each round the lanes take one bit each, and then add together.
-round:
-  %left = phi i32 [ %union, %gather ], [ %rest, %add ]
-  br label %vote
-vote:
-  %pending = phi i32 [ %left, %round ], [ %rest, %vote ]
-  %turn = phi i32 [ 0, %round ], [ %next_turn, %vote ]
-  %my_bit = phi i32 [ 1, %round ], [ %next_my_bit, %vote ]
-  %my_votes = phi i32 [ 0, %round ], [ %next_my_votes, %vote ]
-  %negated = sub i32 0, %pending
-  %bit = and i32 %pending, %negated
-  %rest = xor i32 %pending, %bit
-  %held = and i32 %own, %bit
-  %holds = icmp ne i32 %held, 0
-  %voters = call i64 @.ballot(i64 %mask, i1 %holds)
-  %votes = call i32 @.lanes_in(i64 %voters)
-  %is_mine = icmp eq i32 %turn, %rank
-  %next_my_bit = select i1 %is_mine, i32 %bit, i32 %my_bit
-  %next_my_votes = select i1 %is_mine, i32 %votes, i32 %my_votes
-  %next_turn = add i32 %turn, 1
-  %more = icmp ne i32 %rest, 0
-  %has_room = icmp ne i32 %next_turn, %lanes
-  %again = and i1 %more, %has_room
-  br i1 %again, label %vote, label %add
-add:
-  %place = call i32 @llvm.cttz.i32(i32 %next_my_bit, i1 true)
-  %my_cell = add nuw i32 %first, %place
-  %amount = zext i32 %next_my_votes to i64
-  call void @.add_to_cell(i1 true, i32 %my_cell, i64 %amount)
-  br i1 %more, label %round, label %end
-end:
+  call void @.add_to_cell(i1 %answers, i32 %first, i32 %offset, i32 %size)
   ret void
+}
+
+define i1 @.any_lane_has(i32 %word, i32 %bits) #0 {
+  %held = and i32 %word, %bits
+  %has = icmp ne i32 %held, 0
+  %mask = call i64 @.active()
+  %lanes = call i64 @.ballot(i64 %mask, i1 %has)
+  %any = icmp ne i64 %lanes, 0
+  ret i1 %any
+}
+
+define i32 @.group(i32 %word, i32 %lowest, i32 %mask) #0 {
+  %shifted = lshr i32 %word, %lowest
+  %group = and i32 %shifted, %mask
+  ret i32 %group
 }
 
 ; For the registers of `batches.rs`.
@@ -152,24 +116,58 @@ end:
 }
 
 ; 64 lanes can sum halves below 1024 without a carry between them.
-define i1 @.cannot_sum(i64 %mask, i32 %union, i32 %lanes_needed) #0 {
+define i1 @.cannot_sum(i32 %union) #0 {
   %high_bits = and i32 %union, u0xFC00FC00
   %large = icmp ne i32 %high_bits, 0
-  %lanes = call i32 @.lanes_in(i64 %mask)
-  %few = icmp ult i32 %lanes, %lanes_needed
-  %cannot = or i1 %large, %few
-  ret i1 %cannot
+  ret i1 %large
 }
 
-define void @.add_half(i32 %sum, i32 %rank, i32 %first) #0 {
-  %is_partial = trunc i32 %rank to i1
-  %all = lshr i32 %sum, 16
-  %whole = and i32 %sum, 65535
-  %partial = sub i32 %all, %whole
-  %amount = select i1 %is_partial, i32 %partial, i32 %whole
+; Subtracts the lower half from the upper.
+define i32 @.partial_above_whole(i32 %register) #0 {
+  %parts = mul i32 %register, -65535
+  ret i32 %parts
+}
+
+define i32 @.field(i32 %sum, i32 %lowest, i32 %width) #0 {
+  %unused = sub i32 32, %width
+  %ones = lshr i32 -1, %unused
+  %field = call i32 @.group(i32 %sum, i32 %lowest, i32 %ones)
+  ret i32 %field
+}
+
+define void @.add_field(i32 %sum, i32 %field, i32 %width, i32 %fields, i32 %first, i32 %step) #0 {
+  %bits_before = mul i32 %field, %width
+  %lowest = and i32 %bits_before, 31
+  %amount = call i32 @.field(i32 %sum, i32 %lowest, i32 %width)
+  %exists = icmp ult i32 %field, %fields
+  %some = icmp ne i32 %amount, 0
+  %adds = and i1 %exists, %some
+  %offset = mul nuw i32 %field, %step
+  call void @.add_to_cell(i1 %adds, i32 %first, i32 %offset, i32 %amount)
+  ret void
+}
+
+; All the fields of sum number `%which`. The optimiser unrolls this.
+define void @.add_fields(i32 %sum, i32 %which, i32 %width, ptr %cells, i32 %step) #0 {
+entry:
+  %per_value = udiv i32 32, %width
+  %stride = mul i32 %per_value, %step
+  %offset = mul i32 %which, %stride
+  %offset64 = zext i32 %offset to i64
+  %start = getelementptr i64, ptr %cells, i64 %offset64
+  br label %add
+add:
+  %lowest = phi i32 [ 0, %entry ], [ %next_lowest, %add ]
+  %pointer = phi ptr [ %start, %entry ], [ %next_pointer, %add ]
+  %amount = call i32 @.field(i32 %sum, i32 %lowest, i32 %width)
   %amount64 = zext i32 %amount to i64
-  %cell = add nuw i32 %first, %rank
-  call void @.add_to_cell(i1 true, i32 %cell, i64 %amount64)
+  %some = icmp ne i32 %amount, 0
+  call void @.add_if(i1 %some, ptr %pointer, i64 %amount64)
+  %next_pointer = getelementptr i64, ptr %pointer, i32 %step
+  %next_lowest = add i32 %lowest, %width
+  %again = icmp ult i32 %next_lowest, 32
+  br i1 %again, label %add, label %end
+end:
   ret void
 }
 
@@ -219,7 +217,7 @@ spill:
   %held_apart64 = zext i32 %held_apart to i64
   %all_together = add i64 %together, %held_together64
   %all_apart = add i64 %apart, %held_apart64
-  %pair = call ptr @.cell(i32 %cell)
+  %pair = call ptr @.shared_cell(i32 %cell)
   call void @.add_pair(i1 true, ptr %pair, i64 %all_together, i64 %all_apart)
   br label %end
 end:
@@ -230,7 +228,7 @@ end:
 ; Nearly always the bits are there already, and the cost is one cached load.
 define void @.publish(i32 %bits, i32 %cell) #0 {
 entry:
-  %pointer = call ptr @.cell(i32 %cell)
+  %pointer = call ptr @.cell(i32 %cell, i32 0)
   %global = addrspacecast ptr %pointer to ptr addrspace(1)
   %seen = call i32 @.peek(ptr addrspace(1) %global)
   %unseen = xor i32 %seen, -1
@@ -247,3 +245,5 @@ end:
 }
 
 !3 = !{!"branch_weights", i32 1, i32 10000}
+!4 = distinct !{!4, !5}
+!5 = !{!"llvm.loop.unroll.disable"}

@@ -27,27 +27,34 @@ define i1 @.leads(i64 %mask) #0 {
   ret i1 %leads
 }
 
-; The sum over the active lanes, a bit at a time, for GPUs without an instruction for it.
+; The sum over the active lanes, for GPUs without an instruction for it: a round for each bit that
+; some lane has.
 define i32 @.sum_by_votes(i64 %mask, i32 %value) #0 {
 entry:
-  br label %next
-next:
-  %bit = phi i32 [ 0, %entry ], [ %next_bit, %next ]
-  %sum = phi i32 [ 0, %entry ], [ %next_sum, %next ]
-  %rest = phi i32 [ %value, %entry ], [ %next_rest, %next ]
-  %set = trunc i32 %rest to i1
-  %with_bit = call i64 @.ballot(i64 %mask, i1 %set)
-  %lanes = call i32 @.lanes_in(i64 %with_bit)
-  %worth = shl i32 %lanes, %bit
-  %next_sum = add i32 %sum, %worth
-  %next_bit = add i32 %bit, 1
-  %next_rest = lshr i32 %rest, 1
-  %left = icmp ne i32 %next_rest, 0
+  br label %look
+look:
+  %sum = phi i32 [ 0, %entry ], [ %next_sum, %count ]
+  %rest = phi i32 [ %value, %entry ], [ %next_rest, %count ]
+  %left = icmp ne i32 %rest, 0
   %with_more = call i64 @.ballot(i64 %mask, i1 %left)
   %done = icmp eq i64 %with_more, 0
-  br i1 %done, label %end, label %next
+  br i1 %done, label %end, label %count
+count:
+  %first = call i64 @llvm.cttz.i64(i64 %with_more, i1 true)
+  %lane = trunc i64 %first to i32
+  %theirs = call i32 @.read_lane(i64 %mask, i32 %rest, i32 %lane)
+  %negated = sub i32 0, %theirs
+  %bit = and i32 %theirs, %negated
+  %held = and i32 %rest, %bit
+  %holds = icmp ne i32 %held, 0
+  %with_bit = call i64 @.ballot(i64 %mask, i1 %holds)
+  %lanes = call i32 @.lanes_in(i64 %with_bit)
+  %worth = mul i32 %lanes, %bit
+  %next_sum = add i32 %sum, %worth
+  %next_rest = xor i32 %rest, %held
+  br label %look
 end:
-  ret i32 %next_sum
+  ret i32 %sum
 }
 
 ; The minimum over a whole wave, likewise.
@@ -65,31 +72,6 @@ next:
   br i1 %done, label %end, label %next
 end:
   ret i32 %least
-}
-
-; The bitwise or over the active lanes, likewise.
-define i32 @.union_by_votes(i64 %mask, i32 %value) #0 {
-entry:
-  br label %look
-look:
-  %union = phi i32 [ 0, %entry ], [ %next_union, %take ]
-  %with = or i32 %union, %value
-  %adds = icmp ne i32 %with, %union
-  %adding = call i64 @.ballot(i64 %mask, i1 %adds)
-  %done = icmp eq i64 %adding, 0
-  br i1 %done, label %end, label %take
-take:
-  %first = call i64 @llvm.cttz.i64(i64 %adding, i1 true)
-  %lane = trunc i64 %first to i32
-  %next_union = call i32 @.read_lane(i64 %mask, i32 %with, i32 %lane)
-  br label %look
-end:
-  ret i32 %union
-}
-
-define i32 @.union(i64 %mask, i32 %value) #0 {
-  %union = call i32 @.union_by_$REDUCTION(i64 %mask, i32 %value)
-  ret i32 %union
 }
 
 define i32 @.sum(i64 %mask, i32 %value) #0 {
@@ -122,15 +104,10 @@ define i32 @.zero() #0 {
 }
 
 define void @.add_if(i1 %condition, ptr %pointer, i64 %amount) #0 {
-entry:
   %sampled = call i1 @.is_sampled()
   %wanted = and i1 %condition, %sampled
-  br i1 %wanted, label %add, label %end
-add:
   %global = addrspacecast ptr %pointer to ptr addrspace(1)
-  call void @.add(ptr addrspace(1) %global, i64 %amount)
-  br label %end
-end:
+  call void @.add(i1 %wanted, ptr addrspace(1) %global, i64 %amount)
   ret void
 }
 

@@ -56,9 +56,31 @@ define i32 @.tally(i32 %register, i64 %mask, i1 %counts) #0 {
   ret i32 %new
 }
 
+; One instruction, where a 64-bit integer takes two. It is exact for 2^53 steps: years of one thread.
+define double @.add_double(double %register) #0 {
+  %new = call double asm sideeffect "add.rn.f64 $0, $0, 0d3FF0000000000000;", "=d,0"(double %register) #1
+  ret double %new
+}
+
+define i64 @.whole_number(double %register) #0 {
+  %steps = fptoui double %register to i64
+  ret i64 %steps
+}
+
+; `ptxas` wraps a reduction of its own around an addition whose address it knows the lanes to share.
+define i32 @.hidden_zero() #0 {
+  %zero = call i32 asm sideeffect "{ mov.u32 $0, %lanemask_lt; shr.u32 $0, $0, 31; }", "=r"() #1
+  ret i32 %zero
+}
+
 ; LLVM has only `atom`, which `ptxas` wraps in a reduction of its own.
-define void @.add(ptr addrspace(1) %cell, i64 %amount) #0 {
+define void @.add(i1 %wanted, ptr addrspace(1) %cell, i64 %amount) #0 {
+entry:
+  br i1 %wanted, label %add, label %end
+add:
   call void asm sideeffect "red.global.add.u64 [$0], $1;", "l,l"(ptr addrspace(1) %cell, i64 %amount) #1
+  br label %end
+end:
   ret void
 }
 
@@ -73,10 +95,19 @@ define i32 @.peek(ptr addrspace(1) %cell) #0 {
   ret i32 %seen
 }
 
-define i32 @.union_by_instruction(i64 %mask, i32 %value) #0 {
+; A lane has a bit for each step of a row that it took. The whole wave took those that all have.
+define i32 @.tally_row(i32 %register, i32 %bits) #0 {
+  %mask = call i64 @.active()
+  %whole = call i1 @.is_whole(i64 %mask)
   %mask32 = trunc i64 %mask to i32
-  %union = call i32 @llvm.nvvm.redux.sync.or(i32 %value, i32 %mask32)
-  ret i32 %union
+  %common = call i32 @llvm.nvvm.redux.sync.and(i32 %bits, i32 %mask32)
+  %together = select i1 %whole, i32 %common, i32 0
+  %steps = call i32 @llvm.ctpop.i32(i32 %bits)
+  %whole_steps = call i32 @llvm.ctpop.i32(i32 %together)
+  %above = shl i32 %steps, 16
+  %step = or i32 %above, %whole_steps
+  %new = add i32 %register, %step
+  ret i32 %new
 }
 
 define i32 @.sum_by_instruction(i64 %mask, i32 %value) #0 {

@@ -1,7 +1,10 @@
-//! Writes the counting code of `wave` and `fast` into a function.
+//! Writes the counting code of a plan into a function.
+
+mod totals;
+mod words;
 
 use super::library::{Library, Register};
-use super::plan::{BATCH_REGISTERS, Held, Pace, Part, Plan, Word};
+use super::plan::{BATCH_REGISTERS, Held, Pace, Part, Plan};
 use super::sites::{Amount, Increment};
 use super::tally::{Probe, Step, Tally};
 use crate::llvm::{Builder, Value};
@@ -39,8 +42,11 @@ impl<'a> Emitter<'a> {
             .iter()
             .for_each(|increment| emitter.plain(increment));
         plan.held.iter().for_each(|held| emitter.held(held));
+        plan.totals.iter().for_each(|totals| emitter.totals(totals));
         plan.words.iter().for_each(|word| emitter.word(word));
-        plan.direct.iter().for_each(|tally| emitter.direct(tally));
+        for tally in &plan.direct {
+            emitter.direct(tally, plan.totals_only);
+        }
     }
 
     fn before(&self, instruction: Value) -> Builder {
@@ -89,6 +95,11 @@ impl<'a> Emitter<'a> {
         })
     }
 
+    /// Whether this lane takes the step.
+    fn counts(&self, builder: &Builder, step: &Step) -> Value {
+        (step.condition).unwrap_or_else(|| self.passes(builder, step.probe))
+    }
+
     fn find(&mut self, probe: Probe) -> Finding {
         if let Some(&finding) = self.findings.get(&probe) {
             return finding;
@@ -118,38 +129,21 @@ impl<'a> Emitter<'a> {
         });
     }
 
-    fn direct(&mut self, tally: &Tally) {
+    fn direct(&mut self, tally: &Tally, totals_only: bool) {
         for step in &tally.steps {
-            let finding = self.find(step.probe);
-            let counts = step.condition.unwrap_or(finding.passes);
-            self.call(
-                &self.before(step.at),
-                "direct",
-                &[finding.mask, counts, self.number(tally.cell)],
-            );
-        }
-    }
-
-    fn word(&mut self, word: &Word) {
-        let register = self.register(32);
-        // The bits that are either set in every lane or in none.
-        let mut unanimous = 0;
-        for (place, tally) in word.tallies.iter().enumerate() {
-            let (step, whole) = (&tally.steps[0], 1 << (2 * place));
-            let bits = [whole, whole << 1].map(|bit| self.number(bit));
-            self.step(step, register, "add_either", &bits);
-            if step.condition.is_none() {
-                unanimous |= whole;
-            }
-        }
-        let (unanimous, cell) = (self.number(unanimous), self.number(word.tallies[0].cell));
-        for &at in &word.flushes {
-            let builder = &self.before(at);
-            self.call(
-                builder,
-                "flush_word",
-                &[register.take(builder), unanimous, cell],
-            );
+            let (builder, cell) = (&self.before(step.at), self.number(tally.cell));
+            let (mask, counts) = match totals_only {
+                true => (
+                    self.library.module.const_int(64, 0),
+                    self.counts(builder, step),
+                ),
+                false => {
+                    let finding = self.find(step.probe);
+                    (finding.mask, step.condition.unwrap_or(finding.passes))
+                }
+            };
+            let has_pair = self.truth(!totals_only);
+            self.call(builder, "direct", &[mask, counts, cell, has_pair]);
         }
     }
 
@@ -159,7 +153,6 @@ impl<'a> Emitter<'a> {
             let own: Vec<Register> = part.tallies.iter().map(|_| self.register(32)).collect();
             match part.pace {
                 Pace::Once => self.add_steps(part, &own),
-                Pace::Silent { bits } => self.silent(part, &own, &held.flushes, bits),
                 Pace::Steady {
                     before,
                     after,
@@ -221,30 +214,6 @@ impl<'a> Emitter<'a> {
         let builder = self.before(row[row.len() - 1].at);
         let sum = sum.get(&builder);
         (builder, sum)
-    }
-
-    fn silent(&self, part: &Part, registers: &[Register], flushes: &[Value], bits: u32) {
-        let module = self.library.module;
-        for (tally, register) in part.tallies.iter().zip(registers) {
-            let runs = self.register(bits);
-            for row in tally.rows() {
-                let (builder, taken) = match row {
-                    [step] => {
-                        let builder = self.before(step.at);
-                        let counts =
-                            (step.condition).unwrap_or_else(|| self.passes(&builder, step.probe));
-                        (builder, counts)
-                    }
-                    _ => self.gather(row, |_| 1),
-                };
-                runs.add(&builder, builder.resize(taken, module.int(bits)));
-            }
-            for builder in flushes.iter().map(|&at| self.before(at)) {
-                let no_lanes = module.const_int(64, 0);
-                self.absorb(&builder, *register, no_lanes, runs, tally);
-                runs.clear(&builder);
-            }
-        }
     }
 
     fn absorb(
