@@ -115,6 +115,20 @@ pub fn each(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Visits the lanes of a mask. A whole wave gets a plain loop, which the compiler can unroll.
+#[inline(always)]
+pub fn try_each<E>(mask: u64, mut visit: impl FnMut(usize) -> Result<(), E>) -> Result<(), E> {
+    if mask == u64::MAX || mask == u32::MAX.into() {
+        for eight in 0..if mask == u64::MAX { 8 } else { 4 } {
+            for lane in 0..8 {
+                visit(8 * eight + lane)?;
+            }
+        }
+        return Ok(());
+    }
+    each(mask).try_for_each(visit)
+}
+
 /// A mask of the lowest `count` bits, for a count up to 64.
 #[inline(always)]
 pub fn first(count: u32) -> u64 {

@@ -5,7 +5,7 @@ use super::spaces::{Lds, Private, Space};
 use crate::Cause;
 use crate::families::atomic::Update;
 use crate::instruction::{Access, Field, VectorMemory, Vgpr};
-use crate::lanes::{self, Lanes, MAX_LANES, Selection};
+use crate::lanes::{self, Lanes, MAX_LANES, Selection, ZERO};
 use crate::memory::Global;
 use crate::wave::Wave;
 
@@ -205,14 +205,18 @@ fn load<const WORDS: usize>(
     addresses: &Addresses,
     active: u64,
 ) -> Result<(), Cause> {
-    for lane in lanes::each(active) {
-        let words = space.load::<WORDS>(lane, addresses[lane])?;
-        registers
-            .iter_mut()
-            .zip(words)
-            .for_each(|(register, word)| register[lane] = word);
-    }
-    Ok(())
+    lanes::try_each(
+        active,
+        #[inline(always)]
+        |lane| {
+            let words = space.load::<WORDS>(lane, addresses[lane])?;
+            registers
+                .iter_mut()
+                .zip(words)
+                .for_each(|(register, word)| register[lane] = word);
+            Ok(())
+        },
+    )
 }
 
 #[inline(always)]
@@ -222,14 +226,14 @@ fn store<const WORDS: usize>(
     addresses: &Addresses,
     active: u64,
 ) -> Result<(), Cause> {
-    for lane in lanes::each(active) {
-        space.store(
-            lane,
-            addresses[lane],
-            registers.map(|register| register[lane]),
-        )?;
-    }
-    Ok(())
+    lanes::try_each(
+        active,
+        #[inline(always)]
+        |lane| {
+            let words = registers.map(|register| register[lane]);
+            space.store(lane, addresses[lane], words)
+        },
+    )
 }
 
 /// Returns the value that each lane found. Neighbours with one address, as at a counter, share one update.
@@ -240,13 +244,15 @@ fn atomic<S: Space>(
     addresses: &Addresses,
     mut active: u64,
 ) -> Result<[u64; MAX_LANES], Cause> {
-    let operand = |register: Vgpr, lane: usize| {
-        let high = if wide {
-            vectors[usize::from(register) + 1][lane]
-        } else {
-            0
-        };
-        u64::from(vectors[usize::from(register)][lane]) | u64::from(high) << 32
+    let [first, second] = [first, second].map(|register| {
+        let register = usize::from(register);
+        (
+            &vectors[register],
+            if wide { &vectors[register + 1] } else { &ZERO },
+        )
+    });
+    let operand = |(low, high): (&Lanes, &Lanes), lane: usize| {
+        u64::from(low[lane]) | u64::from(high[lane]) << 32
     };
     let kept = if wide { u64::MAX } else { u32::MAX.into() };
     let mut found = [0; MAX_LANES];
@@ -256,12 +262,18 @@ fn atomic<S: Space>(
         let run = lanes::each(active)
             .take_while(joins)
             .fold(0, |run, lane| run | 1 << lane);
-        space.update(leader, addresses[leader], wide, |old| {
-            lanes::each(run).fold(old, |value, lane| {
-                found[lane] = value;
-                update(value, operand(first, lane), operand(second, lane)) & kept
-            })
-        })?;
+        space.update(
+            leader,
+            addresses[leader],
+            wide,
+            #[inline(always)]
+            |old| {
+                lanes::each(run).fold(old, |value, lane| {
+                    found[lane] = value;
+                    update(value, operand(first, lane), operand(second, lane)) & kept
+                })
+            },
+        )?;
         active &= !run;
     }
     Ok(found)

@@ -88,6 +88,7 @@ impl Space for Global<'_> {
         self.write(address, [short])
     }
 
+    #[inline(always)]
     fn update(
         &mut self,
         _: usize,
