@@ -4,8 +4,8 @@
 //! uniform registers, which hold the cells' address.
 
 use super::flow::{Flow, Graph};
-use crate::llvm::{Block, Machine, Module, Value};
-use std::collections::HashMap;
+use super::shape;
+use crate::llvm::{Machine, Module, Value};
 
 pub(super) fn join_entries(module: Module, machine: Option<Machine>) -> Result<(), String> {
     let mut functions = module.functions();
@@ -16,16 +16,8 @@ pub(super) fn join_entries(module: Module, machine: Option<Machine>) -> Result<(
 
 fn has_two_entries(function: Value) -> bool {
     let blocks = function.blocks();
-    let numbers: HashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
-    let successors = |block: &Block| {
-        block
-            .successors()
-            .iter()
-            .map(|next| numbers[next])
-            .collect()
-    };
     let graph = Graph {
-        successors: blocks.iter().map(successors).collect(),
+        successors: shape::successors(&blocks),
         leaves: vec![true; blocks.len()],
     };
     Flow::new(graph).is_none()

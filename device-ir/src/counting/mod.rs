@@ -103,13 +103,8 @@ fn describe_device_library(module: Module, machine: Option<Machine>) -> Result<(
     else {
         return Ok(());
     };
-    for input in [
-        "hostcall-ptr",
-        "heap-ptr",
-        "default-queue",
-        "completion-action",
-    ] {
-        function.set_attribute(&format!("amdgpu-no-{input}"), "");
+    for attribute in include_str!("unused-inputs.txt").lines() {
+        function.set_attribute(attribute, "");
     }
     module.run_passes("amdgpu-attributor", machine)
 }

@@ -24,7 +24,6 @@ impl Shape {
             return None;
         }
         let blocks = function.blocks();
-        let numbers: HashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
         let mut last_call = vec![None; blocks.len()];
         let mut synchronises = false;
         for (number, block) in blocks.iter().enumerate() {
@@ -44,17 +43,16 @@ impl Shape {
             successors: Vec::new(),
             leaves: Vec::new(),
         };
-        for (block, last_call) in blocks.iter().zip(&last_call) {
-            let mut next = block.successors();
+        for ((block, last_call), mut next) in blocks.iter().zip(&last_call).zip(successors(&blocks))
+        {
             let mut returns = block.terminator().is(Opcode::RETURN);
-            if matches!(&next[..], [only] if is_bare_return(only))
+            if matches!(next[..], [only] if is_bare_return(&blocks[only]))
                 || last_call.is_some_and(is_plain_exit)
             {
                 next.clear();
                 returns = true;
             }
-            let next = next.iter().map(|block| numbers[block]);
-            graph.successors.push(next.collect());
+            graph.successors.push(next);
             graph.leaves.push(returns || last_call.is_some());
         }
         Some(Self {
@@ -177,6 +175,13 @@ impl Shape {
                 && sites::increment(module, instruction).is_none()
         })
     }
+}
+
+/// Those of each block, by their places in `blocks`.
+pub(super) fn successors(blocks: &[Block]) -> Vec<Vec<usize>> {
+    let numbers: HashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+    let of = |block: &Block| Vec::from_iter(block.successors().iter().map(|next| numbers[next]));
+    blocks.iter().map(of).collect()
 }
 
 fn may_wait(callee: Value) -> bool {

@@ -30,12 +30,7 @@ const FLAGS: &[&str] = &[
 
 /// LLVM cannot tell what a weak function does without. Each kernel that called ours would get a
 /// heap and a host thread, and that thread makes a forked child hang at exit.
-const UNUSED_INPUTS: [&str; 4] = [
-    "amdgpu-no-hostcall-ptr",
-    "amdgpu-no-heap-ptr",
-    "amdgpu-no-default-queue",
-    "amdgpu-no-completion-action",
-];
+const UNUSED_INPUTS: &str = include_str!("../../../device-ir/src/counting/unused-inputs.txt");
 
 /// The library for this compiler and this command, as a file that any AMD device link accepts.
 pub fn build(toolchain: &Toolchain, line: &CommandLine) -> Result<PathBuf> {
@@ -54,7 +49,7 @@ pub fn build(toolchain: &Toolchain, line: &CommandLine) -> Result<PathBuf> {
     if line.wave64 {
         target.extend(["-target-feature".to_owned(), "+wavefrontsize64".to_owned()]);
     }
-    for input in UNUSED_INPUTS {
+    for input in UNUSED_INPUTS.lines() {
         target.extend(["-default-function-attr", input].map(String::from));
     }
     // The name ends in .o because some drivers and scripts sort a link's inputs by their extension.

@@ -59,19 +59,37 @@ fn a_failed_compile_keeps_its_message_and_leaves_no_output() {
     assert!(!sandbox.path("a.bc").exists());
 }
 
+/// The registers of the kernel in `registers.cu`, and the bytes that it spills.
+fn usage(sandbox: &Sandbox, values: u32, attribute: &str, flags: &str) -> [u32; 2] {
+    let outcome = sandbox.run(&format!(
+        "gpu-pgo cc clang++ --offload-arch=sm_90 --offload-device-only -nogpuinc -w -O3 {flags} -Xcuda-ptxas -v \
+         -DVALUES={values} -DATTRIBUTE='{attribute}' -c $FIXTURES/counters/registers.cu -o a.cubin 2>&1 |
+         sed -n \"/entry function 'crowded'/,/Used/p\""
+    ));
+    [" registers", " bytes spill stores"].map(|unit| {
+        let (before, _) = outcome.stdout.split_once(unit).unwrap();
+        before.rsplit(' ').next().unwrap().parse().unwrap()
+    })
+}
+
 #[test]
 fn a_cuda_kernel_still_fits_a_block_of_1024_threads() {
     let sandbox = Sandbox::llvm(23);
-    let registers = |flags: &str| -> u32 {
-        let outcome = sandbox.run(&format!(
-            "gpu-pgo cc clang++ --offload-arch=sm_90 --offload-device-only -nogpuinc -w -O3 {flags} -Xcuda-ptxas -v \
-             -c $FIXTURES/counters/registers.cu -o a.cubin 2>&1 | sed -n \"/entry function 'crowded'/,/Used/p\""
-        ));
-        let count = outcome.stdout.split("Used ").nth(1).unwrap();
-        count.split(' ').next().unwrap().parse().unwrap()
-    };
-    assert!((56..=64).contains(&registers("")));
-    assert!(registers(COVERAGE) <= 64);
+    assert!((56..=64).contains(&usage(&sandbox, 50, "", "")[0]));
+    assert!(usage(&sandbox, 50, "", COVERAGE)[0] <= 64);
+}
+
+#[test]
+fn a_cuda_kernel_keeps_its_two_blocks_unless_it_would_spill_much() {
+    let sandbox = Sandbox::llvm(23);
+    let usage = |values, flags| usage(&sandbox, values, "launch_bounds(512)", flags);
+    // Two blocks of 512 threads share 65,536 registers.
+    for (values, keeps_two) in [(38, true), (50, false)] {
+        assert!(usage(values, "")[0] <= 64);
+        let [registers, spilled] = usage(values, COVERAGE);
+        assert_eq!(registers <= 64, keeps_two, "{values}: {registers}");
+        assert!(spilled <= 32, "{values}: {spilled}");
+    }
 }
 
 #[test]

@@ -108,10 +108,7 @@ impl Inventory {
     /// `source` is the host address that it was loaded from. Says whether it is instrumented.
     pub fn module_loaded(&mut self, driver: &Driver, module: Module, source: usize) -> bool {
         let owner = owner_of(source).filter(|_| driver.module_has_kernel(module, MARKER_KERNEL));
-        let found = owner.and_then(|owner| Some((owner, self.contexts.current(driver)?)));
-        found
-            .map(|(owner, context)| self.add_image(driver, Code::Module(module), context, owner))
-            .is_some()
+        owner.is_some_and(|owner| self.add_to_current(driver, Code::Module(module), owner))
     }
 
     pub fn library_loaded(&mut self, library: Library, source: usize) {
@@ -147,10 +144,18 @@ impl Inventory {
         let owner = self
             .instrumented(driver, library)
             .map(|known| known.owner.clone());
-        let found = owner.and_then(|owner| Some((owner, self.contexts.current(driver)?)));
-        found
-            .map(|(owner, context)| self.add_image(driver, Code::Library(library), context, owner))
-            .is_some()
+        owner.is_some_and(|owner| self.add_to_current(driver, Code::Library(library), owner))
+    }
+
+    /// False if the thread has no context.
+    fn add_to_current(&mut self, driver: &Driver, code: Code, owner: Arc<host::Module>) -> bool {
+        let Some(context) = self.contexts.current(driver) else {
+            return false;
+        };
+        // A lost image may have had the same handles.
+        self.drop_lost_images(driver, Selection::Code(code));
+        self.add_image(driver, code, context, owner);
+        true
     }
 
     fn add_image(
@@ -160,7 +165,6 @@ impl Inventory {
         context: Context,
         owner: Arc<host::Module>,
     ) {
-        self.drop_lost_images(driver, Selection::Code(code));
         if !self.has_image(code, context) {
             let context_id = driver.context_id(context).ok();
             self.images.push(Image {
