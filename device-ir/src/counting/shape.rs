@@ -129,24 +129,23 @@ impl Shape {
     }
 
     /// Whether so many steps in each iteration surely make fewer than 2^32, because one of the
-    /// loop's variables starts near zero, goes at least that far each time, and cannot overflow.
+    /// loop's variables cannot overflow, and either starts near zero or takes long strides.
     pub(super) fn is_short(&self, index: usize, steps: usize) -> bool {
         let header = self.blocks[self.flow.loops[index].header].instructions();
         let mut variables = header
             .into_iter()
             .filter(|at| at.is(Opcode::PHI) && at.ty().bits() == Some(32));
         variables.any(|variable| {
-            let advances = |next: Value| {
+            let is_bounded = |start: Value, next: Value| {
+                let is_small = start.as_int().is_some_and(|start| start < 1 << 30);
+                let least_stride = if is_small { steps } else { 2 * steps };
+                let is_long = |stride| (stride as i32).unsigned_abs() as usize >= least_stride;
                 next.is_signed_add()
                     && next.operand(0) == variable
-                    && next
-                        .operand(1)
-                        .as_int()
-                        .is_some_and(|step| (step as i32).unsigned_abs() as usize >= steps)
+                    && next.operand(1).as_int().is_some_and(is_long)
             };
-            let is_small = |start: Value| start.as_int().is_some_and(|start| start < 1 << 30);
             matches!(variable.operands()[..], [one, other]
-                if advances(one) && is_small(other) || advances(other) && is_small(one))
+                if is_bounded(one, other) || is_bounded(other, one))
         })
     }
 
