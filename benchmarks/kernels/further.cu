@@ -1,4 +1,4 @@
-// More shapes, written after the counting code and without a look at what it makes of them.
+// More shapes.
 #include "harness.h"
 
 constexpr int BLOCK = 256;

@@ -1,6 +1,6 @@
 //! Each kernel's time in each build, over its uninstrumented time.
 
-use super::{BASELINE, BUILDS, OPTIMISED, PROGRAMS, round_folder};
+use super::{BASELINE, BUILDS, OPTIMISED, PROGRAMS, UNTUNED, round_folder};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use std::{fmt, fs};
@@ -17,6 +17,7 @@ pub struct Table {
 
 pub struct Row {
     pub kernel: String,
+    program: &'static str,
     microseconds: f64,
     /// One for each build.
     pub ratios: Vec<f64>,
@@ -24,6 +25,7 @@ pub struct Row {
 
 struct Measurement {
     kernel: String,
+    program: &'static str,
     microseconds: f64,
     digest: f64,
 }
@@ -38,7 +40,7 @@ fn measurements(results: &Path, build: &str) -> Result<Vec<Measurement>> {
                 .with_context(|| format!("cannot read {}", path.display()))?;
             for line in text.lines() {
                 all.push(
-                    parse(line)
+                    parse(program, line)
                         .with_context(|| format!("{}: cannot read `{line}`", path.display()))?,
                 );
             }
@@ -57,10 +59,11 @@ fn measurements(results: &Path, build: &str) -> Result<Vec<Measurement>> {
         .collect())
 }
 
-fn parse(line: &str) -> Option<Measurement> {
+fn parse(program: &'static str, line: &str) -> Option<Measurement> {
     let mut words = line.split_whitespace();
     Some(Measurement {
         kernel: words.next()?.into(),
+        program,
         microseconds: words.next()?.parse().ok()?,
         digest: words.next()?.parse().ok()?,
     })
@@ -72,6 +75,7 @@ impl Table {
         let mut rows: Vec<Row> = (baseline.iter())
             .map(|plain| Row {
                 kernel: plain.kernel.clone(),
+                program: plain.program,
                 microseconds: plain.microseconds,
                 ratios: Vec::new(),
             })
@@ -106,9 +110,14 @@ impl Table {
     }
 
     pub fn geometric_means(&self) -> Vec<f64> {
+        self.means_of(|_| true)
+    }
+
+    fn means_of(&self, is_wanted: impl Fn(&&Row) -> bool) -> Vec<f64> {
+        let rows: Vec<&Row> = self.rows.iter().filter(is_wanted).collect();
         let mean = |column: usize| {
-            let logarithms = self.rows.iter().map(|row| row.ratios[column].ln());
-            (logarithms.sum::<f64>() / self.rows.len() as f64).exp()
+            let logarithms = rows.iter().map(|row| row.ratios[column].ln());
+            (logarithms.sum::<f64>() / rows.len() as f64).exp()
         };
         (0..self.builds.len()).map(mean).collect()
     }
@@ -149,10 +158,19 @@ impl fmt::Display for Table {
                 cells(&row.ratios)
             )?;
         }
-        writeln!(
-            out,
-            "| **Geometric mean** | | {} |",
-            cells(&self.geometric_means())
-        )
+        for (name, means) in [
+            (
+                "Mean of the tuned",
+                self.means_of(|row| row.program != UNTUNED),
+            ),
+            (
+                "Mean of the untuned",
+                self.means_of(|row| row.program == UNTUNED),
+            ),
+            ("Geometric mean", self.geometric_means()),
+        ] {
+            writeln!(out, "| **{name}** | | {} |", cells(&means))?;
+        }
+        Ok(())
     }
 }
