@@ -16,9 +16,12 @@ pub(super) struct Counter {
 #[derive(Clone, Copy)]
 pub(super) enum Amount {
     One,
-    /// One in the lanes where this holds.
+    /// One in the lanes where this is one.
     If(Value),
+    /// Mostly a condition that the optimiser has turned into arithmetic, such as `x & 1`.
     Any(Value),
+    /// What `If` leaves of `Any`. The optimiser drops it where it can never be.
+    AboveOne(Value),
 }
 
 /// An instruction that adds to a counter.

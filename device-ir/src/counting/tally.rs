@@ -28,7 +28,7 @@ pub(super) struct Probe {
     pub(super) gate: Option<Gate>,
 }
 
-/// Adds one in each lane that passes the probe's gate and the condition.
+/// Adds one in each lane that passes the probe's gate, and where the condition is one.
 #[derive(Clone, Copy)]
 pub(super) struct Step {
     pub(super) probe: Probe,
@@ -101,47 +101,51 @@ impl Tallies {
     ) -> Vec<Increment> {
         let behind_gate = increments[0].0.at;
         let mut others = Vec::new();
-        let mut counters: Vec<(Counter, u32)> = Vec::new();
-        let mut places = HashMap::new();
-        for &(increment, block) in increments {
-            match (increment.counter, increment.amount) {
-                (Some(counter), Amount::One) => {
-                    let place = *places.entry(counter).or_insert(counters.len());
-                    match counters.get_mut(place) {
-                        Some((_, factor)) => *factor += 1,
-                        None => counters.push((counter, 1)),
-                    }
+        // For each condition, where its step goes and what it is worth.
+        let mut steps: Vec<(Step, Vec<(Counter, u32)>)> = Vec::new();
+        let (mut by_condition, mut places) = (HashMap::new(), HashMap::new());
+        for &(increment, own_block) in increments {
+            let (counter, condition) = match (increment.counter, increment.amount) {
+                (Some(counter), Amount::One) => (counter, None),
+                (Some(counter), Amount::If(condition)) => (counter, Some(condition)),
+                (Some(counter), Amount::Any(amount)) if amount.as_int().is_none() => {
+                    others.push(Increment {
+                        amount: Amount::AboveOne(amount),
+                        ..increment
+                    });
+                    (counter, Some(amount))
                 }
-                (Some(counter), Amount::If(condition)) => {
-                    let (at, condition) = (increment.at, Some(condition));
-                    self.add_step(
-                        vec![(counter, 1)],
-                        Step {
-                            probe,
-                            at,
-                            behind_gate,
-                            block,
-                            class,
-                            condition,
-                        },
-                    );
+                _ => {
+                    others.push(increment);
+                    continue;
                 }
-                _ => others.push(increment),
-            }
-        }
-        if !counters.is_empty() {
-            let (at, condition) = (probe.at, None);
-            self.add_step(
-                counters,
-                Step {
+            };
+            let index = *by_condition.entry(condition).or_insert_with(|| {
+                let (at, block) = match condition {
+                    Some(_) => (increment.at, own_block),
+                    None => (probe.at, block),
+                };
+                let step = Step {
                     probe,
                     at,
                     behind_gate,
                     block,
                     class,
                     condition,
-                },
-            );
+                };
+                steps.push((step, Vec::new()));
+                steps.len() - 1
+            });
+            let counters = &mut steps[index].1;
+            let place = *places.entry((index, counter)).or_insert(counters.len());
+            match counters.get_mut(place) {
+                Some((_, factor)) => *factor += 1,
+                None => counters.push((counter, 1)),
+            }
+        }
+        steps.sort_by_key(|(step, _)| step.condition.is_none());
+        for (step, counters) in steps {
+            self.add_step(counters, step);
         }
         others
     }

@@ -103,3 +103,45 @@ fn older_nvidia_gpus_get_code_that_assembles() {
         ));
     }
 }
+
+/// A kernel with this loop body, counted by `fast`, as PTX and as AMD's assembly.
+fn assembly(body: &str) -> [String; 2] {
+    let sandbox = Sandbox::llvm(23);
+    let source = format!(
+        "__attribute__((global)) void kernel(int *values, short *scale, int count) {{
+           int sum = 0;
+           #pragma nounroll
+           for (int i = 0; i < count; i++) {{ {body} }}
+           *values = sum;
+         }}"
+    );
+    [("a.cu", "sm_90"), ("a.hip", "gfx90a -nogpulib")].map(|(file, gpu)| {
+        sandbox.write(file, &source);
+        let command = format!(
+            "gpu-pgo cc clang++ --offload-arch={gpu} --offload-device-only -nogpuinc -w -O2 {PGO} -S {file} -o -"
+        );
+        sandbox.run(&command).stdout
+    })
+}
+
+#[test]
+fn a_load_that_never_changes_still_leaves_its_loop() {
+    let listings = assembly("sum += values[i] * scale[values[0]]; if (sum > 99) sum /= 7;");
+    for (listing, load) in listings.iter().zip(["ld.global.s16", "global_load_sshort"]) {
+        let (before, rest) = listing.split_once("Loop").unwrap();
+        assert!(before.contains(load) && !rest.contains(load), "{listing}");
+    }
+}
+
+#[test]
+fn a_choice_by_one_bit_is_counted_in_registers() {
+    for condition in ["sum & 1", "sum < 0"] {
+        let body = format!("sum += values[i]; sum = {condition} ? sum >> 1 ^ 77 : sum >> 1;");
+        for listing in assembly(&body) {
+            let is_instruction = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.");
+            let code = String::from_iter(listing.lines().filter(is_instruction));
+            assert!(code.contains("__gpu_pgo_copies"), "{listing}");
+            assert!(!code.contains("__profc_"), "{listing}");
+        }
+    }
+}

@@ -114,6 +114,8 @@ impl Writer {
             self.below(6)
         };
         match kind {
+            // The optimiser turns this one's condition into arithmetic.
+            1 if number.is_multiple_of(2) => format!("v = v & 1 ? v >> 1 ^ {number} : v >> 1;\n"),
             1 => format!(
                 "v = {} ? v * 3 + {number} : v ^ (v >> 3);\n",
                 self.condition()

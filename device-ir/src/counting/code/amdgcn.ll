@@ -60,13 +60,13 @@ add:
   %old = atomicrmw add ptr addrspace(1) %cell, i64 %amount syncscope("agent") monotonic, !tbaa !0
   br label %end
 end:
-  call void @llvm.amdgcn.wave.barrier()
+  call void @llvm.amdgcn.wave.barrier() #2
   ret void
 }
 
 define void @.set_bits(ptr addrspace(1) %cell, i32 %bits) #0 {
   %old = atomicrmw or ptr addrspace(1) %cell, i32 %bits syncscope("agent") monotonic, !tbaa !0
-  call void @llvm.amdgcn.wave.barrier()
+  call void @llvm.amdgcn.wave.barrier() #2
   ret void
 }
 

@@ -21,6 +21,11 @@ define i1 @.same(i1 %left, i1 %right) #0 {
   ret i1 %same
 }
 
+define i1 @.is_one(i64 %amount) #0 {
+  %is_one = icmp eq i64 %amount, 1
+  ret i1 %is_one
+}
+
 define i1 @.leads(i64 %mask) #0 {
   %rank = call i32 @.lanes_before(i64 %mask)
   %leads = icmp eq i32 %rank, 0
@@ -128,6 +133,18 @@ define void @.count_each(i64 %step, ptr %counter, ptr %uniform) #0 {
   ret void
 }
 
+; LLVM is not known to make such a step, but its interface allows one, and the total stays exact.
+define void @.count_above_one(i64 %step, ptr %counter, ptr %uniform) #0 {
+entry:
+  %is_above = icmp ugt i64 %step, 1
+  br i1 %is_above, label %count, label %end
+count:
+  call void @.count_each(i64 %step, ptr %counter, ptr %uniform)
+  br label %end
+end:
+  ret void
+}
+
 define void @.count(i1 %adds, i64 %mask, i64 %amount, ptr %counter, ptr %uniform) #0 {
   %some = icmp ne i64 %amount, 0
   %adds_some = and i1 %adds, %some
@@ -159,3 +176,7 @@ define i32 @.clang_samples(i32 %bits) #0 {
 !2 = !{!"Simple C++ TBAA"}
 
 attributes #0 = { alwaysinline convergent nounwind }
+; For what must stay in place. Without these, LLVM takes even some of its own intrinsics to write
+; anywhere or not to return, and the program's loads no longer leave their loops.
+attributes #1 = { nounwind willreturn memory(inaccessiblemem: readwrite) }
+attributes #2 = { convergent nounwind willreturn memory(inaccessiblemem: readwrite) }

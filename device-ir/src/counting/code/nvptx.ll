@@ -5,7 +5,7 @@ define i32 @.wave_size() #0 {
 }
 
 define i64 @.active() #0 {
-  %mask = call i32 @llvm.nvvm.activemask()
+  %mask = call i32 @llvm.nvvm.activemask() #2
   %mask64 = zext i32 %mask to i64
   ret i64 %mask64
 }
@@ -19,7 +19,7 @@ define i64 @.active_if(i1 %passes) #0 {
 
 define i64 @.ballot(i64 %mask, i1 %condition) #0 {
   %mask32 = trunc i64 %mask to i32
-  %ballot = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask32, i1 %condition)
+  %ballot = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask32, i1 %condition) #2
   %ballot64 = zext i32 %ballot to i64
   ret i64 %ballot64
 }
@@ -39,7 +39,7 @@ define i32 @.lanes_before(i64 %mask) #0 {
 
 define i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
   %mask32 = trunc i64 %mask to i32
-  %read = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %mask32, i32 %value, i32 %lane, i32 31)
+  %read = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %mask32, i32 %value, i32 %lane, i32 31) #2
   ret i32 %read
 }
 
@@ -100,7 +100,7 @@ define i32 @.tally_row(i32 %register, i32 %bits) #0 {
   %mask = call i64 @.active()
   %whole = call i1 @.is_whole(i64 %mask)
   %mask32 = trunc i64 %mask to i32
-  %common = call i32 @llvm.nvvm.redux.sync.and(i32 %bits, i32 %mask32)
+  %common = call i32 @llvm.nvvm.redux.sync.and(i32 %bits, i32 %mask32) #2
   %together = select i1 %whole, i32 %common, i32 0
   %steps = call i32 @llvm.ctpop.i32(i32 %bits)
   %whole_steps = call i32 @llvm.ctpop.i32(i32 %together)
@@ -112,12 +112,12 @@ define i32 @.tally_row(i32 %register, i32 %bits) #0 {
 
 define i32 @.sum_by_instruction(i64 %mask, i32 %value) #0 {
   %mask32 = trunc i64 %mask to i32
-  %sum = call i32 @llvm.nvvm.redux.sync.add(i32 %value, i32 %mask32)
+  %sum = call i32 @llvm.nvvm.redux.sync.add(i32 %value, i32 %mask32) #2
   ret i32 %sum
 }
 
 define i32 @.least_by_instruction(i32 %value) #0 {
-  %least = call i32 @llvm.nvvm.redux.sync.umin(i32 %value, i32 -1)
+  %least = call i32 @llvm.nvvm.redux.sync.umin(i32 %value, i32 -1) #2
   ret i32 %least
 }
 
@@ -136,6 +136,3 @@ define i32 @.block() #0 {
   %block = call i32 @.linear(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows)
   ret i32 %block
 }
-
-attributes #1 = { nounwind willreturn memory(inaccessiblemem: readwrite) }
-attributes #2 = { convergent nounwind willreturn memory(inaccessiblemem: readwrite) }

@@ -16,19 +16,12 @@ const UNITS: [u32; 2] = [1 << 16 | 1, 1 << 16];
 /// From here on, one look at the wave for a whole row is cheaper than a vote for each step.
 const LONG_ROW: usize = 4;
 
-/// What a probe found.
-#[derive(Clone, Copy)]
-struct Finding {
-    passes: Value,
-    /// The lanes that pass, as those lanes see it.
-    mask: Value,
-}
-
 /// Code that is inserted at one place runs in the order of insertion, so steps go in before flushes.
 pub(super) struct Emitter<'a> {
     library: &'a Library,
     function: Value,
-    findings: HashMap<Probe, Finding>,
+    /// The lanes that pass each probe, as those lanes see it.
+    masks: HashMap<Probe, Value>,
 }
 
 impl<'a> Emitter<'a> {
@@ -36,7 +29,7 @@ impl<'a> Emitter<'a> {
         let mut emitter = Self {
             library,
             function,
-            findings: HashMap::new(),
+            masks: HashMap::new(),
         };
         plan.plain
             .iter()
@@ -79,6 +72,10 @@ impl<'a> Emitter<'a> {
             Amount::One => (self.truth(true), true),
             Amount::If(condition) => (condition, true),
             Amount::Any(amount) => (amount, false),
+            Amount::AboveOne(amount) => {
+                self.call(builder, "count_above_one", &[amount, counter, uniform]);
+                return;
+            }
         };
         if is_bit && increment.counter.is_some() {
             let mask = self.call(builder, "active", &[]);
@@ -97,52 +94,44 @@ impl<'a> Emitter<'a> {
 
     /// Whether this lane takes the step.
     fn counts(&self, builder: &Builder, step: &Step) -> Value {
-        (step.condition).unwrap_or_else(|| self.passes(builder, step.probe))
+        match step.condition {
+            Some(condition) if condition.ty().bits() == Some(1) => condition,
+            Some(amount) => self.call(builder, "is_one", &[amount]),
+            None => self.passes(builder, step.probe),
+        }
     }
 
-    fn find(&mut self, probe: Probe) -> Finding {
-        if let Some(&finding) = self.findings.get(&probe) {
-            return finding;
+    fn mask(&mut self, probe: Probe) -> Value {
+        if let Some(&mask) = self.masks.get(&probe) {
+            return mask;
         }
         let builder = &self.before(probe.at);
-        let passes = self.passes(builder, probe);
         let mask = match probe.gate {
             None => self.call(builder, "active", &[]),
-            Some(_) => self.call(builder, "active_if", &[passes]),
+            Some(_) => self.call(builder, "active_if", &[self.passes(builder, probe)]),
         };
-        let finding = Finding { passes, mask };
-        self.findings.insert(probe, finding);
-        finding
+        self.masks.insert(probe, mask);
+        mask
     }
 
     /// Passes the register through the function `name` at the step.
     fn step(&mut self, step: &Step, register: Register, name: &str, more: &[Value]) {
-        let finding = self.find(step.probe);
-        let counts = step.condition.unwrap_or(finding.passes);
+        let mask = self.mask(step.probe);
         let builder = &self.before(step.at);
+        let counts = self.counts(builder, step);
         register.update(builder, |old| {
-            self.call(
-                builder,
-                name,
-                &[&[old, finding.mask, counts], more].concat(),
-            )
+            self.call(builder, name, &[&[old, mask, counts], more].concat())
         });
     }
 
     fn direct(&mut self, tally: &Tally, totals_only: bool) {
         for step in &tally.steps {
-            let (builder, cell) = (&self.before(step.at), self.number(tally.cell));
-            let (mask, counts) = match totals_only {
-                true => (
-                    self.library.module.const_int(64, 0),
-                    self.counts(builder, step),
-                ),
-                false => {
-                    let finding = self.find(step.probe);
-                    (finding.mask, step.condition.unwrap_or(finding.passes))
-                }
+            let mask = match totals_only {
+                true => self.library.module.const_int(64, 0),
+                false => self.mask(step.probe),
             };
-            let has_pair = self.truth(!totals_only);
+            let (builder, cell) = (&self.before(step.at), self.number(tally.cell));
+            let (counts, has_pair) = (self.counts(builder, step), self.truth(!totals_only));
             self.call(builder, "direct", &[mask, counts, cell, has_pair]);
         }
     }
