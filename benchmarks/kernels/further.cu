@@ -3,8 +3,6 @@
 
 constexpr int BLOCK = 256;
 
-__device__ inline int thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
-
 __global__ void transpose(const float *in, float *out, int side) {
   __shared__ float tile[32][33];
   int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;

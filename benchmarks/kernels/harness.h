@@ -20,6 +20,8 @@ inline void check(cudaError_t status, const char *what) {
 // A run that compares counts, or is under a profiler, launches each kernel once.
 inline bool is_timed() { return !getenv("UNTIMED"); }
 
+__device__ inline int thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
 __host__ __device__ inline uint32_t scramble(uint32_t x) {
   x = (x ^ (x >> 16)) * 0x45d9f3bu + 1;
   x = (x ^ (x >> 15)) * 0x2c1b3c6du;

@@ -3,8 +3,6 @@
 
 constexpr int BLOCK = 256;
 
-__device__ inline int thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
-
 __global__ void stream(const float *x, const float *y, float *out, int n) {
   int i = thread_index();
   if (i < n)

@@ -3,137 +3,145 @@
 
 constexpr int BLOCK = 256;
 
-__device__ inline int thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
-
-constexpr int DIMENSIONS = 8;
-
-__global__ void nearest_centre(const float *points, const float *centres, int count, int *out) {
-  const float *point = points + thread_index() * DIMENSIONS;
-  float least = 1e30f;
-  int nearest = 0;
-  for (int centre = 0; centre < count; centre++) {
-    float distance = 0;
-    for (int axis = 0; axis < DIMENSIONS; axis++) {
-      float gap = point[axis] - centres[centre * DIMENSIONS + axis];
-      distance = fmaf(gap, gap, distance);
-    }
-    if (distance < least) {
-      least = distance;
-      nearest = centre;
-    }
+__global__ void fourier(const float *in, int points, int stages, float *out) {
+  __shared__ float real[2 * BLOCK], imaginary[2 * BLOCK];
+  for (int i = threadIdx.x; i < points; i += BLOCK) {
+    int place = __brev(i) >> (32 - stages);
+    real[place] = in[blockIdx.x * points + i];
+    imaginary[place] = 0;
   }
-  out[thread_index()] = nearest;
-}
-
-__global__ void graph_step(const int *starts, const int *edges, const int *levels, int level,
-                           int *out) {
-  int vertex = thread_index();
-  if (levels[vertex] != level)
-    return;
-  for (int edge = starts[vertex]; edge < starts[vertex + 1]; edge++)
-    if (levels[edges[edge]] > level)
-      out[edges[edge]] = level + 1;
-}
-
-__global__ void find_text(const char *text, const char *word, int length, int *out) {
-  int at = thread_index(), matched = 0;
-  while (matched < length && text[at + matched] == word[matched])
-    matched++;
-  out[at] = matched;
-}
-
-__device__ float across_warp(float value) {
-  for (int offset = 16; offset > 0; offset /= 2)
-    value += __shfl_xor_sync(~0u, value, offset);
-  return value;
-}
-
-__global__ void layer_norm(const float *in, int width, float *out) {
-  int row = thread_index() / 32, lane = threadIdx.x % 32;
-  in += row * width, out += row * width;
-  float sum = 0, squares = 0;
-  for (int i = lane; i < width; i += 32) {
-    sum += in[i];
-    squares += in[i] * in[i];
+  for (int half = 1; half < points; half *= 2) {
+    __syncthreads();
+    int turn = threadIdx.x & (half - 1), even = 2 * threadIdx.x - turn, odd = even + half;
+    float sine, cosine;
+    __sincosf(-3.14159265f * turn / half, &sine, &cosine);
+    float x = cosine * real[odd] - sine * imaginary[odd];
+    float y = sine * real[odd] + cosine * imaginary[odd];
+    real[odd] = real[even] - x, imaginary[odd] = imaginary[even] - y;
+    real[even] += x, imaginary[even] += y;
   }
-  float mean = across_warp(sum) / width;
-  float scale = rsqrtf(across_warp(squares) / width - mean * mean + 1e-5f);
-  for (int i = lane; i < width; i += 32)
-    out[i] = 2 + (in[i] - mean) * scale;
-}
-
-__global__ void primes(int *out) {
-  uint32_t number = 2 * thread_index() + 3;
-  bool is_prime = true;
-  for (uint32_t divisor = 3; is_prime && divisor * divisor <= number; divisor += 2)
-    if (number % divisor == 0)
-      is_prime = false;
-  out[thread_index()] = is_prime;
-}
-
-__global__ void checksum(const uint32_t *words, int count, uint32_t *out) {
-  __shared__ uint32_t table[BLOCK];
-  uint32_t entry = threadIdx.x;
-  for (int bit = 0; bit < 8; bit++)
-    entry = entry & 1 ? entry >> 1 ^ 0xedb88320 : entry >> 1;
-  table[threadIdx.x] = entry;
   __syncthreads();
-  uint32_t sum = ~0u;
-  for (int i = 0; i < count; i++) {
-    sum ^= words[i * gridDim.x * BLOCK + thread_index()];
-    for (int byte = 0; byte < 4; byte++)
-      sum = table[sum & 255] ^ sum >> 8;
+  for (int i = threadIdx.x; i < points; i += BLOCK)
+    out[blockIdx.x * points + i] = hypotf(real[i], imaginary[i]);
+}
+
+__global__ void compaction(const float *in, float least, float *out) {
+  __shared__ int kept[BLOCK];
+  float value = in[thread_index()];
+  kept[threadIdx.x] = value >= least;
+  for (int gap = 1; gap < blockDim.x; gap *= 2) {
+    __syncthreads();
+    int earlier = threadIdx.x >= gap ? kept[threadIdx.x - gap] : 0;
+    __syncthreads();
+    kept[threadIdx.x] += earlier;
   }
-  out[thread_index()] = ~sum;
+  if (value >= least)
+    out[blockIdx.x * BLOCK + kept[threadIdx.x] - 1] = value;
 }
 
-__global__ void life(const int *cells, int side, int *out) {
-  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-  int neighbours = 0;
-  for (int down = -1; down <= 1; down++)
-    for (int right = -1; right <= 1; right++)
-      if (down || right)
-        neighbours += cells[((y + down) & (side - 1)) * side + ((x + right) & (side - 1))];
-  out[y * side + x] = neighbours == 3 || (neighbours == 2 && cells[y * side + x]);
+// Node N of a binary tree has the children 2N and 2N + 1.
+__global__ void tree_walk(const float *nodes, int leaves, const float *queries, int *out) {
+  int stack[32], depth = 0, found = 0;
+  float query = queries[thread_index()];
+  stack[depth++] = 1;
+  while (depth > 0) {
+    int node = stack[--depth];
+    if (node >= leaves) {
+      found++;
+      continue;
+    }
+    if (query < nodes[node] + 0.1f)
+      stack[depth++] = 2 * node;
+    if (query > nodes[node] - 0.1f)
+      stack[depth++] = 2 * node + 1;
+  }
+  out[thread_index()] = found;
 }
 
-__global__ void merge_runs(const int *left, const int *right, int length, int *out) {
-  left += thread_index() * length, right += thread_index() * length;
-  out += 2 * thread_index() * length;
-  for (int i = 0, j = 0; i + j < 2 * length;) {
-    if (j == length || (i < length && left[i] <= right[j])) {
-      out[i + j] = left[i];
-      i++;
-    } else {
-      out[i + j] = right[j];
-      j++;
+__global__ void pair_forces(const float4 *atoms, const int *neighbours, int count, float *out) {
+  float4 own = atoms[thread_index()];
+  float energy = 0;
+  for (int i = 0; i < count; i++) {
+    float4 other = atoms[neighbours[i * gridDim.x * BLOCK + thread_index()]];
+    float x = own.x - other.x, y = own.y - other.y, z = own.z - other.z;
+    float square = x * x + y * y + z * z;
+    if (square > 0.01f && square < 0.5f) {
+      float inverse = 0.01f / square, sixth = inverse * inverse * inverse;
+      energy += sixth * (1 - sixth);
     }
   }
+  out[thread_index()] = energy;
+}
+
+__global__ void top_four(const float *in, int count, float *out) {
+  float best[4] = {};
+  for (int i = 0; i < count; i++) {
+    float value = in[i * gridDim.x * BLOCK + thread_index()];
+    if (value <= best[3])
+      continue;
+    best[3] = value;
+    for (int place = 3; place > 0; place--)
+      if (best[place] > best[place - 1]) {
+        float lesser = best[place - 1];
+        best[place - 1] = best[place];
+        best[place] = lesser;
+      }
+  }
+  out[thread_index()] = best[0] + best[3];
+}
+
+__global__ void max_pool(const float *in, int side, int window, float *out) {
+  int x = thread_index() % (side / 2) * 2, y = thread_index() / (side / 2) * 2;
+  float most = 0;
+  for (int row = y; row < min(y + window, side); row++)
+    for (int column = x; column < min(x + window, side); column++)
+      most = fmaxf(most, in[row * side + column]);
+  out[thread_index()] = most;
+}
+
+__global__ void kepler(const float *in, float *out) {
+  double mean = 6.28 * in[2 * thread_index()], eccentricity = 0.9 * in[2 * thread_index() + 1];
+  double angle = eccentricity < 0.8 ? mean : 3.14;
+  for (int round = 0; round < 50; round++) {
+    double step = (angle - eccentricity * sin(angle) - mean) / (1 - eccentricity * cos(angle));
+    angle -= step;
+    if (fabs(step) < 1e-9)
+      break;
+  }
+  out[thread_index()] = angle;
+}
+
+__device__ uint32_t rotate(uint32_t word, int bits) { return word << bits | word >> (32 - bits); }
+
+__global__ void cipher(const uint32_t *in, int rounds, uint32_t *out) {
+  uint32_t a = in[thread_index()], b = ~a, c = thread_index(), d = 1;
+  for (int round = 0; round < rounds; round++) {
+    a += b, d = rotate(d ^ a, 16);
+    c += d, b = rotate(b ^ c, 12);
+    a += b, d = rotate(d ^ a, 8);
+    c += d, b = rotate(b ^ c, 7);
+    if (round % 4 == 3)
+      a ^= round;
+  }
+  out[thread_index()] = a ^ b ^ c ^ d;
 }
 
 int main() {
-  const int n = 1 << 24, few = 1 << 22, rows = 1 << 20;
+  const int n = 1 << 24, few = 1 << 22, rows = 1 << 18;
   Buffer<float> x(n, fraction);
-  Buffer<int> starts(few + 1, [](uint32_t i) { return i * 4 + scramble(i) % 4; });
-  Buffer<int> edges(n + 4, [=](uint32_t i) { return (i / 4 + scramble(i) % 4096) % few; });
-  Buffer<int> levels(few, [](uint32_t i) { return scramble(i) % 3; });
-  Buffer<char> text(n + 64, [](uint32_t i) { return "acgt"[scramble(i) % 4]; });
-  Buffer<uint32_t> words(n, scramble), sums(rows / 4);
-  Buffer<int> cells(n, [](uint32_t i) { return scramble(i) % 3 == 0; });
-  Buffer<int> left(few, [](uint32_t i) { return 8 * i + scramble(i) % 8; });
-  Buffer<int> right(few, [](uint32_t i) { return 8 * i + scramble(~i) % 8; });
-  Buffer<float> normal(n);
-  Buffer<int> large(n), reached(few), short_list(rows), merged(2 * few);
+  Buffer<uint32_t> words(few, scramble), hidden(few);
+  Buffer<int> neighbours(n, [=](uint32_t i) { return (i + scramble(i) % 512) % rows; });
+  Buffer<float> large(n), packed(n), medium(few), small(rows);
+  Buffer<int> found(rows);
+  const float4 *atoms = reinterpret_cast<float4 *>(x.data);
 
-  measure("nearest_centre", short_list,
-          [&] { nearest_centre<<<rows / BLOCK, BLOCK>>>(x, x, 64, short_list); });
-  measure("graph_step", reached,
-          [&] { graph_step<<<few / BLOCK, BLOCK>>>(starts, edges, levels, 1, reached); });
-  measure("find_text", large, [&] { find_text<<<n / BLOCK, BLOCK>>>(text, text, 16, large); });
-  measure("layer_norm", normal, [&] { layer_norm<<<n / 1024 / 8, BLOCK>>>(x, 1024, normal); });
-  measure("primes", short_list, [&] { primes<<<rows / BLOCK, BLOCK>>>(short_list); });
-  measure("checksum", sums, [&] { checksum<<<rows / 4 / BLOCK, BLOCK>>>(words, 64, sums); });
-  measure("life", large, [&] { life<<<dim3(128, 512), dim3(32, 8)>>>(cells, 4096, large); });
-  measure("merge_runs", merged,
-          [&] { merge_runs<<<few / 16 / BLOCK, BLOCK>>>(left, right, 16, merged); });
+  measure("fourier", large, [&] { fourier<<<n / 512, BLOCK>>>(x, 512, 9, large); });
+  measure("compaction", packed, [&] { compaction<<<n / BLOCK, BLOCK>>>(x, 0.5f, packed); });
+  measure("tree_walk", found, [&] { tree_walk<<<rows / BLOCK, BLOCK>>>(x, 1 << 16, x, found); });
+  measure("pair_forces", small,
+          [&] { pair_forces<<<rows / BLOCK, BLOCK>>>(atoms, neighbours, 64, small); });
+  measure("top_four", small, [&] { top_four<<<rows / BLOCK, BLOCK>>>(x, 64, small); });
+  measure("max_pool", medium, [&] { max_pool<<<few / BLOCK, BLOCK>>>(x, 4096, 3, medium); });
+  measure("kepler", medium, [&] { kepler<<<few / BLOCK, BLOCK>>>(x, medium); });
+  measure("cipher", hidden, [&] { cipher<<<few / BLOCK, BLOCK>>>(words, 80, hidden); });
 }

@@ -17,7 +17,7 @@ const USAGE: &str =
        cargo xtask bench kernels optimise BUNDLE RESULTS  adds the build that uses those profiles
        cargo xtask bench kernels report RESULTS [CHART.svg]";
 
-const PROGRAMS: [&str; 4] = ["plain", "cub", "further", UNTUNED];
+const PROGRAMS: [&str; 5] = ["plain", "cub", "further", "assorted", UNTUNED];
 const UNTUNED: &str = "untuned";
 const ARCHITECTURE_VARIABLE: &str = "GPU_PGO_BENCH_ARCH";
 
