@@ -35,7 +35,7 @@ pub fn zeroed(size: usize) -> Result<Vec<u8>> {
     bytes
         .try_reserve_exact(size)
         .map_err(|_| failure!("there is no memory for {size} bytes"))?;
-    os::prefer_huge_pages(bytes.spare_capacity_mut());
+    os::fault_in(bytes.spare_capacity_mut());
     bytes.resize(size, 0);
     Ok(bytes)
 }

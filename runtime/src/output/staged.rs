@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 
 /// A small profile takes one system call.
 const BUFFER_BYTES: usize = 64 << 10;
+/// For larger writes the page cache takes huge pages, which a virtual machine may be slow to get.
+const MOST_WRITTEN_BYTES: usize = 128 << 10;
 
 pub struct Staged(PathBuf);
 
@@ -32,7 +34,8 @@ impl Staged {
             let mut writer = BufWriter::with_capacity(BUFFER_BYTES, &file);
             pieces
                 .iter()
-                .try_for_each(|piece| writer.write_all(piece))?;
+                .flat_map(|piece| piece.chunks(MOST_WRITTEN_BYTES))
+                .try_for_each(|chunk| writer.write_all(chunk))?;
             writer.flush()
         })?;
         super::stale::date(&file);

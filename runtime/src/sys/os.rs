@@ -15,15 +15,19 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Faulting in a large buffer page by page takes longer than filling it.
-pub fn prefer_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let offset = buffer.as_ptr().align_offset(HUGE_PAGE);
+/// Faulting in a large buffer page by page takes longer than filling it. Huge pages are worse still
+/// in a virtual machine that hands its free ones back to the host. Linux before 5.14 ignores this.
+pub fn fault_in(buffer: &mut [MaybeUninit<u8>]) {
+    const LARGEST_PAGE: usize = 64 << 10;
+    let offset = buffer.as_ptr().align_offset(LARGEST_PAGE);
     let aligned = buffer.get_mut(offset..).unwrap_or_default();
-    let size = aligned.len() / HUGE_PAGE * HUGE_PAGE;
-    if size > 0 {
+    let (start, size) = (
+        aligned.as_mut_ptr(),
+        aligned.len() / LARGEST_PAGE * LARGEST_PAGE,
+    );
+    if size > LARGEST_PAGE {
         // SAFETY: the range lies inside the buffer, and advice changes no contents.
-        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), size, libc::MADV_HUGEPAGE) };
+        unsafe { libc::madvise(start.cast(), size, libc::MADV_POPULATE_WRITE) };
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use std::fs;
 use std::path::Path;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 21;
 
 /// Functions in each image, and images.
 const CASES: [(u32, u32); 5] = [
