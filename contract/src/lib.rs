@@ -1,0 +1,3 @@
+//! What two parts of gpu-pgo must agree on. Nothing here does I/O, or depends on another crate.
+
+pub mod target;
