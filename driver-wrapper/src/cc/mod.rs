@@ -8,6 +8,7 @@ pub mod cuda;
 mod device_library;
 mod dropped_flags;
 pub mod flags;
+mod host_link;
 pub mod job;
 mod link;
 mod machine;

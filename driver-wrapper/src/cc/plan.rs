@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::command_line::{CommandLine, Input, Stage};
 use super::profile::{Instrument, Profile, Scope, Side};
 use super::rewrite::Vendor;
-use super::{cuda, dropped_flags, link, profile_use};
+use super::{cuda, dropped_flags, host_link, link, profile_use};
 use crate::toolchain::Toolchain;
 
 /// What a plan needs from the machine. Files are made only when a plan asks for them.
@@ -103,7 +103,7 @@ impl Plan {
         }
         if line.stage >= Stage::Compile {
             link::device(&request, &mut plan)?;
-            link::host(&request, &mut plan)?;
+            host_link::add_runtime(&request, &mut plan)?;
         }
         Ok(plan)
     }

@@ -1,0 +1,51 @@
+//! What the link of a program or library lacks: the runtime.
+
+use std::env::consts::ARCH;
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::command_line::Stage;
+use super::msvc;
+use super::plan::{Plan, Request};
+use super::profile::Side;
+
+const RUNTIME_FLAGS: &str = include_str!("../../../runtime/link-flags.txt");
+
+pub fn add_runtime(request: &Request, plan: &mut Plan) -> Result<()> {
+    let Request { line, target, .. } = request;
+    let has_host = !line.device_only && request.gpu.is_none_or(|gpu| gpu.offload);
+    if line.stage != Stage::Link || !has_host || !request.is_instrumented() {
+        return Ok(());
+    }
+    if line.profile(Side::Host).instrument.is_none() && request.gpu.is_none() {
+        // The flag that asks for the runtime is for the device, and the driver would call it unused.
+        plan.host_link.push("-Qunused-arguments".into());
+    }
+    if msvc::is_target(line, target) {
+        msvc::link(request, plan);
+    } else if !target.starts_with(ARCH) || !target.contains("linux") || target.contains("android") {
+        plan.warnings.push(format!("device counts will be missing: this runtime is for {ARCH} Linux, and the target is {target}"));
+    } else if !line.static_link {
+        // A static program cannot load a GPU's driver, so it has nothing to collect.
+        plan.host_link.extend(name_archive(
+            &request.machine.runtime()?,
+            request.toolchain.implies_hip,
+        ));
+        plan.host_link
+            .extend(RUNTIME_FLAGS.lines().map(OsString::from));
+    }
+    Ok(())
+}
+
+/// The arguments that link the runtime archive, whatever `-x` is in force.
+fn name_archive(archive: &Path, is_hipcc: bool) -> Vec<OsString> {
+    if !is_hipcc {
+        return vec!["-Xlinker".into(), archive.into()];
+    }
+    // hipcc unpacks every argument that ends in `.a`, and drops an `-Xlinker` before it.
+    let mut directory = OsString::from("-L");
+    directory.push(archive.parent().unwrap_or(archive));
+    vec![directory, "-lgpu_pgo_rt".into()]
+}
