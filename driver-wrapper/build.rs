@@ -201,11 +201,16 @@ fn main() {
         builder.seal_runtime(archive)
     });
     builder.link_preload();
-    for (name, source, package, profile) in [
-        (EMULATOR, "emulator", "gpu-pgo-emulator", "release"),
-        (PLUGIN, "device-ir", "gpu-pgo-device-ir", "guest"),
+    for (name, sources, package, profile) in [
+        (
+            EMULATOR,
+            &["emulator", "contract"][..],
+            "gpu-pgo-emulator",
+            "release",
+        ),
+        (PLUGIN, &["device-ir"], "gpu-pgo-device-ir", "guest"),
     ] {
-        builder.provide(name, &[source], |file| {
+        builder.provide(name, sources, |file| {
             copy(
                 &builder
                     .library(package, profile, "cdylib", &["-Wl,-s"])

@@ -15,7 +15,7 @@ use crate::{payload, preload, process};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// One to eight GPUs, with commas between: gfx90a, gfx1100, or a target id such as gfx90a:sramecc+:xnack-
+    /// One to eight GPUs, with commas between: gfx90a, gfx942, gfx950, gfx1100, or a target id such as gfx90a:sramecc+:xnack-
     #[arg(long, value_name = "LIST", default_value_t)]
     gpus: Gpus,
     /// Let the CPU read and write device memory, and the GPUs each other's

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::sync::atomic::AtomicBool;
 
-use gpu_pgo_emulator_settings::{Chip, Settings};
+use gpu_pgo_chips::Chip;
+use gpu_pgo_emulator_settings::Settings;
 use gpu_pgo_isa::Processor;
 
 use crate::copy_kernels::CopyKernels;
@@ -14,8 +15,8 @@ use crate::memory::{AddressSpace, Buffers, PAGE_BYTES};
 use crate::queue::{DOORBELL_PAGE_BYTES, DOORBELLS_OFFSET, Queues};
 use crate::statistics::Statistics;
 use crate::sys::{self, Errno, FileId, Pages, Placement};
+use crate::topology;
 use crate::watcher::Watcher;
-use crate::{chip, topology};
 
 /// An empty file that stands for a device node.
 pub struct DeviceNode {
@@ -37,7 +38,7 @@ impl DeviceNode {
 
 pub struct Gpu {
     pub index: usize,
-    pub chip: Chip,
+    pub chip: &'static Chip,
     pub render_node: DeviceNode,
     pub memory: AddressSpace,
     pub processor: Processor,
@@ -66,7 +67,7 @@ impl Driver {
                 chip: gpu.chip,
                 render_node: DeviceNode::new()?,
                 memory: AddressSpace::default(),
-                processor: Processor::new(chip::datasheet(gpu.chip).architecture),
+                processor: Processor::new(gpu.chip),
                 copy_kernels: CopyKernels::default(),
                 statistics: Statistics::default(),
             })

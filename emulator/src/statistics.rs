@@ -59,7 +59,7 @@ pub fn write(driver: &Driver) {
             .statistics
             .by_name()
             .map(|(name, count)| format!("{name}={count}"));
-        let (pid, index, chip) = (driver.pid, gpu.index, gpu.chip.name());
+        let (pid, index, chip) = (driver.pid, gpu.index, gpu.chip.name);
         text += &format!("pid={pid} gpu={index} arch={chip} {}\n", counts.join(" "));
     }
     let file = OpenOptions::new().append(true).create(true).open(path);

@@ -2,7 +2,7 @@
 
 use gpu_pgo_emulator_settings::{Gpu, Settings};
 
-use crate::chip::{self, COMPUTE_UNITS, VRAM_BYTES};
+use crate::chip::VRAM_BYTES;
 use crate::sys;
 
 const ROOTS: [&str; 2] = [
@@ -106,7 +106,7 @@ impl Node {
     }
 
     fn gpu(settings: &Settings, index: usize, gpu: &Gpu) -> Self {
-        let sheet = chip::datasheet(gpu.chip);
+        let chip = gpu.chip;
         let node = index as u64 + 1;
         let first_simd = (1 << 31) + (node << 12);
         let ecc = if gpu.sramecc == Some(true) {
@@ -123,20 +123,24 @@ impl Node {
             gpu_id: gpu_id(index),
             properties: vec![
                 ("cpu_cores_count", 0),
-                ("simd_count", COMPUTE_UNITS * sheet.simds_per_compute_unit),
+                (
+                    "simd_count",
+                    (chip.compute_units() * chip.simds_per_compute_unit).into(),
+                ),
                 ("simd_id_base", first_simd),
-                ("max_waves_per_simd", sheet.waves_per_simd),
-                ("lds_size_in_kb", 64),
+                ("max_waves_per_simd", chip.waves_per_simd.into()),
+                ("lds_size_in_kb", (chip.lds_bytes >> 10).into()),
                 ("num_gws", 64),
-                ("wave_front_size", sheet.wave_size),
-                ("array_count", 1),
+                ("wave_front_size", chip.wave_size().into()),
+                // ROCr divides the arrays, the compute units and scratch memory among the dies.
+                ("array_count", chip.dies.into()),
                 ("simd_arrays_per_engine", 1),
-                ("cu_per_simd_array", COMPUTE_UNITS),
-                ("simd_per_cu", sheet.simds_per_compute_unit),
+                ("cu_per_simd_array", chip.compute_units_per_die.into()),
+                ("simd_per_cu", chip.simds_per_compute_unit.into()),
                 ("max_slots_scratch_cu", 32),
-                ("gfx_target_version", sheet.target_version),
+                ("gfx_target_version", chip.target_version.into()),
                 ("vendor_id", 0x1002),
-                ("device_id", sheet.pci_device.into()),
+                ("device_id", chip.pci_device.into()),
                 ("location_id", node << 8),
                 (
                     "drm_render_minor",
@@ -150,7 +154,7 @@ impl Node {
                 ("capability", CAPABILITY_AQL_DOORBELL | ecc),
                 ("sdma_fw_version", 20),
                 ("unique_id", 0xe000_0000_0000_0000 + node),
-                ("num_xcc", 1),
+                ("num_xcc", chip.dies.into()),
             ],
             memory_banks: vec![memory_bank(heap, VRAM_BYTES, 4096)],
             caches: vec![cache(first_simd, 1, 16), cache(first_simd, 2, 8192)],

@@ -199,10 +199,12 @@ fn the_command_keeps_its_status_and_signals() {
         missing.stderr.contains("cannot run ./missing"),
         "{missing:?}"
     );
-    let unknown = attempt("--gpus gfx942", "true", "");
+    let unknown = attempt("--gpus gfx908", "true", "");
     assert_eq!(unknown.status, 2);
     assert!(
-        unknown.stderr.contains("the GPUs are gfx90a and gfx1100"),
+        unknown
+            .stderr
+            .contains("the GPUs are gfx90a, gfx942, gfx950, gfx1100"),
         "{unknown:?}"
     );
 }

@@ -11,7 +11,7 @@ mod rig;
 use std::hint::black_box;
 use std::time::Instant;
 
-use compile::{CDNA, Program, RDNA, source};
+use compile::{CDNA2, Program, RDNA, source};
 use gpu_pgo_isa::Outcome;
 
 /// Each with a number of workgroups that takes about a millisecond.
@@ -36,10 +36,10 @@ fn best_rate(mut work: impl FnMut() -> u64) -> f64 {
 }
 
 fn main() {
-    let builds = [(CDNA, "-O2"), (RDNA, "-O2"), (CDNA, "-O0"), (RDNA, "-O0")];
+    let builds = [(CDNA2, "-O2"), (RDNA, "-O2"), (CDNA2, "-O0"), (RDNA, "-O0")];
     let programs =
         builds.map(|(target, level)| Program::compile(target, &source("benchmark.hip"), &[level]));
-    let names = builds.map(|(target, level)| format!("{} {level}", target.architecture));
+    let names = builds.map(|(target, level)| format!("{} {level}", target.chip));
     println!(
         "| Million wave instructions a second | {} |\n| --- |{}",
         names.join(" | "),

@@ -1,11 +1,12 @@
 //! The kernel descriptor, and the registers that it asks a wave to start with.
 
+use crate::chips::{Chip, Feature};
 use crate::decode::encoding::{bit, bits};
 use crate::execute::SCRATCH_DESCRIPTOR;
 use crate::instruction::EXEC;
 use crate::memory::Global;
 use crate::wave::Wave;
-use crate::{Architecture, Cause, Dispatch, lanes};
+use crate::{Cause, Dispatch, lanes};
 
 /// Hardware that preloads arguments skips this much code, which loads them where it does not.
 const PRELOAD_HEADER: u64 = 256;
@@ -30,7 +31,7 @@ pub struct Position {
 
 impl Kernel {
     pub fn read(
-        architecture: Architecture,
+        chip: &'static Chip,
         dispatch: &Dispatch,
         global: &mut Global,
     ) -> Result<Self, Cause> {
@@ -58,7 +59,10 @@ impl Kernel {
 
         let user_count = bits(resources, 5, 1) as usize;
         let (preloaded, skipped) = (bits(properties, 22, 16), bits(properties, 31, 23));
-        if preloaded != 0 && user_scalars.len() + preloaded as usize <= user_count {
+        if preloaded != 0
+            && chip.has(Feature::ArgumentPreload)
+            && user_scalars.len() + preloaded as usize <= user_count
+        {
             for word in skipped..skipped + preloaded {
                 user_scalars.extend(
                     global.read::<u32, 1>(
@@ -70,7 +74,7 @@ impl Kernel {
         }
         user_scalars.resize(user_count, 0);
 
-        let wave32 = architecture == Architecture::Gfx1100 && bit(properties, 10);
+        let wave32 = chip.has(Feature::Wave32) && bit(properties, 10);
         let mode =
             bits(words[12], 19, 12) | bits(words[12], 21, 21) << 8 | bits(words[12], 23, 23) << 9;
         if mode & 15 != 0 {

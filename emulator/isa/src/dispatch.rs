@@ -1,5 +1,6 @@
 //! Runs one kernel dispatch.
 
+use crate::chips::Chip;
 use crate::code::{self, Code, SharedCode};
 use crate::decode::{self, Target};
 use crate::descriptor::Kernel;
@@ -7,10 +8,9 @@ use crate::execute::Machine;
 use crate::memory::Global;
 use crate::schedule::{Crash, Scheduler};
 use crate::symbols::Image;
-use crate::{Architecture, Cause, DeviceMemory, Fault, Location};
+use crate::{Cause, DeviceMemory, Fault, Location};
 
 const MAX_WORKGROUP_ITEMS: u64 = 1024;
-const MAX_LDS: u32 = 64 << 10;
 
 /// The fields of an AQL dispatch packet, and what the queue adds to them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,14 +47,14 @@ pub enum Outcome {
 
 /// One GPU's compute units. Any number of threads may dispatch at once.
 pub struct Processor {
-    architecture: Architecture,
+    chip: &'static Chip,
     code: SharedCode,
 }
 
 impl Processor {
-    pub fn new(architecture: Architecture) -> Self {
+    pub fn new(chip: &'static Chip) -> Self {
         Self {
-            architecture,
+            chip,
             code: SharedCode::default(),
         }
     }
@@ -67,13 +67,13 @@ impl Processor {
         supervisor: &dyn Supervisor,
     ) -> Result<Outcome, Box<Fault>> {
         let mut global = Global::new(memory);
-        let kernel =
-            check(dispatch).and_then(|()| Kernel::read(self.architecture, dispatch, &mut global));
+        let kernel = check(self.chip, dispatch)
+            .and_then(|()| Kernel::read(self.chip, dispatch, &mut global));
         let kernel = kernel.map_err(|cause| self.fault(dispatch, memory, cause, None))?;
         let code = Code::new(
             &self.code,
             Target {
-                architecture: self.architecture,
+                chip: self.chip,
                 wave64: kernel.lanes == 64,
             },
         );
@@ -81,7 +81,7 @@ impl Processor {
             dispatch,
             kernel,
             code,
-            Machine::new(self.architecture, global, supervisor),
+            Machine::new(self.chip, global, supervisor),
         );
         scheduler.run().map_err(
             |Crash {
@@ -128,7 +128,7 @@ impl Processor {
         };
         let length = decode::decode(
             Target {
-                architecture: self.architecture,
+                chip: self.chip,
                 wave64: true,
             },
             address,
@@ -139,26 +139,22 @@ impl Processor {
             .iter()
             .map(|word| format!("{word:08X}"))
             .collect();
-        let mnemonic = decode::mnemonic(self.architecture, words[0]).unwrap_or("no mnemonic");
-        format!(
-            "{mnemonic} ({} encoding {})",
-            self.architecture,
-            encoding.join(" ")
-        )
+        let mnemonic = decode::mnemonic(self.chip, words[0]).unwrap_or("no mnemonic");
+        format!("{mnemonic} ({} encoding {})", self.chip, encoding.join(" "))
     }
 }
 
-fn check(dispatch: &Dispatch) -> Result<(), Cause> {
+fn check(chip: &Chip, dispatch: &Dispatch) -> Result<(), Cause> {
     let items: u64 = dispatch.workgroup_size.into_iter().map(u64::from).product();
     if !(1..=MAX_WORKGROUP_ITEMS).contains(&items) {
         return Err(Cause::BadDispatch(format!(
             "a workgroup has {items} work-items, not 1 to {MAX_WORKGROUP_ITEMS}"
         )));
     }
-    if dispatch.group_segment_size > MAX_LDS {
-        let size = dispatch.group_segment_size;
+    if dispatch.group_segment_size > chip.lds_bytes {
+        let (size, most) = (dispatch.group_segment_size, chip.lds_bytes);
         return Err(Cause::BadDispatch(format!(
-            "a workgroup asks for {size} bytes of LDS, and {MAX_LDS} is the most"
+            "a workgroup asks for {size} bytes of LDS, and {most} is the most"
         )));
     }
     Ok(())

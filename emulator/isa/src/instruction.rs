@@ -1,4 +1,4 @@
-//! Decoded instructions: what is left when encodings and architectures no longer matter.
+//! Decoded instructions: what is left when encodings and chips no longer matter.
 
 use arrayvec::ArrayVec;
 
@@ -10,7 +10,7 @@ use crate::lanes::MAX_LANES;
 /// A scalar register, by its number in the encodings.
 pub type Sgpr = u8;
 pub const VCC: Sgpr = 106;
-/// The architectures disagree on this number, so the decoder maps both to this one.
+/// The families disagree on this number, so the decoder maps both to this one.
 pub const M0: Sgpr = 124;
 pub const EXEC: Sgpr = 126;
 /// Takes what is written to the null register.

@@ -3,7 +3,6 @@
 //! `decode` turns machine code into `instruction`s with formulas from `families`. `code` keeps them in blocks.
 //! `execute` runs a block on a `wave`, and `schedule` shares the calling thread among a dispatch's waves.
 
-mod architecture;
 mod code;
 mod decode;
 mod descriptor;
@@ -19,9 +18,9 @@ mod simd;
 mod symbols;
 mod wave;
 
-pub use architecture::Architecture;
 pub use dispatch::{Dispatch, Outcome, Processor, Supervisor};
 pub use fault::{Cause, Fault, Location};
+pub use gpu_pgo_chips as chips;
 pub use memory::{DeviceMemory, LDS_APERTURE, Region, SCRATCH_APERTURE};
 pub use symbols::kernel_name;
 

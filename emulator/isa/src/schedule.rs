@@ -85,18 +85,20 @@ impl<'a> Scheduler<'a> {
             ..
         } = *self.dispatch;
         let [x, y, z] = [0, 1, 2].map(|axis| grid_size[axis].div_ceil(workgroup_size[axis].into()));
-        let mut waiting =
-            (0..z).flat_map(|z| (0..y).flat_map(move |y| (0..x).map(move |x| [x, y, z])));
+        let mut waiting = (0..z)
+            .flat_map(|z| (0..y).flat_map(move |y| (0..x).map(move |x| [x, y, z])))
+            // Hardware deals workgroups to the dies in turn.
+            .zip((0..self.machine.chip.dies).cycle());
         let items: usize = workgroup_size.into_iter().map(usize::from).product();
         let most = MAX_RESIDENT_WAVES / items.div_ceil(self.kernel.lanes as usize);
         let (mut resident, mut spare) = (Vec::new(), Vec::new());
         let (mut wanted, mut idle_rounds) = (1, 0);
         while !grid_size.contains(&0) {
             while resident.len() < wanted
-                && let Some(id) = waiting.next()
+                && let Some((id, die)) = waiting.next()
             {
                 let mut group = spare.pop().unwrap_or_default();
-                self.start(&mut group, id, resident.len());
+                self.start(&mut group, id, die, resident.len());
                 resident.push(group);
             }
             if resident.is_empty() {
@@ -138,7 +140,7 @@ impl<'a> Scheduler<'a> {
         })
     }
 
-    fn start(&self, group: &mut Workgroup, id: [u32; 3], slot: usize) {
+    fn start(&self, group: &mut Workgroup, id: [u32; 3], die: u32, slot: usize) {
         let size = [0, 1, 2].map(|axis| {
             let full = u32::from(self.dispatch.workgroup_size[axis]);
             full.min(self.dispatch.grid_size[axis] - id[axis] * full)
@@ -161,7 +163,8 @@ impl<'a> Scheduler<'a> {
                     wave: index,
                 },
             );
-            (wave.slot, *state) = (slot as u32 * count + index, State::Ready);
+            (wave.die, wave.slot) = (die, slot as u32 * count + index);
+            *state = State::Ready;
         }
     }
 

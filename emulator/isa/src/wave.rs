@@ -21,6 +21,8 @@ pub struct Wave {
     pub indexing: bool,
     /// Its place among the resident waves, for the registers that identify hardware.
     pub slot: u32,
+    /// The die (XCC) that its workgroup went to.
+    pub die: u32,
 }
 
 impl Wave {
@@ -36,6 +38,7 @@ impl Wave {
             mode: 0,
             indexing: false,
             slot: 0,
+            die: 0,
         }
     }
 

@@ -1,13 +1,13 @@
 //! Checks the decoder against LLVM's disassembler.
 //!
-//! `GPU_PGO_BLESS=1 cargo test -p gpu-pgo-isa --test opcodes` makes the tables in `opcodes/` again.
+//! `GPU_PGO_BLESS=1 cargo test -p gpu-pgo-isa --test opcodes` makes the tables in `../chips/opcodes/` again.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use gpu_pgo_isa::Architecture;
+use gpu_pgo_isa::chips::{CHIPS, Chip};
 use gpu_pgo_isa::inspect::{Format, classify, encodings};
 use gpu_pgo_testkit::Toolchain;
 
@@ -43,7 +43,7 @@ fn operand_patterns(format: Format) -> &'static [(u32, u32)] {
 
 /// Each valid candidate's text and words.
 fn disassemble(
-    architecture: Architecture,
+    chip: &'static Chip,
     candidates: impl Iterator<Item = [u32; 3]>,
 ) -> Vec<(String, Vec<u32>)> {
     let folder = tempfile::tempdir().unwrap();
@@ -57,7 +57,7 @@ fn disassemble(
             "--show-encoding",
             "--triple=amdgcn-amd-amdhsa",
         ])
-        .arg(format!("--mcpu={architecture}"))
+        .arg(format!("--mcpu={chip}"))
         .arg(input)
         .output()
         .unwrap();
@@ -82,8 +82,8 @@ fn disassemble(
     listing.lines().filter_map(parse).collect()
 }
 
-fn every_instruction(architecture: Architecture) -> Vec<(String, Vec<u32>)> {
-    let candidates = encodings(architecture).flat_map(|encoding| {
+fn every_instruction(chip: &'static Chip) -> Vec<(String, Vec<u32>)> {
+    let candidates = encodings(chip).flat_map(|encoding| {
         let (high, low) = encoding.opcode;
         (0..2 << (high - low)).flat_map(move |opcode| {
             let word = encoding.pattern | opcode << low;
@@ -92,13 +92,13 @@ fn every_instruction(architecture: Architecture) -> Vec<(String, Vec<u32>)> {
                 .map(move |&(first, second)| [word | first, second, 0])
         })
     });
-    disassemble(architecture, candidates)
+    disassemble(chip, candidates)
 }
 
-fn table(architecture: Architecture) -> String {
+fn table(chip: &'static Chip) -> String {
     let mut formats = BTreeMap::<String, BTreeMap<u32, String>>::new();
-    for (text, words) in every_instruction(architecture) {
-        let Some((format, opcode)) = classify(architecture, words[0]) else {
+    for (text, words) in every_instruction(chip) {
+        let Some((format, opcode)) = classify(chip, words[0]) else {
             continue;
         };
         let mnemonic = text
@@ -127,10 +127,10 @@ fn table(architecture: Architecture) -> String {
 
 #[test]
 fn tables_are_llvms() {
-    for architecture in Architecture::ALL {
+    for chip in CHIPS {
         let path =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("opcodes/{architecture}.txt"));
-        let expected = table(architecture);
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../chips/opcodes/{chip}.txt"));
+        let expected = table(chip);
         if std::env::var_os("GPU_PGO_BLESS").is_some() {
             fs::write(&path, &expected).unwrap();
         }
@@ -144,12 +144,12 @@ fn tables_are_llvms() {
 
 #[test]
 fn lengths_are_llvms() {
-    for architecture in Architecture::ALL {
-        for (text, words) in every_instruction(architecture) {
+    for chip in CHIPS {
+        for (text, words) in every_instruction(chip) {
             let padded = std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
-            match gpu_pgo_isa::inspect::length(architecture, padded) {
+            match gpu_pgo_isa::inspect::length(chip, padded) {
                 Ok(length) => assert_eq!(length, words.len(), "{text}"),
-                Err(cause) => println!("{architecture} {cause}: {text}"),
+                Err(cause) => println!("{chip} {cause}: {text}"),
             }
         }
     }

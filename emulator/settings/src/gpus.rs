@@ -4,37 +4,40 @@ use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
+use gpu_pgo_chips::{CHIPS, Chip, Feature, GFX90A};
+use gpu_pgo_contract::target::runs_on;
+
 pub const MAX_GPUS: usize = 8;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Chip {
-    #[default]
-    Gfx90a,
-    Gfx1100,
-}
-
-impl Chip {
-    pub const ALL: [Self; 2] = [Self::Gfx90a, Self::Gfx1100];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Gfx90a => "gfx90a",
-            Self::Gfx1100 => "gfx1100",
-        }
-    }
-
-    /// Whether the chip has the `sramecc` and `xnack` modes.
-    pub fn has_features(self) -> bool {
-        self == Self::Gfx90a
-    }
-}
-
 /// One GPU. A feature that its target id leaves out is `None`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gpu {
-    pub chip: Chip,
+    pub chip: &'static Chip,
     pub sramecc: Option<bool>,
     pub xnack: Option<bool>,
+}
+
+impl Gpu {
+    fn plain(chip: &'static Chip) -> Self {
+        Self {
+            chip,
+            sramecc: None,
+            xnack: None,
+        }
+    }
+}
+
+fn unknown_chip(name: &str) -> String {
+    let all = CHIPS.map(|chip| chip.name);
+    let members: Vec<_> = all.into_iter().filter(|chip| runs_on(name, chip)).collect();
+    if members.is_empty() {
+        format!("cannot emulate '{name}': the GPUs are {}", all.join(", "))
+    } else {
+        format!(
+            "'{name}' is no GPU: its code runs on {}",
+            members.join(" and ")
+        )
+    }
 }
 
 impl FromStr for Gpu {
@@ -43,17 +46,11 @@ impl FromStr for Gpu {
     fn from_str(target_id: &str) -> Result<Self, String> {
         let mut parts = target_id.split(':');
         let name = parts.next().unwrap_or_default();
-        let Some(chip) = Chip::ALL.into_iter().find(|chip| chip.name() == name) else {
-            let known = Chip::ALL.map(Chip::name).join(" and ");
-            return Err(format!("cannot emulate '{name}': the GPUs are {known}"));
-        };
-        let mut gpu = Self {
-            chip,
-            ..Self::default()
-        };
+        let chip = Chip::named(name).ok_or_else(|| unknown_chip(name))?;
+        let mut gpu = Self::plain(chip);
         for feature in parts {
             let slot = match feature {
-                _ if !chip.has_features() => {
+                _ if !chip.has(Feature::TargetIdModes) => {
                     return Err(format!("{name} has no feature '{feature}'"));
                 }
                 "sramecc+" | "sramecc-" => &mut gpu.sramecc,
@@ -74,7 +71,7 @@ impl FromStr for Gpu {
 
 impl fmt::Display for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.chip.name())?;
+        f.write_str(self.chip.name)?;
         for (name, setting) in [("sramecc", self.sramecc), ("xnack", self.xnack)] {
             if let Some(on) = setting {
                 write!(f, ":{name}{}", if on { '+' } else { '-' })?;
@@ -96,13 +93,13 @@ impl Gpus {
 
     pub fn can_use_xnack(&self) -> bool {
         self.iter()
-            .all(|gpu| gpu.chip.has_features() && gpu.xnack != Some(false))
+            .all(|gpu| gpu.chip.has(Feature::TargetIdModes) && gpu.xnack != Some(false))
     }
 }
 
 impl Default for Gpus {
     fn default() -> Self {
-        Self(vec![Gpu::default()])
+        Self(vec![Gpu::plain(&GFX90A)])
     }
 }
 
@@ -156,7 +153,9 @@ mod tests {
         for (list, cause) in [
             ("", "cannot emulate ''"),
             ("gfx90a,", "cannot emulate ''"),
-            ("gfx942", "the GPUs are gfx90a and gfx1100"),
+            ("gfx908", "the GPUs are gfx90a, gfx942, gfx950, gfx1100"),
+            ("gfx9-generic", "cannot emulate 'gfx9-generic'"),
+            ("gfx9-4-generic", "its code runs on gfx942 and gfx950"),
             ("gfx90a:xnack", "no feature 'xnack'"),
             ("gfx1100:xnack-", "gfx1100 has no feature"),
             ("gfx90a:xnack+:xnack-", "twice"),

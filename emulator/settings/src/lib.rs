@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use gpus::{Chip, Gpu, Gpus, MAX_GPUS};
+pub use gpus::{Gpu, Gpus, MAX_GPUS};
 
 /// The list of GPUs. It is set in every process under the emulator.
 pub const GPUS_VARIABLE: &str = "GPU_PGO_EMULATOR_GPUS";

@@ -3,9 +3,13 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 
+use gpu_pgo_chips::Family;
+
 use super::{any_driver, files, own_driver};
-use crate::abi::drm::{INFO_ASIC_ID, INFO_COUNTER_FREQUENCY, INFO_FAMILY_ID, INFO_WORDS};
-use crate::chip::{self, WALL_CLOCK_KHZ};
+use crate::abi::drm::{
+    FAMILY_RDNA3, FAMILY_VEGA, INFO_ASIC_ID, INFO_COUNTER_FREQUENCY, INFO_FAMILY_ID, INFO_WORDS,
+};
+use crate::chip::WALL_CLOCK_KHZ;
 use crate::driver::Gpu;
 use crate::sys::Errno;
 
@@ -87,7 +91,7 @@ unsafe extern "C" fn amdgpu_device_get_fd(handle: Handle) -> c_int {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn amdgpu_get_marketing_name(handle: Handle) -> *const c_char {
     match gpu_of(handle) {
-        Some(gpu) => chip::datasheet(gpu.chip).marketing_name.as_ptr(),
+        Some(gpu) => gpu.chip.marketing_name.as_ptr(),
         // SAFETY: the caller's own argument.
         None => unsafe { next::amdgpu_get_marketing_name()(handle) },
     }
@@ -99,10 +103,13 @@ unsafe extern "C" fn amdgpu_query_gpu_info(handle: Handle, result: *mut GpuInfo)
         // SAFETY: the caller's own arguments.
         return unsafe { next::amdgpu_query_gpu_info()(handle, result) };
     };
-    let sheet = chip::datasheet(gpu.chip);
+
     let mut info: GpuInfo = [0; _];
-    info[INFO_ASIC_ID] = sheet.pci_device;
-    info[INFO_FAMILY_ID] = sheet.family;
+    info[INFO_ASIC_ID] = gpu.chip.pci_device;
+    info[INFO_FAMILY_ID] = match gpu.chip.family {
+        Family::Gfx9 => FAMILY_VEGA,
+        Family::Gfx11 => FAMILY_RDNA3,
+    };
     info[INFO_COUNTER_FREQUENCY] = WALL_CLOCK_KHZ;
     // SAFETY: the caller passes room for the structure.
     unsafe { result.write(info) };

@@ -142,7 +142,7 @@ impl Queue {
                 Ok(()) => {}
                 Err(Stop::Destroyed) => return,
                 Err(Stop::Fault(what)) => {
-                    let (index, chip) = (self.gpu.index, self.gpu.chip.name());
+                    let (index, chip) = (self.gpu.index, self.gpu.chip.name);
                     report::fatal(format_args!("GPU {index} ({chip}): {what}"))
                 }
             }

@@ -1,6 +1,6 @@
-//! Tells an instruction's format and opcode from its first word.
+//! Tells an instruction's format and opcode from its first word, and where each family keeps its fields.
 
-use crate::Architecture::{self, Gfx90a, Gfx1100};
+use crate::chips::{Chip, Family};
 
 /// Bits `high` down to `low`, as the ISA manuals number them.
 pub fn bits(word: u32, high: u32, low: u32) -> u32 {
@@ -91,16 +91,67 @@ const GFX11: &[Encoding] = &[
     row(Format::Mimg, 0xfc00_0000, 0xf000_0000, (25, 18)),
 ];
 
-/// Where patterns overlap, the earlier one wins.
-pub fn encodings(architecture: Architecture) -> impl Iterator<Item = &'static Encoding> {
-    COMMON.iter().chain(match architecture {
-        Gfx90a => GFX9,
-        Gfx1100 => GFX11,
-    })
+/// What moves from one family to the next. Bits count through both words of an instruction.
+pub struct Layout {
+    formats: &'static [Encoding],
+    /// The operand codes of two scalar registers.
+    pub m0: u32,
+    pub null: u32,
+    /// The bits that give a scalar access a constant and a register offset. Without them it has both.
+    pub scalar_offsets: Option<(u32, u32)>,
+    /// `glc` or `sc0`, which makes an atomic return the old value.
+    pub flat_returns: u32,
+    /// A load goes straight into LDS.
+    pub flat_to_lds: Option<u32>,
+    pub buffer_to_lds: Option<u32>,
+    /// A load also writes a status.
+    pub buffer_status: Option<u32>,
+    /// There is a vector address.
+    pub scratch_vector: u32,
+    pub buffer_byte: u32,
+    pub buffer_index: u32,
+    pub global_data_share: u32,
 }
 
-pub fn classify(architecture: Architecture, word: u32) -> Option<(Format, u32)> {
-    let found =
-        encodings(architecture).find(|encoding| word & encoding.mask == encoding.pattern)?;
+pub fn layout(chip: &Chip) -> &'static Layout {
+    match chip.family {
+        Family::Gfx9 => &Layout {
+            formats: GFX9,
+            m0: 124,
+            null: 125,
+            scalar_offsets: Some((17, 14)),
+            flat_returns: 16,
+            flat_to_lds: Some(13),
+            buffer_to_lds: Some(16),
+            buffer_status: None,
+            scratch_vector: 13,
+            buffer_byte: 12,
+            buffer_index: 13,
+            global_data_share: 16,
+        },
+        Family::Gfx11 => &Layout {
+            formats: GFX11,
+            m0: 125,
+            null: 124,
+            scalar_offsets: None,
+            flat_returns: 14,
+            flat_to_lds: None,
+            buffer_to_lds: None,
+            buffer_status: Some(53),
+            scratch_vector: 55,
+            buffer_byte: 54,
+            buffer_index: 55,
+            global_data_share: 17,
+        },
+    }
+}
+
+/// Where patterns overlap, the earlier one wins.
+pub fn encodings(chip: &Chip) -> impl Iterator<Item = &'static Encoding> + use<> {
+    COMMON.iter().chain(layout(chip).formats)
+}
+
+pub fn classify(chip: &'static Chip, word: u32) -> Option<(Format, u32)> {
+    let found = encodings(chip).find(|encoding| word & encoding.mask == encoding.pattern)?;
     Some((found.format, bits(word, found.opcode.0, found.opcode.1)))
 }

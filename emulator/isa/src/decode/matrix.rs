@@ -6,7 +6,7 @@ use super::vector::long_fields;
 use super::{known, refuse};
 use crate::Cause;
 use crate::families::{Half, Value};
-use crate::instruction::{Element, FIRST_ACCUMULATOR, Layout, Matrix, Operation, Place};
+use crate::instruction::{Element, Layout, Matrix, Operation, Place};
 
 /// The sum's type, the size, the depth and the factors' type, from names like
 /// `mfma_f32_32x32x8f16` and `wmma_f32_16x16x16_f16`.
@@ -55,7 +55,7 @@ pub fn product(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
     let [a, b] = [29, 30].map(|at| element(factor_name, bit(operands, at)));
     let (a, b) = (a?, b?);
     let lanes = if reader.target.wave64 { 64 } else { 32 };
-    let (layout, blocks, per_lane) = if reader.gfx11() {
+    let (layout, blocks, per_lane) = if name.starts_with("wmma") {
         let negates = bits(word, 10, 8) != 0 || bits(operands, 31, 29) != 0;
         refuse(
             negates && sum_name != "i32",
@@ -95,15 +95,7 @@ pub fn product(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
             per_lane,
         )
     };
-    let accumulator = |flag: bool| {
-        if flag && !reader.gfx11() {
-            u32::from(FIRST_ACCUMULATOR)
-        } else {
-            0
-        }
-    };
-    let [file_a, file_b, file_sum] =
-        [bit(operands, 27), bit(operands, 28), bit(word, 15)].map(accumulator);
+    let [file_a, file_b, file_sum] = [59, 60, 15].map(|at| reader.register_file(at));
     let [source_a, source_b, source_sum] = fields.sources;
     refuse(
         source_a < FIRST_VGPR || source_b < FIRST_VGPR,

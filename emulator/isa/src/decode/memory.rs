@@ -4,13 +4,14 @@ use super::encoding::{Format, bit, bits};
 use super::reader::Reader;
 use super::{known, refuse};
 use crate::Cause;
+use crate::chips::Feature;
 use crate::families::{Value, atomic};
 use crate::instruction::{
-    Access, Address, Control, CrossLane, DISCARD, FIRST_ACCUMULATOR, Field, Operation, Pattern,
-    Scalar, ScalarMemory, Sgpr, System, VectorMemory,
+    Access, Address, Control, CrossLane, DISCARD, Field, Operation, Pattern, Scalar, ScalarMemory,
+    Sgpr, System, VectorMemory,
 };
 
-/// The size in bytes that a mnemonic's type names, in either architecture's spelling.
+/// The size in bytes that a mnemonic's type names, in either family's spelling.
 fn size(of_type: &str) -> Option<u8> {
     match of_type {
         "byte" | "ubyte" | "sbyte" => Some(1),
@@ -50,12 +51,14 @@ pub fn scalar(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
     let (verb, of_type) = known(name.trim_start_matches("buffer_").split_once('_'))?;
     known(matches!(verb, "load" | "store").then_some(()))?;
     let immediate = i64::from((second << 11) as i32 >> 11);
-    let (offset, register) = match (reader.gfx11(), bit(word, 17), bit(word, 14)) {
-        (true, ..) | (_, true, true) => (immediate, Some(bits(second, 31, 25))),
-        (_, true, false) => (immediate, None),
-        (_, false, true) => (0, Some(bits(second, 31, 25))),
-        (_, false, false) => (0, Some(bits(second, 6, 0))),
-    };
+    let flags = reader.layout.scalar_offsets;
+    let (offset, register) =
+        match flags.map(|(constant, register)| (bit(word, constant), bit(word, register))) {
+            None | Some((true, true)) => (immediate, Some(bits(second, 31, 25))),
+            Some((true, false)) => (immediate, None),
+            Some((false, true)) => (0, Some(bits(second, 31, 25))),
+            Some((false, false)) => (0, Some(bits(second, 6, 0))),
+        };
     Ok(Operation::ScalarMemory(ScalarMemory {
         base: 2 * bits(word, 5, 0) as Sgpr,
         buffer: name.starts_with("buffer_"),
@@ -78,15 +81,6 @@ struct Data {
     result: u32,
     /// Makes an atomic return the old value, and a load pass the caches by.
     returns: bool,
-}
-
-/// gfx90a can take data from the accumulation registers.
-fn register_file(reader: &Reader, accumulators: bool) -> u32 {
-    if accumulators && !reader.gfx11() {
-        FIRST_ACCUMULATOR.into()
-    } else {
-        0
-    }
 }
 
 /// A load or a store, from the rest of its mnemonic: `ubyte_d16_hi`, `d16_hi_u8`, `dwordx2`.
@@ -165,8 +159,9 @@ fn single(
 /// FLAT, GLOBAL and SCRATCH.
 pub fn flat(reader: &mut Reader, format: Format, name: &str) -> Result<Operation, Cause> {
     let [word, operands, _] = reader.words;
-    refuse(!reader.gfx11() && bit(word, 13), "a load into LDS")?;
-    let gfx11 = reader.gfx11();
+    let (layout, flagged) = (reader.layout, reader.has(Feature::ScratchAddressFlag));
+    let to_lds = !flagged && layout.flat_to_lds.is_some_and(|at| reader.flag(at));
+    refuse(to_lds || name.contains("lds"), "a load into LDS")?;
     let offset = if format == Format::Flat {
         bits(word, 11, 0) as i32
     } else {
@@ -178,8 +173,8 @@ pub fn flat(reader: &mut Reader, format: Format, name: &str) -> Result<Operation
     let address = match (format, base) {
         (Format::Scratch, _) => Address::Private {
             base: base.map_or(Scalar::Constant(0), Scalar::Register),
-            index: if gfx11 {
-                bit(operands, 23)
+            index: if flagged {
+                reader.flag(layout.scratch_vector)
             } else {
                 base.is_none()
             }
@@ -196,8 +191,8 @@ pub fn flat(reader: &mut Reader, format: Format, name: &str) -> Result<Operation
             offset,
         },
     };
-    let file = register_file(reader, bit(operands, 23));
-    let returns = bit(word, if gfx11 { 14 } else { 16 });
+    let file = reader.register_file(55);
+    let returns = reader.flag(layout.flat_returns);
     let data = Data {
         first: file + bits(operands, 15, 8),
         second: None,
@@ -217,20 +212,14 @@ pub fn buffer(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
         name.contains("format"),
         "access to images and typed buffers",
     )?;
-    let gfx11 = reader.gfx11();
-    refuse(
-        if gfx11 {
-            bit(operands, 21)
-        } else {
-            bit(word, 16)
-        },
-        "a load into LDS or with a status",
-    )?;
-    let (has_byte, has_index) = if gfx11 {
-        (bit(operands, 22), bit(operands, 23))
-    } else {
-        (bit(word, 12), bit(word, 13))
-    };
+    let layout = reader.layout;
+    let is_set = |flag: Option<u32>| flag.is_some_and(|at| reader.flag(at));
+    refuse(is_set(layout.buffer_to_lds), "a load into LDS")?;
+    refuse(is_set(layout.buffer_status), "a load with a status")?;
+    let (has_byte, has_index) = (
+        reader.flag(layout.buffer_byte),
+        reader.flag(layout.buffer_index),
+    );
     let vector = bits(operands, 7, 0);
     let address = Address::Buffer {
         descriptor: 4 * bits(operands, 20, 16) as Sgpr,
@@ -239,7 +228,7 @@ pub fn buffer(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
         byte: has_byte.then(|| reader.vgprs(vector + u32::from(has_index), 1)),
         offset: bits(word, 11, 0),
     };
-    let register = register_file(reader, bit(operands, 23)) + bits(operands, 15, 8);
+    let register = reader.register_file(55) + bits(operands, 15, 8);
     single(
         reader,
         address,
@@ -256,7 +245,7 @@ pub fn buffer(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
 /// DS.
 pub fn data_share(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
     let [word, operands, _] = reader.words;
-    let file = register_file(reader, bit(word, 25));
+    let file = reader.register_file(25);
     let [first, second, result] = [8, 16, 24].map(|at| file + bits(operands, at + 7, at));
     let (index, offset) = (reader.vgprs(bits(operands, 7, 0), 1), bits(word, 15, 0));
     let mut gather = |source, pattern| {
@@ -293,7 +282,7 @@ pub fn data_share(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
             }));
         }
         _ => refuse(
-            bit(word, if reader.gfx11() { 17 } else { 16 }),
+            reader.flag(reader.layout.global_data_share),
             "the global data share",
         )?,
     }
@@ -338,7 +327,7 @@ pub fn data_share(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
     }))
 }
 
-/// Spells a DS mnemonic of either architecture as gfx11's other memory formats would.
+/// Spells a DS mnemonic of either family as gfx11's other memory formats would.
 fn common_spelling(name: &str) -> String {
     const RESPELLINGS: [(&str, &str); 9] = [
         ("_rtn", ""),

@@ -10,8 +10,9 @@ mod scalar;
 mod shuffle;
 mod vector;
 
+use crate::Cause;
+use crate::chips::Chip;
 use crate::instruction::{Control, Operation};
-use crate::{Architecture, Cause};
 use encoding::{Format, classify};
 use reader::Reader;
 
@@ -21,7 +22,7 @@ pub const MAX_WORDS: usize = 3;
 /// What decoding depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
-    pub architecture: Architecture,
+    pub chip: &'static Chip,
     pub wave64: bool,
 }
 
@@ -44,15 +45,15 @@ pub fn decode(target: Target, address: u64, words: [u32; MAX_WORDS]) -> Decoded 
     }
 }
 
-pub fn mnemonic(architecture: Architecture, first_word: u32) -> Option<&'static str> {
-    let (format, opcode) = classify(architecture, first_word)?;
-    opcodes::mnemonic(architecture, format, opcode)
+pub fn mnemonic(chip: &'static Chip, first_word: u32) -> Option<&'static str> {
+    let (format, opcode) = classify(chip, first_word)?;
+    opcodes::mnemonic(chip, format, opcode)
 }
 
 fn operation(reader: &mut Reader) -> Result<Operation, Cause> {
     use Format::*;
-    let architecture = reader.target.architecture;
-    let (format, opcode) = known(classify(architecture, reader.words[0]))?;
+    let chip = reader.target.chip;
+    let (format, opcode) = known(classify(chip, reader.words[0]))?;
     reader.length = if matches!(
         format,
         Sop1 | Sop2 | Sopc | Sopk | Sopp | Vop1 | Vop2 | Vopc
@@ -61,7 +62,7 @@ fn operation(reader: &mut Reader) -> Result<Operation, Cause> {
     } else {
         2
     };
-    let mnemonic = known(opcodes::mnemonic(architecture, format, opcode))?;
+    let mnemonic = known(opcodes::mnemonic(chip, format, opcode))?;
     let (_, name) = known(mnemonic.split_once('_'))?;
     match format {
         Sop1 | Sop2 | Sopc => scalar::alu(reader, format, name),
@@ -95,11 +96,11 @@ fn refuse(present: bool, what: &'static str) -> Result<(), Cause> {
 }
 
 /// An instruction's length in words, or why it cannot be executed.
-pub fn length(architecture: Architecture, words: [u32; MAX_WORDS]) -> Result<usize, Cause> {
+pub fn length(chip: &'static Chip, words: [u32; MAX_WORDS]) -> Result<usize, Cause> {
     let mut reader = Reader::new(
         Target {
-            architecture,
-            wave64: architecture == Architecture::Gfx90a,
+            chip,
+            wave64: chip.wave_size() == 64,
         },
         0,
         words,

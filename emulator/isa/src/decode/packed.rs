@@ -155,7 +155,7 @@ fn dot(
 pub fn dual(reader: &mut Reader, second_name: &str) -> Result<Operation, Cause> {
     let [first, second, _] = reader.words;
     let first_name = known(opcodes::mnemonic(
-        reader.target.architecture,
+        reader.target.chip,
         Format::Vopd,
         bits(first, 25, 22),
     ))?;

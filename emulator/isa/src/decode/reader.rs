@@ -2,10 +2,14 @@
 
 use std::f64::consts::TAU;
 
+use super::encoding::{Layout, bit, layout};
 use super::{MAX_WORDS, Target};
+use crate::chips::Feature;
 use crate::families::{Float, Half, Type, Value};
-use crate::instruction::{DISCARD, Field, Input, M0, Place, SCC, Scalar, Sgpr, Vgpr};
-use crate::{Architecture, Cause, LDS_APERTURE, SCRATCH_APERTURE};
+use crate::instruction::{
+    DISCARD, FIRST_ACCUMULATOR, Field, Input, M0, Place, SCC, Scalar, Sgpr, Vgpr,
+};
+use crate::{Cause, LDS_APERTURE, SCRATCH_APERTURE};
 
 /// Source codes from here on are vector registers.
 pub const FIRST_VGPR: u32 = 256;
@@ -13,6 +17,7 @@ pub const LITERAL: u32 = 255;
 
 pub struct Reader {
     pub target: Target,
+    pub layout: &'static Layout,
     address: u64,
     pub words: [u32; MAX_WORDS],
     /// In words, as far as it is known.
@@ -25,6 +30,7 @@ impl Reader {
     pub fn new(target: Target, address: u64, words: [u32; MAX_WORDS]) -> Self {
         Self {
             target,
+            layout: layout(target.chip),
             address,
             words,
             length: 1,
@@ -33,8 +39,22 @@ impl Reader {
         }
     }
 
-    pub fn gfx11(&self) -> bool {
-        self.target.architecture == Architecture::Gfx1100
+    pub fn has(&self, feature: Feature) -> bool {
+        self.target.chip.has(feature)
+    }
+
+    /// A bit of the first two words.
+    pub fn flag(&self, index: u32) -> bool {
+        bit(self.words[index as usize / 32], index % 32)
+    }
+
+    /// The number of the first register in the file that a bit chooses.
+    pub fn register_file(&self, accumulators: u32) -> u32 {
+        if self.flag(accumulators) && self.has(Feature::Accumulators) {
+            FIRST_ACCUMULATOR.into()
+        } else {
+            0
+        }
     }
 
     pub fn next_address(&self) -> u64 {
@@ -79,10 +99,10 @@ impl Reader {
     }
 
     pub fn destination(&self, code: u32) -> Sgpr {
-        match (code & 0x7f, self.gfx11()) {
-            (124, true) | (125, false) => DISCARD,
-            (124 | 125, _) => M0,
-            (register, _) => register as Sgpr,
+        match code & 0x7f {
+            register if register == self.layout.null => DISCARD,
+            register if register == self.layout.m0 => M0,
+            register => register as Sgpr,
         }
     }
 

@@ -4,6 +4,7 @@ use super::encoding::{Format, bits};
 use super::reader::Reader;
 use super::{known, refuse};
 use crate::Cause;
+use crate::chips::Feature;
 use crate::families::{Value, scalar};
 use crate::instruction::{
     Control, DISCARD, EXEC, HardwareField, Operation, SCC, Scalar, ScalarAlu, Sgpr, System, VCC,
@@ -229,7 +230,9 @@ pub fn control(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
         "trap" if constant as u8 == DEBUG_TRAP => Operation::Nothing,
         "trap" => Operation::Control(Control::Fault(Cause::Trap(constant as u8))),
         "sendmsg" if constant == INTERRUPT => Operation::System(System::Interrupt),
-        "sendmsg" if constant == FREE_REGISTERS && reader.gfx11() => Operation::Nothing,
+        "sendmsg" if constant == FREE_REGISTERS && reader.has(Feature::FreeRegistersMessage) => {
+            Operation::Nothing
+        }
         "sendmsg" => return Err(Cause::Unsupported("this message")),
         "round_mode" => set_mode(0),
         "denorm_mode" => set_mode(4),

@@ -3,6 +3,7 @@
 use super::encoding::{bit, bits};
 use super::reader::{FIRST_VGPR, Reader};
 use crate::Cause;
+use crate::chips::Feature;
 use crate::instruction::Shuffle;
 use crate::lanes::MAX_LANES;
 
@@ -18,7 +19,7 @@ pub struct Dpp {
 
 /// If `source` announces a DPP word, reads it and puts the real source in its place.
 pub fn take(reader: &mut Reader, source: &mut u32) -> Result<Option<Dpp>, Cause> {
-    let eight = reader.gfx11() && matches!(*source, DPP8 | DPP8_READING_INACTIVE);
+    let eight = reader.has(Feature::Dpp8) && matches!(*source, DPP8 | DPP8_READING_INACTIVE);
     if !eight && *source != DPP16 {
         return Ok(None);
     }
@@ -29,7 +30,7 @@ pub fn take(reader: &mut Reader, source: &mut u32) -> Result<Option<Dpp>, Cause>
         reads_inactive: if eight {
             *source == DPP8_READING_INACTIVE
         } else {
-            reader.gfx11() && bit(word, 18)
+            reader.has(Feature::Dpp8) && bit(word, 18)
         },
         zero_fill: eight || bit(word, 19),
     });

@@ -6,6 +6,7 @@ use super::encoding::{Format, bit, bits};
 use super::reader::{FIRST_VGPR, LITERAL, Reader, unmodified};
 use super::{known, packed, refuse, shuffle};
 use crate::Cause;
+use crate::chips::Feature;
 use crate::families::{self, Formula, Value};
 use crate::instruction::{
     CrossLane, EXEC, FIRST_ACCUMULATOR, Field, LANE_INDEX, Operation, Output, Pattern, Place, Rest,
@@ -122,11 +123,13 @@ pub fn build(
         let high = halves && result.bits == 16 && fields.destination >= 128;
         output.register = reader.vgpr(fields.destination - 128 * u32::from(high), result);
         // On gfx9 only the newer 16-bit instructions keep the other half. `long` sees to the rest of those.
-        if result.bits == 16 && (reader.gfx11() || accumulates || literal.is_some()) {
+        if result.bits == 16
+            && (reader.has(Feature::RegisterHalves) || accumulates || literal.is_some())
+        {
             (output.field, output.rest) = (Field::half(high), Rest::Preserve);
         }
     }
-    let named = formula.flag && !(writes_exec && reader.gfx11());
+    let named = formula.flag && !(writes_exec && reader.has(Feature::CompareWritesOnlyExec));
     let flags = [named.then_some(fields.flags), writes_exec.then_some(EXEC)];
     Ok(VectorAlu {
         formula,
@@ -149,11 +152,11 @@ pub fn short(reader: &mut Reader, format: Format, name: &str) -> Result<Operatio
     if let Some(operation) = irregular(reader, name, fields)? {
         return Ok(operation);
     }
-    if fields.sources[0] == SDWA && !reader.gfx11() {
+    if fields.sources[0] == SDWA && reader.has(Feature::SubDword) {
         return sub_dword(reader, format, name, fields).map(Operation::Vector);
     }
     let dpp = shuffle::take(reader, &mut fields.sources[0])?;
-    let mut alu = build(reader, name, fields, reader.gfx11())?;
+    let mut alu = build(reader, name, fields, reader.has(Feature::RegisterHalves))?;
     if let Some(dpp) = dpp {
         for (input, at) in alu.inputs.iter_mut().zip([0, 2]) {
             (input.negate, input.absolute) = (bit(dpp.modifiers, at), bit(dpp.modifiers, at + 1));
@@ -253,8 +256,8 @@ pub fn long(reader: &mut Reader, opcode: u32, name: &str) -> Result<Operation, C
             input.field = Field::half(true);
         }
     }
-    let chooses_half =
-        reader.gfx11() || (opcode >= FIRST_GFX9_VOP3_ONLY && !name.contains("legacy"));
+    let chooses_half = reader.has(Feature::RegisterHalves)
+        || (opcode >= FIRST_GFX9_VOP3_ONLY && !name.contains("legacy"));
     if chooses_half && alu.formula.result.is_some_and(|result| result.bits == 16) {
         (alu.output.field, alu.output.rest) = (Field::half(bit(high, 3)), Rest::Preserve);
     }

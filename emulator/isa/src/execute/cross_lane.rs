@@ -5,11 +5,11 @@ use crate::lanes::{self, Lanes};
 use crate::wave::Wave;
 
 #[inline(always)]
-pub fn execute(wave: &mut Wave, operation: &CrossLane, gfx11: bool) {
+pub fn execute(wave: &mut Wave, operation: &CrossLane, within_halves: bool) {
     let exec = wave.exec();
     let lane_in = |wave: &Wave, lane: Scalar| wave.read(lane) as usize & (wave.lanes() - 1);
-    // gfx11 permutes each half of a wave of 64 by itself.
-    let reach = if gfx11 { 31 } else { 63 };
+
+    let reach = if within_halves { 31 } else { 63 };
     let addressed = |wave: &Wave, address: Vgpr, offset: u32, lane: usize| {
         lane & !reach
             | wave.vectors[usize::from(address)][lane].wrapping_add(offset) as usize >> 2 & reach

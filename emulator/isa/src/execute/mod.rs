@@ -10,11 +10,12 @@ mod vector;
 
 pub use address::SCRATCH_DESCRIPTOR;
 
+use crate::chips::{Chip, Feature};
 use crate::code::Code;
 use crate::instruction::{Control, Operation};
 use crate::memory::Global;
 use crate::wave::Wave;
-use crate::{Architecture, Cause, Supervisor, lanes, simd};
+use crate::{Cause, Supervisor, lanes, simd};
 
 const POLLS_IN_A_TURN: u32 = 32;
 
@@ -34,7 +35,7 @@ pub enum Stop {
 
 /// What all waves of a dispatch share.
 pub struct Machine<'a> {
-    architecture: Architecture,
+    pub chip: &'static Chip,
     pub global: Global<'a>,
     pub supervisor: &'a dyn Supervisor,
     /// Wave instructions so far.
@@ -45,13 +46,9 @@ pub struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(
-        architecture: Architecture,
-        global: Global<'a>,
-        supervisor: &'a dyn Supervisor,
-    ) -> Self {
+    pub fn new(chip: &'static Chip, global: Global<'a>, supervisor: &'a dyn Supervisor) -> Self {
         Self {
-            architecture,
+            chip,
             global,
             supervisor,
             executed: 0,
@@ -133,7 +130,7 @@ impl<'a> Machine<'a> {
             Operation::Nothing | Operation::Scalar(_) | Operation::Vector(_) => {}
             Operation::Pair(pair) => self.workbench.pair(wave, pair),
             Operation::CrossLane(operation) => {
-                cross_lane::execute(wave, operation, self.architecture == Architecture::Gfx1100)
+                cross_lane::execute(wave, operation, self.chip.has(Feature::PermuteWithinHalves))
             }
             Operation::Matrix(product) => matrix::multiply(wave, product),
             Operation::ScalarMemory(access) => scalar::memory(wave, &mut self.global, access)?,

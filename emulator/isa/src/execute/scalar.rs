@@ -6,13 +6,11 @@ use std::time::Instant;
 
 use super::Machine;
 use super::address::Buffer;
-use crate::Architecture::{Gfx90a, Gfx1100};
+use crate::chips::{Chip, HardwareRegister};
 use crate::instruction::{HardwareField, M0, SCC, Scalar, ScalarAlu, ScalarMemory, Sgpr, System};
 use crate::memory::Global;
 use crate::wave::Wave;
-use crate::{Architecture, Cause, LDS_APERTURE, SCRATCH_APERTURE, lanes};
-
-const MODE: u32 = 1;
+use crate::{Cause, LDS_APERTURE, SCRATCH_APERTURE, lanes};
 
 #[inline(always)]
 pub fn alu(wave: &mut Wave, alu: &ScalarAlu) {
@@ -71,7 +69,7 @@ pub fn system(machine: &Machine, wave: &mut Wave, operation: &System) -> Result<
             real_time,
         } => wave.write(destination, clock(real_time), wide),
         System::GetRegister { destination, field } => {
-            let value = hardware_register(machine.architecture, wave, field.register)?;
+            let value = hardware_register(machine.chip, wave, field.register)?;
             wave.write(
                 destination,
                 u64::from(value >> field.shift) & lanes::first(field.bits),
@@ -79,7 +77,7 @@ pub fn system(machine: &Machine, wave: &mut Wave, operation: &System) -> Result<
             );
         }
         System::SetRegister { source, field } => {
-            set_hardware_register(wave, field, wave.read(source))?
+            set_hardware_register(machine.chip, wave, field, wave.read(source))?
         }
         System::MoveIndexed {
             destination,
@@ -118,24 +116,39 @@ fn clock(real_time: bool) -> u64 {
     if real_time { ticks } else { 17 * ticks }
 }
 
-fn hardware_register(architecture: Architecture, wave: &Wave, register: u32) -> Result<u32, Cause> {
-    Ok(match (register, architecture) {
-        (MODE, _) => wave.mode,
-        (2, _) => wave.word(SCC), // STATUS
-        (3, _) => 0,              // TRAPSTS
-        // HW_ID and HW_ID1: the wave, its SIMD and its compute unit.
-        (4, Gfx90a) => (wave.slot / 4 % 8) | (wave.slot % 4) << 4 | (wave.slot / 32 % 4) << 8,
-        (23, Gfx1100) => (wave.slot / 4 % 16) | (wave.slot % 4) << 8 | (wave.slot / 64 % 2) << 10,
-        (15, _) => (LDS_APERTURE >> 32 | SCRATCH_APERTURE >> 48) as u32, // SH_MEM_BASES
-        (20 | 21 | 24, Gfx1100) => 0,                                    // FLAT_SCRATCH, HW_ID2
-        (29, Gfx1100) => clock(false) as u32 & 0xf_ffff,                 // SHADER_CYCLES
-        _ => return Err(Cause::Unsupported("this hardware register")),
+fn named_register(chip: &Chip, number: u32) -> Result<HardwareRegister, Cause> {
+    let found = chip
+        .hardware_registers
+        .iter()
+        .find(|(known, _)| *known == number);
+    found
+        .map(|&(_, register)| register)
+        .ok_or(Cause::Unsupported("this hardware register"))
+}
+
+fn hardware_register(chip: &Chip, wave: &Wave, number: u32) -> Result<u32, Cause> {
+    use HardwareRegister::*;
+    let slot = wave.slot;
+    Ok(match named_register(chip, number)? {
+        Mode => wave.mode,
+        Status => wave.word(SCC),
+        HwId => (slot / 4 % 8) | (slot % 4) << 4 | (slot / 32 % chip.compute_units_per_die) << 8,
+        HwId1 => (slot / 4 % 16) | (slot % 4) << 8 | (slot / 64 % 2) << 10,
+        MemoryBases => (LDS_APERTURE >> 32 | SCRATCH_APERTURE >> 48) as u32,
+        ShaderCycles => clock(false) as u32 & 0xf_ffff,
+        XccId => wave.die,
+        TrapStatus | FlatScratch | HwId2 => 0,
     })
 }
 
-fn set_hardware_register(wave: &mut Wave, field: HardwareField, value: u64) -> Result<(), Cause> {
-    match field.register {
-        MODE => {
+fn set_hardware_register(
+    chip: &Chip,
+    wave: &mut Wave,
+    field: HardwareField,
+    value: u64,
+) -> Result<(), Cause> {
+    match named_register(chip, field.register)? {
+        HardwareRegister::Mode => {
             let mask = (lanes::first(field.bits) << field.shift) as u32;
             wave.mode = wave.mode & !mask | (value as u32) << field.shift & mask;
             if wave.mode & 15 == 0 {
@@ -145,7 +158,7 @@ fn set_hardware_register(wave: &mut Wave, field: HardwareField, value: u64) -> R
             }
         }
         // No exception is ever recorded, and private memory needs no base.
-        3 | 20 | 21 => Ok(()),
+        HardwareRegister::TrapStatus | HardwareRegister::FlatScratch => Ok(()),
         _ => Err(Cause::Unsupported("this hardware register")),
     }
 }

@@ -4,7 +4,7 @@ use crate::Cause;
 use crate::lanes::Lanes;
 use crate::memory::Global;
 
-/// The most private memory that either architecture can give a lane.
+/// The most private memory that a lane can have.
 const MAX_PRIVATE: usize = 256 << 10;
 
 pub trait Space {

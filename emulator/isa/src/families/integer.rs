@@ -62,6 +62,7 @@ fn arithmetic(name: &str) -> Option<Formula> {
         }
         "add3_u32" => fast(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
         "lshl_add_u32" => fast(|a: u32, b: u32, c: u32| a.wrapping_shl(b).wrapping_add(c)),
+        "lshl_add_u64" => fast(|a: u64, b: u32, c: u64| (a << (b & 7)).wrapping_add(c)),
         "add_lshl_u32" => fast(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_shl(c)),
         "xad_u32" => fast(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
         "mul_lo_u32" => fast(u32::wrapping_mul),
@@ -91,6 +92,7 @@ fn arithmetic(name: &str) -> Option<Formula> {
 fn bitwise(name: &str) -> Option<Formula> {
     Some(match name {
         "mov_b32" => fast(|a: u32| a),
+        "mov_b64" => fast(|a: u64| a),
         "cndmask_b32" => fast(|a: u32, b: u32, second: bool| if second { b } else { a }),
         "not_b32" => fast(|a: u32| !a),
         "and_b32" => fast(|a: u32, b: u32| a & b),

@@ -1,4 +1,4 @@
-//! What instructions compute, as tables from a mnemonic to a formula. Both architectures share them.
+//! What instructions compute, as tables from a mnemonic to a formula. All chips share them.
 
 pub mod atomic;
 mod compare;

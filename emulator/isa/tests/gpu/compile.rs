@@ -5,27 +5,35 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use gpu_pgo_isa::Architecture::{self, Gfx90a, Gfx1100};
+use gpu_pgo_isa::chips::{Chip, GFX90A, GFX942, GFX950, GFX1100};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 
 use crate::rig::{Gpu, bytes, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
-    pub architecture: Architecture,
+    pub chip: &'static Chip,
     pub lanes: usize,
 }
 
-pub const CDNA: Target = Target {
-    architecture: Gfx90a,
+pub const CDNA2: Target = Target {
+    chip: &GFX90A,
+    lanes: 64,
+};
+pub const CDNA3: Target = Target {
+    chip: &GFX942,
+    lanes: 64,
+};
+pub const CDNA4: Target = Target {
+    chip: &GFX950,
     lanes: 64,
 };
 pub const RDNA: Target = Target {
-    architecture: Gfx1100,
+    chip: &GFX1100,
     lanes: 32,
 };
 pub const RDNA_WAVE64: Target = Target {
-    architecture: Gfx1100,
+    chip: &GFX1100,
     lanes: 64,
 };
 
@@ -68,7 +76,7 @@ pub fn assemble(target: Target, text: &str) -> Vec<u8> {
         .args(["--triple=amdgcn-amd-amdhsa", "--filetype=obj"])
         .arg(path);
     command
-        .arg(format!("--mcpu={}", target.architecture))
+        .arg(format!("--mcpu={}", target.chip))
         .arg(format!("--mattr=+wavefrontsize{}", target.lanes));
     let object = output_of(&mut command);
     object::File::parse(&*object)
@@ -97,14 +105,14 @@ impl Program {
             "--no-gpu-bundle-output",
         ]);
         command
-            .arg(format!("--offload-arch={}", target.architecture))
+            .arg(format!("--offload-arch={}", target.chip))
             .args(common_flags())
             .args(flags)
             .arg(source);
         if target == RDNA_WAVE64 {
             command.arg("-mwavefrontsize64");
         }
-        Self::load(Gpu::new(target.architecture), &output_of(&mut command))
+        Self::load(Gpu::new(target.chip), &output_of(&mut command))
     }
 
     fn load(gpu: Gpu, file: &[u8]) -> Self {

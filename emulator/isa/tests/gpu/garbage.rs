@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use gpu_pgo_isa::{Architecture, Fault, Outcome, Supervisor, kernel_name};
+use gpu_pgo_isa::chips::{CHIPS, Feature};
+use gpu_pgo_isa::{Fault, Outcome, Supervisor, kernel_name};
 
 use crate::rig::{Gpu, words};
 
@@ -21,10 +22,10 @@ impl Supervisor for Impatient {
 /// The last byte picks the target. `s[0:1]` points to a page of memory.
 pub fn run(bytes: &[u8]) -> Option<Result<Outcome, Box<Fault>>> {
     let (&choice, code) = bytes.split_last()?;
-    let gpu = Gpu::new(Architecture::ALL[usize::from(choice & 1)]);
+    let gpu = Gpu::new(CHIPS[usize::from(choice / 2) % CHIPS.len()]);
     let image = gpu.buffer(&words(code));
     kernel_name(image.address + 64, &gpu);
-    let kernel = gpu.descriptor(image.address, choice & 2 != 0);
+    let kernel = gpu.descriptor(image.address, choice & 1 != 0);
     Some(gpu.processor.dispatch(
         &gpu.prepare(kernel, [50, 1, 1], [50, 1, 1], &[]),
         &gpu,
@@ -35,12 +36,11 @@ pub fn run(bytes: &[u8]) -> Option<Result<Outcome, Box<Fault>>> {
 #[test]
 fn every_opcode_with_random_operands() {
     let (mut random, mut executed) = (fastrand::Rng::with_seed(1), 0);
-    for (choice, architecture) in [
-        (0, Architecture::Gfx90a),
-        (1, Architecture::Gfx1100),
-        (3, Architecture::Gfx1100),
-    ] {
-        for encoding in gpu_pgo_isa::inspect::encodings(architecture) {
+    let targets = CHIPS.into_iter().flat_map(|chip| [chip; 2]).zip(0..);
+    for (chip, choice) in
+        targets.filter(|(chip, choice)| choice & 1 == 0 || chip.has(Feature::Wave32))
+    {
+        for encoding in gpu_pgo_isa::inspect::encodings(chip) {
             let (high, low) = encoding.opcode;
             let fixed = encoding.mask | ((2 << (high - low)) - 1) << low;
             for opcode in (0..2 << (high - low)).flat_map(|opcode| [opcode; 10]) {

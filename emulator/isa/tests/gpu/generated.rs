@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
-use crate::compile::{CDNA, Program, RDNA, RDNA_WAVE64, Target, run_on_cpu};
+use crate::compile::{CDNA2, Program, RDNA, RDNA_WAVE64, Target, run_on_cpu};
 use crate::values::operands;
 
 const INTEGERS: &[&str] = &[
@@ -235,7 +235,7 @@ fn gfx90a() {
     ["-O0", "-O1", "-O2", "-O3"]
         .into_iter()
         .zip(0..)
-        .for_each(|(level, seed)| agrees_with_the_cpu(CDNA, level, seed));
+        .for_each(|(level, seed)| agrees_with_the_cpu(CDNA2, level, seed));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::compile::{CDNA, RDNA, RDNA_WAVE64, Target, assemble};
+use crate::compile::{CDNA2, RDNA, RDNA_WAVE64, Target, assemble};
 use crate::rig::{Gpu, words};
 
 /// From a lane and an element's index in that lane: the block, the row or column, and the third coordinate.
@@ -93,7 +93,7 @@ fn check(
     let text = format!(
         "s_load_dwordx2 s[4:5], s[0:1], 0\nv_lshlrev_b32 v60, 8, v0\n{loads}{code}\n{stores}s_endpgm"
     );
-    let gpu = Gpu::new(target.architecture);
+    let gpu = Gpu::new(target.chip);
     let (entry, data) = (
         gpu.buffer(&words(&assemble(target, &text))).address,
         gpu.buffer(&registers(&c)),
@@ -123,7 +123,7 @@ fn mfma() {
         ("v_mfma_f32_32x32x1f32 v[16:47], v0, v8, v[16:47]", 1, ("f32", 1, |lane, _| [lane / 32, lane % 32, 0]), ("f32", 32, thirty_two)),
         ("v_accvgpr_write_b32 a2, v8\nv_accvgpr_write_b32 a3, v9\nv_mfma_f32_4x4x4f16 v[16:19], v[0:1], a[2:3], v[16:19]", 4, ("f16", 4, fours), ("f32", 4, fours)),
     ] {
-        check(Product { target: CDNA, code, depth, factors, sums });
+        check(Product { target: CDNA2, code, depth, factors, sums });
     }
 }
 

@@ -1,6 +1,6 @@
 //! Loads, stores and atomics, in each kind of memory.
 
-use crate::compile::{CDNA, RDNA};
+use crate::compile::{CDNA2, RDNA};
 use crate::snippets::{Lane, check};
 
 fn word_at(lane: Lane, offset: usize) -> u32 {
@@ -10,7 +10,7 @@ fn word_at(lane: Lane, offset: usize) -> u32 {
 #[test]
 #[rustfmt::skip]
 fn global_and_buffer() {
-    check::<u32>(&[CDNA, RDNA], &[
+    check::<u32>(&[CDNA2, RDNA], &[
         ("global_load_dword v8, v1, s[4:5] offset:5", |l| word_at(l, 5)),
         ("global_load_sbyte v8, v1, s[4:5] offset:8", |l| l.b as i8 as u32),
         ("global_load_ushort v8, v1, s[4:5] offset:10", |l| l.b >> 16),
@@ -29,7 +29,7 @@ fn global_and_buffer() {
 #[test]
 #[rustfmt::skip]
 fn global_atomics() {
-    check::<u32>(&[CDNA, RDNA], &[
+    check::<u32>(&[CDNA2, RDNA], &[
         ("global_atomic_swap v8, v1, v4, s[4:5] glc", |l| l.a),
         ("global_atomic_smin v1, v4, s[4:5]; global_load_dword v8, v1, s[4:5]", |l| (l.a as i32).min(l.b as i32) as u32),
         ("global_atomic_umax v1, v4, s[4:5]; global_load_dword v8, v1, s[4:5]", |l| l.a.max(l.b)),
@@ -39,7 +39,7 @@ fn global_atomics() {
         ("v_mov_b32 v10, 0; global_atomic_add v8, v10, v4, s[4:5] glc", |l| (0..l.index).fold(l.other(0).a, |sum, at| sum.wrapping_add(l.other(at).b))),
         ("v_cvt_f32_u32 v2, v0; global_store_dword v1, v2, s[4:5]; global_atomic_add_f32 v1, v2, s[4:5]; global_load_dword v8, v1, s[4:5]", |l| (2.0 * l.index as f32).to_bits()),
     ]);
-    check::<u64>(&[CDNA, RDNA], &[
+    check::<u64>(&[CDNA2, RDNA], &[
         ("global_atomic_sub_x2 v1, v[4:5], s[4:5]; global_load_dwordx2 v[8:9], v1, s[4:5]", |l| l.wide()[0].wrapping_sub(l.wide()[1])),
         ("global_atomic_smax_x2 v1, v[4:5], s[4:5]; global_load_dwordx2 v[8:9], v1, s[4:5]", |l| (l.wide()[0] as i64).max(l.wide()[1] as i64) as u64),
         ("v_mov_b32 v6, v2; v_mov_b32 v7, v3; global_atomic_cmpswap_x2 v1, v[4:7], s[4:5]; global_load_dwordx2 v[8:9], v1, s[4:5]", |l| l.wide()[1]),
@@ -49,7 +49,7 @@ fn global_atomics() {
 #[test]
 #[rustfmt::skip]
 fn local_data_share() {
-    check::<u32>(&[CDNA, RDNA], &[
+    check::<u32>(&[CDNA2, RDNA], &[
         ("ds_write_b128 v1, v[2:5]; ds_read_i16 v8, v1 offset:10", |l| (l.b as i32 >> 16) as u32),
         ("ds_write_b64 v1, v[2:3]; ds_read_b32 v8, v1 offset:3", |l| word_at(l, 3)),
         ("ds_write2_b32 v1, v2, v4 offset0:3 offset1:1; ds_read_b32 v8, v1 offset:4", |l| l.b),
@@ -61,7 +61,7 @@ fn local_data_share() {
         ("ds_write_b32 v1, v2; ds_min_i32 v1, v4; ds_wrxchg_rtn_b32 v8, v1, v6", |l| (l.a as i32).min(l.b as i32) as u32),
         ("ds_write_b32 v1, v2; s_mov_b64 s[20:21], src_shared_base; v_mov_b32 v10, v1; v_mov_b32 v11, s21; flat_load_dword v8, v[10:11]", |l| l.a),
     ]);
-    check::<u32>(&[CDNA], &[
+    check::<u32>(&[CDNA2], &[
         ("ds_write_b32 v1, v2; ds_cmpst_b32 v1, v2, v4; ds_read_b32 v8, v1", |l| l.b),
         ("ds_write_b32 v1, v2; ds_read_b32 a5, v1; v_accvgpr_read_b32 v8, a5", |l| l.a),
     ]);
@@ -71,7 +71,7 @@ fn local_data_share() {
 #[test]
 #[rustfmt::skip]
 fn private_memory() {
-    check::<u32>(&[CDNA, RDNA], &[
+    check::<u32>(&[CDNA2, RDNA], &[
         ("s_mov_b32 s20, 64; scratch_store_dwordx4 off, v[2:5], s20; scratch_load_dword v8, off, s20 offset:7", |l| word_at(l, 7)),
         ("scratch_store_dwordx2 v1, v[2:3], off offset:1; scratch_load_dword v8, v1, off offset:4", |l| word_at(l, 3)),
         ("s_mov_b32 s20, 0; scratch_store_dword off, v2, s20; s_mov_MASK EXEC, 3; scratch_store_dword off, v4, s20; s_mov_MASK EXEC, -1; scratch_load_dword v8, off, s20",

@@ -6,14 +6,16 @@ use std::thread;
 
 use gpu_pgo_isa::{Cause, Dispatch, Fault, Outcome};
 
-use crate::compile::{CDNA, Program, RDNA, RDNA_WAVE64, assemble, source};
+use crate::compile::{CDNA2, CDNA3, CDNA4, Program, RDNA, RDNA_WAVE64, assemble, source};
 use crate::rig::{Gpu, words};
 
 static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
-    let builds: [(_, &[_]); 6] = [
-        (CDNA, &["-O0"]),
-        (CDNA, &["-O2"]),
-        (CDNA, &["-O3", "-mllvm", "-amdgpu-kernarg-preload-count=6"]),
+    let builds: [(_, &[_]); 8] = [
+        (CDNA2, &["-O0"]),
+        (CDNA2, &["-O2"]),
+        (CDNA2, &["-O3", "-mllvm", "-amdgpu-kernarg-preload-count=6"]),
+        (CDNA3, &["-O0"]),
+        (CDNA4, &["-O2"]),
         (RDNA, &["-O0"]),
         (RDNA, &["-O2"]),
         (RDNA_WAVE64, &["-O1"]),
@@ -200,8 +202,8 @@ fn faults_name_the_kernel_the_address_and_the_instruction() {
 }
 
 fn assembled(text: &str) -> (Gpu, crate::rig::Buffer, Dispatch) {
-    let gpu = Gpu::new(CDNA.architecture);
-    let code = gpu.buffer(&words(&assemble(CDNA, &text.replace(';', "\n"))));
+    let gpu = Gpu::new(CDNA2.chip);
+    let code = gpu.buffer(&words(&assemble(CDNA2, &text.replace(';', "\n"))));
     let dispatch = gpu.prepare(
         gpu.descriptor(code.address, false),
         [64, 1, 1],
@@ -298,7 +300,7 @@ fn replaced_code_runs_after_an_invalidation() {
             wave_instructions: 2
         })
     );
-    code.write(&words(&assemble(CDNA, "s_endpgm")));
+    code.write(&words(&assemble(CDNA2, "s_endpgm")));
     gpu.processor.invalidate_code();
     assert_eq!(
         gpu.run(&dispatch),

@@ -4,9 +4,8 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use gpu_pgo_isa::{
-    Architecture, DeviceMemory, Dispatch, Fault, Outcome, Processor, Region, Supervisor,
-};
+use gpu_pgo_isa::chips::Chip;
+use gpu_pgo_isa::{DeviceMemory, Dispatch, Fault, Outcome, Processor, Region, Supervisor};
 
 const PAGE: u64 = 4096;
 /// Allocations start this far apart, so that an overrun meets a hole.
@@ -40,9 +39,9 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn new(architecture: Architecture) -> Self {
+    pub fn new(chip: &'static Chip) -> Self {
         Self {
-            processor: Processor::new(architecture),
+            processor: Processor::new(chip),
             buffers: Mutex::new(vec![None]),
             generation: AtomicU64::new(0),
             cancel: AtomicBool::new(false),

@@ -79,7 +79,7 @@ fn check_framed<T: Into<u64>>(
             .iter()
             .map(|(code, _)| frame(target, &[before, code, after].join(";")))
             .collect();
-        let gpu = Gpu::new(target.architecture);
+        let gpu = Gpu::new(target.chip);
         let code = gpu.buffer(&words(&assemble(target, &text)));
         let input = operands(1, 4 * target.lanes * WAVES);
         for (position, (snippet, formula)) in snippets.iter().enumerate() {

@@ -1,6 +1,6 @@
 //! Vector instructions and modifiers that generated programs rarely or never contain.
 
-use crate::compile::{CDNA, RDNA, RDNA_WAVE64};
+use crate::compile::{CDNA2, RDNA, RDNA_WAVE64};
 use crate::snippets::check;
 
 fn float(bits: u32) -> f32 {
@@ -26,7 +26,7 @@ fn unit(value: f32) -> u32 {
 #[test]
 #[rustfmt::skip]
 fn integers() {
-    check::<u32>(&[CDNA, RDNA], &[
+    check::<u32>(&[CDNA2, RDNA], &[
         ("v_mul_hi_u32_u24 v8, v2, v4", |l| ((u64::from(l.a % (1 << 24)) * u64::from(l.b % (1 << 24))) >> 32) as u32),
         ("v_mad_i32_i16 v8, v2, v4, v6 op_sel:[1,0,0,0]", |l| (((l.a as i32 >> 16) * i32::from(l.b as i16)) as u32).wrapping_add(l.c)),
         ("v_bfe_i32 v8, v2, 4, 8", |l| (l.a >> 4) as i8 as u32),
@@ -45,7 +45,7 @@ fn integers() {
             |l| (i128::from(l.a as i32) * i128::from(l.b as i32) + i128::from(l.wide()[2] as i64) < 0).into()),
         ("v_swap_b32 v8, v2; v_xor_b32 v8, v8, v2", |l| l.a ^ l.d),
     ]);
-    check::<u32>(&[CDNA], &[
+    check::<u32>(&[CDNA2], &[
         ("v_dot4c_i32_i8 v8, v2, v4", |l| (0..4).fold(l.d, |sum, at| sum.wrapping_add_signed(i32::from(byte(l.a, at) as i8) * i32::from(byte(l.b, at) as i8)))),
         ("v_accvgpr_write_b32 a3, v2; v_accvgpr_mov_b32 a200, a3; v_mov_b32 v3, 0; v_accvgpr_read_b32 v8, a200", |l| l.a),
         ("s_set_gpr_idx_on 2, gpr_idx(SRC0); v_mov_b32 v8, v2; s_set_gpr_idx_off", |l| l.b),
@@ -61,7 +61,7 @@ fn integers() {
 #[test]
 #[rustfmt::skip]
 fn lane_masks() {
-    check::<u32>(&[CDNA, RDNA, RDNA_WAVE64], &[
+    check::<u32>(&[CDNA2, RDNA, RDNA_WAVE64], &[
         ("s_mov_MASK EXEC, 5; v_mov_b32 v8, v2", |l| if matches!(l.index, 0 | 2) { l.a } else { l.d }),
         ("s_mov_MASK EXEC, 4; v_xor_b32 v8, v2, v4", |l| if l.index == 2 { l.a ^ l.b } else { l.d }),
         ("s_mov_MASK EXEC, 6; v_cmp_eq_u32 VCC, v2, v2; s_mov_MASK EXEC, -1; v_mov_b32 v8, vcc_lo", |_| 6),
@@ -75,7 +75,7 @@ fn lane_masks() {
 #[test]
 #[rustfmt::skip]
 fn float_modifiers() {
-    check::<u32>(&[CDNA, RDNA], &[
+    check::<u32>(&[CDNA2, RDNA], &[
         ("v_add_f32_e64 v8, -|v2|, |v4| clamp", |l| unit(float(l.b).abs() - float(l.a).abs())),
         ("v_mul_f32_e64 v8, v2, 0.5 clamp mul:4", |l| unit(float(l.a) * 0.5 * 4.0)),
         ("v_mul_legacy_f32 v8, v2, 0", |_| 0),
@@ -104,13 +104,13 @@ fn float_modifiers() {
 #[test]
 #[rustfmt::skip]
 fn parts_of_registers() {
-    check::<u32>(&[CDNA, RDNA], &[
+    check::<u32>(&[CDNA2, RDNA], &[
         ("v_pk_sub_i16 v8, v2, v8 op_sel:[1,1] op_sel_hi:[0,0]", |l| halves((l.a >> 16).wrapping_sub(l.d >> 16), l.a.wrapping_sub(l.d))),
         ("v_pk_add_u16 v8, v2, -1", |l| halves(l.a.wrapping_sub(1), (l.a >> 16).wrapping_sub(1))),
         ("v_pk_add_u16 v8, v2, 1", |l| halves(l.a.wrapping_add(1), l.a >> 16)),
         ("v_mad_u16 v8, v2, v4, v6 op_sel:[0,1,0,1]", |l| halves(l.d, l.a.wrapping_mul(l.b >> 16).wrapping_add(l.c))),
     ]);
-    check::<u32>(&[CDNA], &[
+    check::<u32>(&[CDNA2], &[
         ("v_add_u16 v8, v2, v4", |l| l.a.wrapping_add(l.b) & 0xffff),
         ("v_add_u32_sdwa v8, sext(v2), v4 src0_sel:BYTE_2 src1_sel:WORD_1", |l| (byte(l.a, 2) as i8 as u32).wrapping_add(l.b >> 16)),
         ("v_or_b32_sdwa v8, v2, s12 dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE src1_sel:BYTE_3", |l| l.d & !0xff00 | byte(l.a | l.other(0).a >> 24, 0) << 8),
