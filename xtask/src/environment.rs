@@ -1,6 +1,7 @@
 //! `cargo xtask env`: our commands, and a clang that builds HIP and CUDA with no path flags.
 
 use crate::process::{self, quote};
+use crate::setup::llvm::Llvm;
 use crate::setup::rocm::{Release, Rocm};
 use crate::setup::{self, cuda, hipcc, llvm, rocm};
 use anyhow::{Context, Result, bail};
@@ -35,11 +36,12 @@ impl Choice {
             match (option, words.next().unwrap_or_default()) {
                 ("--llvm", version) => {
                     let known = version.parse().ok().filter(|n| llvm::VERSIONS.contains(n));
-                    choice.llvm = known.context("--llvm takes 19, 22 or 23")?;
+                    choice.llvm = known.context("--llvm takes 18 to 24")?;
                 }
-                ("--rocm", "6.3") => choice.rocm = Some(Release::V6_3),
-                ("--rocm", "6.4") => choice.rocm = Some(Release::V6_4),
-                ("--rocm", _) => bail!("--rocm takes 6.3 or 6.4"),
+                ("--rocm", name) => {
+                    let known = Release::ALL.into_iter().find(|one| one.name() == name);
+                    choice.rocm = Some(known.context("--rocm takes 6.3, 6.4 or 7.2")?);
+                }
                 _ => bail!("unknown option `{option}`; there are --llvm, --rocm and --hipcc"),
             }
         }
@@ -55,16 +57,17 @@ impl Environment {
     /// Sets up what is missing and builds what is stale.
     pub fn prepare(choice: Choice) -> Result<Self> {
         setup::require_host_tools()?;
-        let tools = llvm::tools(choice.llvm)?;
-        let rocm = rocm::find(choice.rocm)?;
+        let llvm = llvm::find(choice.llvm)?;
+        let rocm = rocm::find(choice.rocm, llvm.version)?;
         add_cmake_package(&rocm)?;
         let cuda = cuda::find()?;
         let commands = build_commands()?;
 
         let name = format!("llvm-{}-rocm-{}", choice.llvm, rocm.name);
         let bin = commands.with_file_name("toolchains").join(name).join("bin");
-        let flags = clang_flags(choice.llvm, &rocm, cuda.as_deref())?;
-        write_toolchain(&bin, &tools, &flags)
+        let mut flags = clang_flags(&llvm, &rocm, cuda.as_deref())?;
+        flags.extend(link_flags(&llvm, &rocm, &bin.with_file_name("linkers"))?);
+        write_toolchain(&bin, &llvm.tools, &flags)
             .with_context(|| format!("cannot fill {}", bin.display()))?;
 
         let inherited = std::env::var_os("PATH").unwrap_or_default();
@@ -121,29 +124,42 @@ fn build_commands() -> Result<PathBuf> {
     Ok(commands)
 }
 
-fn clang_flags(llvm: u32, rocm: &Rocm, cuda: Option<&Path>) -> Result<Vec<String>> {
+fn clang_flags(llvm: &Llvm, rocm: &Rocm, cuda: Option<&Path>) -> Result<Vec<String>> {
     // A private clang would otherwise pick the newer libstdc++ that came with it.
     let libgcc = process::capture(Command::new("g++").arg("-print-libgcc-file-name"))?;
     let gcc = Path::new(libgcc.trim())
         .parent()
         .context("g++ names no libgcc")?;
     let mut flags = vec![format!("--gcc-install-dir={}", gcc.display())];
-    flags.extend(rocm.clang_flags.iter().cloned());
+    flags.extend(llvm.clang_flags.iter().chain(&rocm.clang_flags).cloned());
+    flags.push(format!("-L{}", rocm.libraries.display()));
     if let Some(root) = cuda {
         flags.push(format!("--cuda-path={}", root.display()));
         flags.push(format!("-L{}", root.join("lib64").display()));
     }
-    if llvm < 20 {
-        // It has no link-only flags, and would link whenever it saw one.
-        flags.retain(|flag| !flag.starts_with('$'));
-        flags.push("-frtlib-add-rpath".to_owned());
-        let prefix = rocm
-            .libraries
-            .parent()
-            .filter(|_| rocm.libraries.ends_with("lib"));
-        flags.extend(prefix.map(|prefix| format!("--hip-path={}", prefix.display())));
-    }
     Ok(flags)
+}
+
+/// Flags that make programs find ROCm when they run. A plain `-Wl,` flag would not do: it counts as
+/// an input, so clang would link whenever it saw one.
+fn link_flags(llvm: &Llvm, rocm: &Rocm, linkers: &Path) -> Result<Vec<String>> {
+    let mut flags = vec![format!("-rpath={}", rocm.libraries.display())];
+    flags.extend(rocm.loader_flags.iter().cloned());
+    if llvm.version >= 20 {
+        // In a configuration file, `$` marks a flag as only for links.
+        return Ok(flags.iter().map(|flag| format!("$-Wl,{flag}")).collect());
+    }
+    // Older ones have no such mark, so they get linkers that add the flags.
+    fs::create_dir_all(linkers)?;
+    let flags = Vec::from_iter(flags.iter().map(quote)).join(" ");
+    for name in ["ld", "ld.bfd", "ld.gold", "ld.lld"] {
+        let own = Some(llvm.tools.join(name)).filter(|linker| linker.exists());
+        if let Some(linker) = own.or_else(|| process::find(name)) {
+            let script = format!("#!/bin/sh\nexec {} \"$@\" {flags}\n", quote(linker));
+            replace_file(&linkers.join(name), &script, 0o755)?;
+        }
+    }
+    Ok(vec![format!("-B{}", linkers.display())])
 }
 
 /// Fills `bin` with links to `tools`, and with compilers that read `flags` from a file.

@@ -19,7 +19,7 @@ usage: cargo xtask COMMAND
 
   demo [--llvm N]     build and run a HIP program, and show its kernel's line counts
   test [ARGS...]      set everything up, then run `cargo test` with ARGS
-  env [--llvm 19|22|23] [--rocm 6.3|6.4] [--hipcc]
+  env [--llvm 18..24] [--rocm 6.3|6.4|7.2] [--hipcc]
                       print the `export` lines of a working environment
   bench [NAME]        run the benchmarks
   scenarios           remake the table that compares us with LLVM's profile_rocm

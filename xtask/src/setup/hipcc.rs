@@ -1,18 +1,18 @@
 //! Debian's two `hipcc`s, for the wrapper's tests: Debian 12's is in Perl, sid's in C++.
 
-use super::cached;
-use super::debian::{self, Suite, Take};
+use super::apt::{self, Suite, Take};
+use super::{cached, debian};
 use anyhow::Result;
 use std::path::PathBuf;
 
 /// The programs, each after the variable that names it.
 pub fn both() -> Result<[(&'static str, PathBuf); 2]> {
     let system = cached("hipcc-system", "Debian's hipcc", |prefix| {
-        debian::unpack(Suite::System, &["hipcc"], Take::Alone, prefix)
+        apt::unpack(Suite::System, &["hipcc"], Take::Alone, prefix)
     })?;
     let sid = cached("hipcc-sid", "Debian sid's hipcc", |prefix| {
         let packages = ["hipcc", "libc6", "libstdc++6", "libgcc-s1"];
-        debian::unpack(Suite::Sid, &packages, Take::Alone, prefix)?;
+        apt::unpack(Suite::Sid, &packages, Take::Alone, prefix)?;
         debian::relocate_programs(prefix, &prefix.join("usr/bin"))
     })?;
     let program = "usr/bin/hipcc";

@@ -1,12 +1,23 @@
 //! clang, lld and the LLVM tools of one release.
 
-use super::cached;
-use super::debian::{self, LIBRARIES, Suite, Take};
+use super::apt::{self, Gone, Take};
+use super::debian::{self, LIBRARIES};
+use super::{cached, conda};
 use crate::process;
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use std::ops::RangeInclusive;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-pub const VERSIONS: [u32; 3] = [19, 22, 23];
+pub const VERSIONS: RangeInclusive<u32> = 18..=24;
+
+pub struct Llvm {
+    pub version: u32,
+    /// The folder that holds clang and the other tools.
+    pub tools: PathBuf,
+    /// What its clang needs to build for this machine.
+    pub clang_flags: Vec<String>,
+}
 
 const NEEDED: [&str; 7] = [
     "clang",
@@ -36,33 +47,74 @@ fn installed(version: u32) -> Option<PathBuf> {
         .find(|bin: &PathBuf| is_complete(bin, version))
 }
 
-/// The folder that holds the tools of LLVM `version`.
-pub fn tools(version: u32) -> Result<PathBuf> {
-    if let Some(bin) = installed(version) {
-        return Ok(bin);
+/// LLVM `version`: installed, or else Debian's, or else conda-forge's.
+pub fn find(version: u32) -> Result<Llvm> {
+    let mut llvm = Llvm {
+        version,
+        tools: PathBuf::new(),
+        clang_flags: Vec::new(),
+    };
+    if let Some(tools) = installed(version) {
+        return Ok(Llvm { tools, ..llvm });
     }
-    let root = format!("usr/lib/llvm-{version}");
     let (name, what) = (format!("llvm-{version}"), format!("LLVM {version}"));
-    let prefix = cached(&name, &what, |prefix| {
-        let mut packages = ["clang-N", "clang-tools-N", "lld-N", "llvm-N"].to_vec();
-        packages.extend(["llvm-N-tools", "libclang-rt-N-dev", "clang-format-N"]);
-        // Named, so that they come along even where a part of this LLVM is installed.
-        packages.extend(["libllvmN", "libclang-cppN", "libclang-common-N-dev"]);
-        let packages: Vec<String> = (packages.iter())
-            .map(|package| package.replace('N', &version.to_string()))
-            .collect();
-        let packages: Vec<&str> = packages.iter().map(String::as_str).collect();
-        let suite = if version >= 23 {
-            Suite::Sid
-        } else {
-            Suite::System
-        };
-        debian::unpack(suite, &packages, Take::WithDependencies, prefix)?;
-        debian::relocate_programs(prefix, &prefix.join(&root).join("bin"))?;
-        for directory in [prefix.join(LIBRARIES), prefix.join(&root).join("lib")] {
-            debian::free_libraries(&directory, &["libLLVM", "libclang-cpp"])?;
+    let prefix = cached(&name, &what, |prefix| match from_debian(version, prefix) {
+        Err(gone) if gone.is::<Gone>() && conda::installer().is_some() => {
+            from_conda(version, prefix).map_err(|error| gone.context(format!("{error:#}")))
         }
-        Ok(())
+        outcome => outcome,
     })?;
-    Ok(prefix.join(root).join("bin"))
+    llvm.tools = prefix.join(format!("usr/lib/llvm-{version}/bin"));
+    if !llvm.tools.exists() {
+        llvm.tools = prefix.join("bin");
+        // conda-forge's clang aims at conda's own C library.
+        llvm.clang_flags = ["--target=x86_64-pc-linux-gnu", "--sysroot=/"]
+            .map(str::to_owned)
+            .into();
+    }
+    Ok(llvm)
+}
+
+fn from_debian(version: u32, prefix: &Path) -> Result<()> {
+    let suite = apt::suite_with(&format!("clang-{version}"), &version.to_string())?;
+    let mut packages = ["clang-N", "clang-tools-N", "lld-N", "llvm-N"].to_vec();
+    packages.extend(["llvm-N-tools", "libclang-rt-N-dev", "clang-format-N"]);
+    // Named, so that they come along even where a part of this LLVM is installed.
+    packages.extend(["libllvmN", "libclang-cppN", "libclang-common-N-dev"]);
+    let packages: Vec<String> = (packages.iter())
+        .map(|package| package.replace('N', &version.to_string()))
+        .collect();
+    let packages: Vec<&str> = packages.iter().map(String::as_str).collect();
+    apt::unpack(suite, &packages, Take::WithDependencies, prefix)?;
+    let root = prefix.join(format!("usr/lib/llvm-{version}"));
+    debian::relocate_programs(prefix, &root.join("bin"))?;
+    for directory in [prefix.join(LIBRARIES), root.join("lib")] {
+        debian::free_libraries(&directory, &["libLLVM", "libclang-cpp"])?;
+    }
+    check(&root.join("bin"), version)
+}
+
+fn from_conda(version: u32, prefix: &Path) -> Result<()> {
+    let packages = [
+        "clang",
+        "clangxx",
+        "clang-tools",
+        "lld",
+        "llvm-tools",
+        "compiler-rt",
+    ];
+    let packages = packages.map(|package| format!("{package}={version}"));
+    conda::install(&packages.each_ref().map(String::as_str), prefix)?;
+    symlink("../libexec/llvm/FileCheck", prefix.join("bin/FileCheck"))?;
+    check(&prefix.join("bin"), version)
+}
+
+fn check(bin: &Path, version: u32) -> Result<()> {
+    ensure!(
+        is_complete(bin, version),
+        "what was fetched is not all of LLVM {version}: {} should hold {}, and a profile runtime lie beside it",
+        bin.display(),
+        NEEDED.join(", ")
+    );
+    Ok(())
 }

@@ -1,8 +1,10 @@
 //! Finds installed toolchains, and unpacks missing ones into a cache. Nothing needs root.
 
+pub mod apt;
 mod conda;
 pub mod cuda;
-pub mod debian;
+mod debian;
+pub mod device_libraries;
 pub mod hipcc;
 pub mod llvm;
 pub mod rocm;

@@ -1,19 +1,34 @@
 //! The ROCm libraries, headers and device bitcode.
 
-use super::debian::{self, Suite, Take};
+use super::apt::{self, Gone, Suite, Take};
+use super::device_libraries::DeviceLibraries;
 use super::{cached, conda, entries, rocm_debian};
 use crate::process;
-use anyhow::Result;
-use std::fs;
+use anyhow::{Context, Result};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Release {
     /// conda-forge's, which runs on the system's C library.
     V6_3,
-    /// Debian sid's, with OpenCL.
+    /// Debian's, with OpenCL.
     V6_4,
+    /// Debian's, with OpenCL.
+    V7_2,
+}
+
+impl Release {
+    pub const ALL: [Self; 3] = [Self::V6_3, Self::V6_4, Self::V7_2];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V6_3 => "6.3",
+            Self::V6_4 => "6.4",
+            Self::V7_2 => "7.2",
+        }
+    }
 }
 
 pub struct Rocm {
@@ -23,21 +38,26 @@ pub struct Rocm {
     pub root: PathBuf,
     /// Holds `libamdhip64.so`.
     pub libraries: PathBuf,
-    /// What clang needs to build and link HIP programs with it.
+    /// What clang needs to compile HIP programs with it.
     pub clang_flags: Vec<String>,
+    /// What the linker needs, if its programs run on another C library than the system's.
+    pub loader_flags: Vec<String>,
     /// What its programs need in their environment.
     pub variables: Vec<(&'static str, PathBuf)>,
 }
 
-/// An installed ROCm, or the asked-for or easiest release.
-pub fn find(release: Option<Release>) -> Result<Rocm> {
+/// An installed ROCm, or the asked-for or easiest release, for use with LLVM `clang`.
+pub fn find(release: Option<Release>, clang: u32) -> Result<Rocm> {
     match release {
-        Some(Release::V6_3) => from_conda(),
-        Some(Release::V6_4) => rocm_debian::set_up(),
+        Some(Release::V6_3) => from_conda(clang),
+        Some(release) => rocm_debian::set_up(release, clang),
         None => match installed() {
             Some(rocm) => Ok(rocm),
-            None if conda::installer().is_some() => from_conda(),
-            None => rocm_debian::set_up(),
+            None if conda::installer().is_some() => from_conda(clang),
+            None => match rocm_debian::set_up(Release::V6_4, clang) {
+                Err(error) if error.is::<Gone>() => rocm_debian::set_up(Release::V7_2, clang),
+                outcome => outcome,
+            },
         },
     }
 }
@@ -52,36 +72,62 @@ fn installed() -> Option<Rocm> {
         .find(|root| {
             root.join("lib/libamdhip64.so").exists() && root.join("include/hip").exists()
         })?;
-    let libraries = root.join("lib");
-    let mut clang_flags = vec![format!("--rocm-path={}", root.display())];
-    clang_flags.extend(link_flags(&libraries));
     Some(Rocm {
         name: "installed",
+        libraries: root.join("lib"),
+        clang_flags: vec![format!("--rocm-path={}", root.display())],
         root,
-        libraries,
-        clang_flags,
+        loader_flags: Vec::new(),
         variables: Vec::new(),
     })
 }
 
-/// Flags that find libraries at link time and at run time. In a configuration file they are not
-/// linker inputs, as `-Wl,` flags would be; the `$` says so to clang 20 and later.
-pub(super) fn link_flags(libraries: &Path) -> Vec<String> {
-    let libraries = libraries.display();
-    vec![format!("-L{libraries}"), format!("$-Wl,-rpath,{libraries}")]
+/// The major, minor and patch number that HIP's headers state.
+pub(super) struct HipVersion([u32; 3]);
+
+impl HipVersion {
+    pub fn of(headers: &Path) -> Result<Self> {
+        let file = headers.join("hip/hip_version.h");
+        let text =
+            fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+        let number = |part: &str| {
+            let start = format!("#define HIP_VERSION_{part} ");
+            (text.lines())
+                .find_map(|line| line.strip_prefix(&start)?.trim().parse().ok())
+                .with_context(|| format!("{} has no HIP_VERSION_{part}", file.display()))
+        };
+        Ok(Self([number("MAJOR")?, number("MINOR")?, number("PATCH")?]))
+    }
+
+    pub fn release(&self) -> String {
+        format!("{}.{}", self.0[0], self.0[1])
+    }
 }
 
-/// Debian's HIP and rocPRIM headers; conda-forge has none.
+impl fmt::Display for HipVersion {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}.{}", self.release(), self.0[2])
+    }
+}
+
+/// Debian's HIP and rocPRIM headers, of the release nearest to 6.3; conda-forge has none.
 fn headers() -> Result<PathBuf> {
     let prefix = cached("hip-headers", "the HIP and rocPRIM headers", |prefix| {
         let packages = ["libamdhip64-dev", "librocprim-dev"];
-        debian::unpack(Suite::Sid, &packages, Take::Alone, prefix)
+        let suite = match apt::suite_with(packages[0], "6") {
+            Err(error) if error.is::<Gone>() => {
+                eprintln!("note: {error}. Taking sid's headers.");
+                Suite::Sid
+            }
+            outcome => outcome?,
+        };
+        apt::unpack(suite, &packages, Take::Alone, prefix)
     })?;
     Ok(prefix.join("usr/include"))
 }
 
-/// Makes `root` look like a ROCm installation, from parts that lie elsewhere.
-pub(super) fn assemble(root: &Path, hsa_headers: &Path, libraries: &Path) -> Result<()> {
+/// Makes `root` look like a ROCm installation, from folders of headers and one of libraries.
+pub(super) fn assemble(root: &Path, headers: &[PathBuf], libraries: &Path) -> Result<()> {
     fs::create_dir_all(root.join("include"))?;
     fs::create_dir_all(root.join("lib"))?;
     let link_into = |folder: &str, target: &Path| {
@@ -91,9 +137,8 @@ pub(super) fn assemble(root: &Path, hsa_headers: &Path, libraries: &Path) -> Res
                 .join(target.file_name().unwrap_or_default()),
         )
     };
-    link_into("include", hsa_headers)?;
-    for folder in entries(&headers()?)? {
-        link_into("include", &folder)?;
+    for folder in headers {
+        link_into("include", folder)?;
     }
     // Only ROCm's own: the folder goes on search paths, where another libstdc++ would do harm.
     for library in entries(libraries)? {
@@ -107,37 +152,47 @@ pub(super) fn assemble(root: &Path, hsa_headers: &Path, libraries: &Path) -> Res
 }
 
 /// The flags for an [`assemble`]d installation.
-pub(super) fn compile_flags(root: &Path, bitcode: &Path) -> Vec<String> {
-    let shim = Path::new(env!("CARGO_MANIFEST_DIR")).join("hip-compat");
-    vec![
+pub(super) fn compile_flags(root: &Path, bitcode: &Path) -> Result<Vec<String>> {
+    let headers = root.join("include");
+    let version = HipVersion::of(&headers)?;
+    let mut flags = vec![
         format!("--rocm-path={}", root.display()),
         format!("--rocm-device-lib-path={}", bitcode.display()),
-        "--hip-version=6.4.3".to_owned(),
-        format!("-isystem{}", shim.display()),
-        format!("-idirafter{}", root.join("include").display()),
-    ]
+        format!("--hip-version={version}"),
+        format!("-idirafter{}", headers.display()),
+    ];
+    if version.0[0] < 7 {
+        let shim = Path::new(env!("CARGO_MANIFEST_DIR")).join("hip-compat");
+        flags.push(format!("-isystem{}", shim.display()));
+    }
+    Ok(flags)
 }
 
-fn from_conda() -> Result<Rocm> {
+fn from_conda(clang: u32) -> Result<Rocm> {
     let root = cached("rocm-6.3", "ROCm 6.3", |root| {
         let packages = [
             "hip-runtime-amd=6.3.3",
             "rocr-runtime=6.3.3",
             "rocm-comgr=6.3.3",
-            "rocm-device-libs",
+            "rocm-device-libs=6.4.3",
         ];
         let prefix = root.join("conda");
         conda::install(&packages, &prefix)?;
-        assemble(root, &prefix.join("include/hsa"), &prefix.join("lib"))
+        let mut headers = entries(&headers()?)?;
+        headers.push(prefix.join("include/hsa"));
+        assemble(root, &headers, &prefix.join("lib"))
     })?;
     let libraries = root.join("conda/lib");
-    let mut clang_flags = compile_flags(&root, &libraries.join("amdgcn/bitcode"));
-    clang_flags.extend(link_flags(&libraries));
+    let bitcode = DeviceLibraries {
+        folder: libraries.join("amdgcn/bitcode"),
+        llvm: 19,
+    };
     Ok(Rocm {
-        name: "6.3",
+        name: Release::V6_3.name(),
+        clang_flags: compile_flags(&root, &bitcode.readable_by(clang)?)?,
         root,
         libraries,
-        clang_flags,
+        loader_flags: Vec::new(),
         variables: Vec::new(),
     })
 }

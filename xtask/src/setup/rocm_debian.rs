@@ -1,45 +1,48 @@
-//! ROCm 6.4 from Debian sid. Its programs run on sid's C library, which comes along.
+//! ROCm from whichever suite of Debian has the release. Its programs run on that suite's C library,
+//! which comes along.
 
-use super::cached;
-use super::debian::{self, LIBRARIES, Suite, Take};
-use super::rocm::{self, Rocm};
-use anyhow::{Context, Result};
+use super::apt::{self, Take};
+use super::debian::{self, LIBRARIES};
+use super::device_libraries::DeviceLibraries;
+use super::rocm::{self, HipVersion, Release, Rocm};
+use super::{cached, entries};
+use anyhow::{Context, Result, ensure};
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::Path;
 
 const PACKAGES: [&str; 6] = [
     "libamdhip64-dev",
     "libhsa-runtime-dev",
-    "rocm-device-libs-21",
+    "librocprim-dev",
     "rocm-opencl-icd",
     "ocl-icd-opencl-dev",
     "libdrm-dev",
 ];
-/// Of the LLVM with which sid builds ROCm.
-const CLANG_RESOURCES: &str = "usr/lib/llvm-21/lib/clang/21";
 const OPENCL_OPTIONS: &str = "opencl.cfg";
 
-pub fn set_up() -> Result<Rocm> {
-    let root = cached("rocm-6.4", "ROCm 6.4", install)?;
+pub fn set_up(release: Release, clang: u32) -> Result<Rocm> {
+    let name = release.name();
+    let root = cached(&format!("rocm-{name}"), &format!("ROCm {name}"), |root| {
+        install(name, root)
+    })?;
     let prefix = root.join("debian");
-    let loader = debian::loader(&prefix).context("sid's dynamic loader is missing")?;
-    let bitcode = prefix.join(CLANG_RESOURCES).join("amdgcn/bitcode");
-    let mut clang_flags = rocm::compile_flags(&root, &bitcode);
-    clang_flags.extend(rocm::link_flags(&root.join("lib")));
-    clang_flags.extend([
-        format!("$-Wl,--dynamic-linker={}", loader.display()),
-        format!(
-            "$-Wl,--disable-new-dtags,-rpath,{}",
-            prefix.join(LIBRARIES).display()
-        ),
-        "$-Wl,--allow-shlib-undefined".to_owned(),
-    ]);
+    let bitcode = DeviceLibraries::below(&prefix, builder(&prefix)?).readable_by(clang)?;
+    let libraries = root.join("lib");
+    let mut loader_flags = Vec::new();
+    if let Some(loader) = debian::loader(&prefix) {
+        loader_flags = vec![
+            format!("--dynamic-linker={}", loader.display()),
+            "--disable-new-dtags".to_owned(),
+            format!("-rpath={}", prefix.join(LIBRARIES).display()),
+            "--allow-shlib-undefined".to_owned(),
+        ];
+    }
     let opencl_options = format!("-Wf,--config={}", root.join(OPENCL_OPTIONS).display());
     Ok(Rocm {
-        name: "6.4",
-        libraries: root.join("lib"),
-        clang_flags,
+        name,
+        libraries,
+        clang_flags: rocm::compile_flags(&root, &bitcode)?,
+        loader_flags,
         variables: vec![
             ("OCL_ICD_VENDORS", root.join("vendors")),
             ("AMD_OCL_BUILD_OPTIONS", opencl_options.into()),
@@ -48,20 +51,38 @@ pub fn set_up() -> Result<Rocm> {
     })
 }
 
-fn install(root: &Path) -> Result<()> {
+/// The LLVM with which Debian built this ROCm, and which came with it.
+fn builder(prefix: &Path) -> Result<u32> {
+    let folders = entries(&prefix.join("usr/lib"))?;
+    let names = folders.iter().filter_map(|path| path.file_name()?.to_str());
+    (names.filter_map(|name| name.strip_prefix("llvm-")?.parse().ok()))
+        .max()
+        .context("no LLVM came with Debian's ROCm")
+}
+
+fn install(release: &str, root: &Path) -> Result<()> {
     let prefix = root.join("debian");
-    debian::unpack(Suite::Sid, &PACKAGES, Take::WithDependencies, &prefix)?;
+    let suite = apt::suite_with(PACKAGES[0], release)?;
+    apt::unpack(suite, &PACKAGES, Take::WithDependencies, &prefix)?;
+    let headers = prefix.join("usr/include");
+    let fetched = HipVersion::of(&headers)?;
+    ensure!(
+        fetched.release() == release,
+        "Debian's {} holds HIP {fetched}",
+        PACKAGES[0]
+    );
+    let llvm = builder(&prefix)?;
+    DeviceLibraries::unpack(suite, llvm, &prefix)?;
+
     let libraries = prefix.join(LIBRARIES);
     debian::free_libraries(&libraries, &["libLLVM"])?;
-    rocm::assemble(root, &prefix.join("usr/include/hsa"), &libraries)?;
-    for headers in ["include/CL", "include/libdrm"] {
-        symlink(prefix.join("usr").join(headers), root.join(headers))?;
-    }
+    let folders = ["hip", "hsa", "rocprim", "CL", "libdrm"].map(|name| headers.join(name));
+    rocm::assemble(root, &folders, &libraries)?;
     fs::create_dir(root.join("vendors"))?;
     fs::write(root.join("vendors/amd.icd"), "libamdocl64.so\n")?;
 
     // The precompiled OpenCL header refers to a file under /usr, so kernels get the plain one.
-    let headers = prefix.join(CLANG_RESOURCES).join("include");
+    let headers = prefix.join(format!("usr/lib/llvm-{llvm}/lib/clang/{llvm}/include"));
     let options = format!(
         "-Xclang -include-pch -Xclang=\n\
          -Xclang -fdeclare-opencl-builtins -Xclang -finclude-default-header\n\

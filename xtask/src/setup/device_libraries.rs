@@ -1,0 +1,46 @@
+//! ROCm's device libraries. They are bitcode, which no clang older than its writer can read.
+
+use super::apt::{self, Suite, Take};
+use super::cached;
+use anyhow::{Result, ensure};
+use std::path::{Path, PathBuf};
+
+/// The oldest that Debian has, which every clang that we support reads.
+const OLDEST: u32 = 17;
+
+pub struct DeviceLibraries {
+    pub folder: PathBuf,
+    /// The LLVM that wrote them.
+    pub llvm: u32,
+}
+
+impl DeviceLibraries {
+    /// Where Debian's package of them lies once it is unpacked into `prefix`.
+    pub fn below(prefix: &Path, llvm: u32) -> Self {
+        let folder = format!("usr/lib/llvm-{llvm}/lib/clang/{llvm}/amdgcn/bitcode");
+        Self {
+            folder: prefix.join(folder),
+            llvm,
+        }
+    }
+
+    pub fn unpack(suite: Suite, llvm: u32, prefix: &Path) -> Result<()> {
+        let package = format!("rocm-device-libs-{llvm}");
+        apt::unpack(suite, &[&package], Take::Alone, prefix)?;
+        let folder = Self::below(prefix, llvm).folder;
+        ensure!(folder.exists(), "{package} has no {}", folder.display());
+        Ok(())
+    }
+
+    /// The folder of these, or of older ones if clang `version` cannot read these.
+    pub fn readable_by(&self, version: u32) -> Result<PathBuf> {
+        if self.llvm <= version {
+            return Ok(self.folder.clone());
+        }
+        let name = format!("device-libraries-{OLDEST}");
+        let prefix = cached(&name, "older device libraries", |prefix| {
+            Self::unpack(Suite::Trixie, OLDEST, prefix)
+        })?;
+        Ok(Self::below(&prefix, OLDEST).folder)
+    }
+}
