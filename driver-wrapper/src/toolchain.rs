@@ -72,7 +72,7 @@ impl Toolchain {
         let counting_call = ir.lines().find(|line| {
             line.starts_with("declare") && line.contains("@__llvm_profile_instrument_gpu(")
         });
-        if raw_version < 10 {
+        if raw_version < 9 {
             return Err(format!(
                 "(clang {major}) is too old: it writes raw profile version {raw_version}"
             ));

@@ -1,3 +1,4 @@
+use crate::Version;
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,7 +19,9 @@ impl fmt::Display for Error {
             Self::NotAProfile => formatter.write_str("not a 64-bit little-endian raw profile"),
             Self::UnknownVersion(number) => write!(
                 formatter,
-                "raw profile version {number} is not supported, only 10 (clang 19 to 22) and 11 (clang 23)"
+                "raw profile version {number} is not supported, only {} to {}",
+                Version::SUPPORTED.start(),
+                Version::SUPPORTED.end()
             ),
             Self::CutShort(part) => write!(formatter, "the profile is cut short in its {part}"),
             Self::Malformed(fault) => write!(formatter, "the profile has {fault}"),

@@ -1,9 +1,12 @@
-//! The header of a raw profile: u64 fields, three of which version 10 lacks.
+//! The header of a raw profile: u64 fields, some of which older versions lack.
 
 use crate::{Error, Version};
 
 const MAGIC: u64 = 0xff6c_7072_6f66_7281;
-const LAST_VALUE_KIND: u64 = 2;
+
+fn last_value_kind(version: Version) -> u64 {
+    version.layout().value_kinds as u64 - 1
+}
 
 #[derive(Default)]
 pub(crate) struct Header {
@@ -47,9 +50,10 @@ impl Header {
             &mut self.counters_delta,
             &mut self.bitmap_delta,
             &mut self.names_delta,
-            &mut self.vtable_count,
-            &mut self.vtable_names_size,
         ]);
+        if version.has_virtual_tables() {
+            fields.extend([&mut self.vtable_count, &mut self.vtable_names_size]);
+        }
         fields
     }
 
@@ -70,7 +74,7 @@ impl Header {
         for field in header.fields(version) {
             *field = word()?;
         }
-        if word()? != LAST_VALUE_KIND {
+        if word()? != last_value_kind(version) {
             return Err(Error::Malformed("unknown kinds of value profile"));
         }
         Ok((version, header))
@@ -79,7 +83,7 @@ impl Header {
     pub fn encode(mut self, version: Version) -> Vec<u8> {
         let mut words = vec![MAGIC, version.word()];
         words.extend(self.fields(version).into_iter().map(|field| *field));
-        words.push(LAST_VALUE_KIND);
+        words.push(last_value_kind(version));
         words.iter().flat_map(|word| word.to_le_bytes()).collect()
     }
 }

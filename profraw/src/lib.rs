@@ -1,20 +1,22 @@
-//! LLVM's raw profile format, versions 10 and 11. Bytes in, bytes out.
+//! LLVM's raw profile format, versions 9 to 11. Bytes in, bytes out.
 
+mod convert;
 pub mod cuda;
 mod decode;
 mod encode;
 mod error;
 mod header;
+mod layout;
 mod merge;
 mod record;
 mod relocate;
 pub mod spread;
-mod upgrade;
 mod version;
 
 pub use decode::decode;
 pub use error::Error;
-pub use record::Function;
+pub use layout::Field;
+pub use record::{Function, Record};
 pub use relocate::{Section, Sections};
 pub use version::Version;
 

@@ -1,9 +1,50 @@
 //! One function's data record.
 
 use crate::Version;
-use byteorder::{ByteOrder, LittleEndian as Le};
+use crate::layout::{Field, LARGEST_RECORD, Layout};
 
-pub(crate) const LARGEST_RECORD: usize = 72;
+/// A record as it lies in memory. Each pointer is its target's address less the record's own,
+/// wrapping, or 0 if there is no such target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Record {
+    /// The first 8 bytes of the MD5 of the function's name.
+    pub name_ref: u64,
+    pub hash: u64,
+    pub counter_pointer: u64,
+    pub uniform_counter_pointer: u64,
+    pub bitmap_pointer: u64,
+    pub counter_count: u32,
+    pub value_sites: [u16; 3],
+    pub wave_size: u16,
+    pub bitmap_size: u32,
+}
+
+impl Record {
+    /// The `record_size` bytes of that version, without the fields that it lacks. Addresses of the
+    /// function and of its values mean nothing in a file, and are left zero.
+    pub fn encode(&self, version: Version) -> Vec<u8> {
+        self.write(version.layout())[..version.record_size()].to_vec()
+    }
+
+    fn write(&self, layout: &Layout) -> [u8; LARGEST_RECORD] {
+        let mut record = [0; LARGEST_RECORD];
+        let sites = (self.value_sites.iter().rev()).fold(0, |all, &one| all << 16 | u64::from(one));
+        for (field, value) in [
+            (Field::NameRef, self.name_ref),
+            (Field::Hash, self.hash),
+            (Field::CounterPointer, self.counter_pointer),
+            (Field::UniformCounterPointer, self.uniform_counter_pointer),
+            (Field::BitmapPointer, self.bitmap_pointer),
+            (Field::CounterCount, self.counter_count.into()),
+            (Field::ValueSites, sites),
+            (Field::WaveSize, self.wave_size.into()),
+            (Field::BitmapSize, self.bitmap_size.into()),
+        ] {
+            layout.write(&mut record, field, value);
+        }
+        record
+    }
+}
 
 /// How far each section lies from the first record. A record's pointers are relative to itself.
 #[derive(Clone, Copy)]
@@ -20,7 +61,7 @@ pub struct Function {
     pub name_ref: u64,
     pub hash: u64,
     pub counter_count: u32,
-    /// 0 until the function has run, and always in version 10.
+    /// 0 until the function has run, and always before version 11.
     pub wave_size: u16,
     pub(crate) counters_offset: u64,
     pub(crate) uniform_offset: Option<u64>,
@@ -29,37 +70,30 @@ pub struct Function {
     pub(crate) value_sites: [u16; 3],
 }
 
-/// Where the fields after `UniformCounterPtr`, which version 10 lacks, begin.
-fn tail_offset(version: Version) -> usize {
-    version.record_size() - 40
-}
-
 impl Function {
     pub(crate) fn read(record: &[u8], index: usize, version: Version, deltas: Deltas) -> Self {
+        let layout = version.layout();
+        let read = |field| layout.read(record, field);
         let position = (index * record.len()) as u64;
-        let offset = |pointer: u64, delta| pointer.wrapping_add(position).wrapping_sub(delta);
-        let tail = &record[tail_offset(version)..];
-        let bitmap_size = deltas.bitmap.map_or(0, |_| Le::read_u32(&tail[36..]));
+        let offset = |field, delta| read(field).wrapping_add(position).wrapping_sub(delta);
+        let bitmap_size = deltas.bitmap.map_or(0, |_| read(Field::BitmapSize) as u32);
         let bitmap_delta = deltas.bitmap.filter(|_| bitmap_size > 0);
+        let sites = read(Field::ValueSites);
         Self {
-            name_ref: Le::read_u64(record),
-            hash: Le::read_u64(&record[8..]),
-            counters_offset: offset(Le::read_u64(&record[16..]), deltas.counters),
+            name_ref: read(Field::NameRef),
+            hash: read(Field::Hash),
+            counters_offset: offset(Field::CounterPointer, deltas.counters),
             uniform_offset: (deltas.uniform_counters)
-                .map(|delta| offset(Le::read_u64(&record[24..]), delta)),
-            bitmap_offset: bitmap_delta.map_or(0, |delta| offset(Le::read_u64(tail), delta)),
+                .map(|delta| offset(Field::UniformCounterPointer, delta)),
+            bitmap_offset: bitmap_delta.map_or(0, |delta| offset(Field::BitmapPointer, delta)),
             bitmap_size,
-            counter_count: Le::read_u32(&tail[24..]),
-            value_sites: [28, 30, 32].map(|field| Le::read_u16(&tail[field..])),
-            wave_size: match version.has_uniform_counters() {
-                true => Le::read_u16(&tail[34..]),
-                false => 0,
-            },
+            counter_count: read(Field::CounterCount) as u32,
+            value_sites: [0, 16, 32].map(|shift| (sites >> shift) as u16),
+            wave_size: read(Field::WaveSize) as u16,
         }
     }
 
-    /// The record for position `index`, in the first `record_size` bytes. Addresses of the
-    /// function and of its values mean nothing in a file, and are left zero.
+    /// The record for position `index`, in the first `record_size` bytes.
     pub(crate) fn write(
         &self,
         index: usize,
@@ -68,20 +102,19 @@ impl Function {
     ) -> [u8; LARGEST_RECORD] {
         let position = (index * version.record_size()) as u64;
         let pointer = |offset: u64, delta: u64| (delta + offset).wrapping_sub(position);
-        let mut record = [0; LARGEST_RECORD];
-        let counters = pointer(self.counters_offset, deltas.counters);
-        Le::write_u64_into(&[self.name_ref, self.hash, counters], &mut record[..24]);
-        if let Some((offset, delta)) = self.uniform_offset.zip(deltas.uniform_counters) {
-            Le::write_u64(&mut record[24..], pointer(offset, delta));
-        }
-        let tail = &mut record[tail_offset(version)..];
-        if let Some(delta) = deltas.bitmap.filter(|_| self.bitmap_size > 0) {
-            Le::write_u64(tail, pointer(self.bitmap_offset, delta));
-        }
-        Le::write_u32(&mut tail[24..], self.counter_count);
-        Le::write_u16_into(&self.value_sites, &mut tail[28..34]);
-        Le::write_u16(&mut tail[34..], self.wave_size);
-        Le::write_u32(&mut tail[36..], self.bitmap_size);
-        record
+        let uniform = self.uniform_offset.zip(deltas.uniform_counters);
+        let bitmap_delta = deltas.bitmap.filter(|_| self.bitmap_size > 0);
+        let record = Record {
+            name_ref: self.name_ref,
+            hash: self.hash,
+            counter_pointer: pointer(self.counters_offset, deltas.counters),
+            uniform_counter_pointer: uniform.map_or(0, |(offset, delta)| pointer(offset, delta)),
+            bitmap_pointer: bitmap_delta.map_or(0, |delta| pointer(self.bitmap_offset, delta)),
+            counter_count: self.counter_count,
+            value_sites: self.value_sites,
+            wave_size: self.wave_size,
+            bitmap_size: self.bitmap_size,
+        };
+        record.write(version.layout())
     }
 }

@@ -1,4 +1,6 @@
 use crate::Error;
+use crate::layout::{self, Field, Layout};
+use std::ops::RangeInclusive;
 
 const IR_LEVEL: u64 = 1 << 56;
 const CONTEXT_SENSITIVE: u64 = 1 << 57;
@@ -9,11 +11,19 @@ const BYTE_COUNTERS: u64 = 1 << 60;
 pub struct Version(u64);
 
 impl Version {
+    /// The numbers of the versions that are read and written.
+    pub const SUPPORTED: RangeInclusive<u32> = 9..=11;
+
     pub fn new(word: u64) -> Result<Self, Error> {
         match word as u32 {
-            10 | 11 => Ok(Self(word)),
+            number if Self::SUPPORTED.contains(&number) => Ok(Self(word)),
             number => Err(Error::UnknownVersion(number)),
         }
+    }
+
+    /// The same kind of instrumentation in another version.
+    pub fn with_number(self, number: u32) -> Result<Self, Error> {
+        Self::new(self.0 - u64::from(self.number()) + u64::from(number))
     }
 
     pub fn word(self) -> u64 {
@@ -46,6 +56,23 @@ impl Version {
     }
 
     pub fn record_size(self) -> usize {
-        if self.has_uniform_counters() { 72 } else { 64 }
+        self.layout().size
+    }
+
+    /// The members of a record, in the order that clang's `__profd_` variables have them.
+    pub fn record_fields(self) -> &'static [Field] {
+        self.layout().fields
+    }
+
+    pub(crate) fn has_virtual_tables(self) -> bool {
+        self.number() >= 10
+    }
+
+    pub(crate) fn layout(self) -> &'static Layout {
+        match self.number() {
+            9 => &layout::VERSION_9,
+            10 => &layout::VERSION_10,
+            _ => &layout::VERSION_11,
+        }
     }
 }

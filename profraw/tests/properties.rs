@@ -2,7 +2,7 @@
 
 mod image;
 
-use gpu_pgo_profraw::{Error, Profile, Version, decode};
+use gpu_pgo_profraw::{Error, Profile, Record, Version, decode};
 use image::{Image, Unit};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -24,7 +24,8 @@ fn images() -> impl Strategy<Value = Image> {
             bitmap,
             value_sites,
         });
-    let version = prop::sample::select(&[10, 11, 11 | 1 << 56, 11 | BYTE_COUNTERS][..]);
+    let version =
+        prop::sample::select(&[9, 9 | 1 << 56, 10, 11, 11 | 1 << 56, 11 | BYTE_COUNTERS][..]);
     // The sections lie in any order, so relative pointers have either sign.
     let addresses = Just([1 << 20, 2 << 20, 3 << 20, 1 << 46]).prop_shuffle();
     (version, vec(unit, 1..8), addresses, vec(any::<u8>(), 0..30)).prop_map(
@@ -120,6 +121,15 @@ proptest! {
     }
 
     #[test]
+    fn a_converted_profile_is_that_of_the_older_compiler(image in images(), number in 9..=10u32) {
+        let flags = image.version >> 32 << 32;
+        let older = Image { version: flags | u64::from(number), ..image.clone() };
+        prop_assert_eq!(image.profile().converted(number)?, older.profile());
+        let newest = older.profile().converted(11)?;
+        prop_assert_eq!(newest.converted(number)?, older.profile());
+    }
+
+    #[test]
     fn concatenated_profiles_come_apart(first in images(), second in images()) {
         let parts = [first.profile().encode(), vec![0; 8], second.profile().encode()];
         let file = parts.concat();
@@ -175,6 +185,47 @@ fn the_layout_is_compiler_rts() {
     let pointers = |record: usize| [16, 24].map(|field| word(header + ids + 72 * record + field));
     assert_eq!(pointers(0), [144, 184]);
     assert_eq!(pointers(1), [144 + 16 - 72, 184 + 16 - 72]);
+}
+
+/// The offsets are those of each release's `InstrProfData.inc`.
+#[test]
+fn each_version_has_its_own_record_and_header() {
+    let record = Record {
+        name_ref: 1,
+        hash: 2,
+        counter_pointer: 3,
+        uniform_counter_pointer: 4,
+        bitmap_pointer: 5,
+        counter_count: 6,
+        value_sites: [7, 8, 9],
+        wave_size: 10,
+        bitmap_size: 11,
+    };
+    let words =
+        |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes));
+    let sites = 6 | 7 << 32 | 8 << 48;
+    for (number, fields, header_words, last_value_kind) in [
+        (9, &[1, 2, 3, 5, 0, 0, sites, 11][..], 14, 1),
+        (10, &[1, 2, 3, 5, 0, 0, sites, 9 | 11 << 32], 16, 2),
+        (
+            11,
+            &[1, 2, 3, 4, 5, 0, 0, sites, 9 | 10 << 16 | 11 << 32],
+            19,
+            2,
+        ),
+    ] {
+        assert_eq!(words(&record.encode(Version::new(number).unwrap())), fields);
+        let image = Image {
+            version: number,
+            ..two_functions()
+        };
+        let file = words(&image.profile().encode());
+        let first_name = image.units[0].name_ref;
+        assert_eq!(
+            file[header_words - 1..][..3],
+            [last_value_kind, first_name, !first_name]
+        );
+    }
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn inputs<'a>(
     }
     let input = |(index, ranges): (usize, Vec<std::ops::Range<usize>>)| {
         let file = &pool.files[index];
-        if ranges.len() == file.profile_count && !tools.need_upgrade {
+        if ranges.len() == file.profile_count && tools.convert_to.is_none() {
             return Ok(Input {
                 original: &file.path,
                 path: std::path::absolute(&file.path)?,
@@ -123,10 +123,10 @@ fn inputs<'a>(
         let mut copy = parts
             .with_context(|| format!("{} changed while it was read", file.path.display()))?
             .concat();
-        if tools.need_upgrade {
-            let upgraded =
-                gpu_pgo_profraw::decode(&copy).map(|found| Ok(found?.1.upgraded()?.encode()));
-            copy = upgraded.collect::<Result<Vec<_>>>()?.concat();
+        if let Some(number) = tools.convert_to {
+            let converted = gpu_pgo_profraw::decode(&copy)
+                .map(|found| Ok(found?.1.converted(number)?.encode()));
+            copy = converted.collect::<Result<Vec<_>>>()?.concat();
         }
         std::fs::write(&path, copy)?;
         Ok(Input {

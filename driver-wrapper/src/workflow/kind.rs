@@ -23,9 +23,9 @@ pub fn describe(version: Version) -> String {
 }
 
 pub fn llvm_releases(raw_version: u32) -> &'static str {
-    if raw_version == 10 {
-        "LLVM 19 to 22"
-    } else {
-        "LLVM 23"
+    match raw_version {
+        ..=9 => "LLVM 18",
+        10 => "LLVM 19 to 22",
+        11.. => "LLVM 23 or later",
     }
 }

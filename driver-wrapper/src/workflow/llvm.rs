@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use gpu_pgo_profraw::{Profile, Sections, Version};
+use gpu_pgo_profraw::{Profile, Record, Sections, Version};
 
 use super::formats::mapping::name_ref;
 use super::kind;
@@ -32,8 +32,8 @@ pub struct Finder {
 #[derive(Clone)]
 pub struct Tools {
     pub profdata: PathBuf,
-    /// They read only the newest version, to which the profiles must be brought.
-    pub need_upgrade: bool,
+    /// They read only this newer version, to which the profiles must be brought.
+    pub convert_to: Option<u32>,
 }
 
 fn setting(name: &str) -> Option<PathBuf> {
@@ -49,7 +49,7 @@ impl Finder {
         }
         let tools = Tools {
             profdata: self.search(raw_version)?,
-            need_upgrade: false,
+            convert_to: None,
         };
         self.found.borrow_mut().insert(raw_version, tools.clone());
         Ok(tools)
@@ -57,14 +57,16 @@ impl Finder {
 
     /// For code that ROCm's own compiler built, whose tools may not be installed.
     pub fn tools_or_newer(&self, raw_version: u32) -> Result<Tools> {
-        self.tools(raw_version)
-            .or_else(|error| match self.tools(Version::NEWEST) {
-                Ok(tools) => Ok(Tools {
-                    need_upgrade: true,
-                    ..tools
-                }),
-                Err(_) => Err(error),
-            })
+        self.tools(raw_version).or_else(|error| {
+            let mut newer = Version::SUPPORTED.filter(|&number| number > raw_version);
+            let tools = newer.find_map(|number| {
+                Some(Tools {
+                    convert_to: Some(number),
+                    ..self.tools(number).ok()?
+                })
+            });
+            tools.ok_or(error)
+        })
     }
 
     /// The tool that the user asked for, and how they asked.
@@ -132,15 +134,16 @@ impl Finder {
 /// One function, `f`, with one counter.
 fn sample_profile(raw_version: u32) -> Result<Vec<u8>> {
     let version = Version::new(raw_version.into())?;
-    let mut record = name_ref("f").to_le_bytes().to_vec();
-    record.resize(version.record_size(), 0);
-    let counter_count = version.record_size() - 16;
-    record[counter_count] = 1;
+    let record = Record {
+        name_ref: name_ref("f"),
+        counter_count: 1,
+        ..Record::default()
+    };
     let mut sections = Sections {
         names: b"\x01\x00f".into(),
         ..Sections::default()
     };
-    sections.records.bytes = record.into();
+    sections.records.bytes = record.encode(version).into();
     sections.counters.bytes = vec![0; 8].into();
     Ok(Profile::from_memory(version, sections)?.encode())
 }

@@ -34,12 +34,12 @@ impl Image {
             let [records, counters, bitmap, uniform] = &mut bytes;
             records.extend(words.iter().flat_map(|word| word.to_le_bytes()));
             records.extend((unit.counts.len() as u32).to_le_bytes());
-            records.extend(
-                [unit.value_sites, 0, 0, wave_size]
-                    .map(u16::to_le_bytes)
-                    .concat(),
-            );
+            records.extend([unit.value_sites, 0].map(u16::to_le_bytes).concat());
+            if self.version as u32 > 9 {
+                records.extend([0, wave_size].map(u16::to_le_bytes).concat());
+            }
             records.extend((unit.bitmap.len() as u32).to_le_bytes());
+            records.resize(records.len().next_multiple_of(8), 0);
             bitmap.extend(&unit.bitmap);
             for &count in &unit.counts {
                 match has_bytes {

@@ -84,7 +84,9 @@ fn kinds_of_counter_are_kept_apart_even_in_one_file() {
     assert_says(&outcome.stdout, &["host 2 files", "-fprofile-use=/"]);
     assert_says(
         &outcome.stderr,
-        &["both.profraw: its -fprofile-instr-generate counters of LLVM 23 cannot be mixed"],
+        &[
+            "both.profraw: its -fprofile-instr-generate counters of LLVM 23 or later cannot be mixed",
+        ],
     );
     assert_eq!(
         sandbox.counts("default.profdata"),

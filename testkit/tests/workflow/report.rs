@@ -115,7 +115,7 @@ fn single_byte_counters_are_not_taken_for_counts() {
     assert_eq!(marks["hottest_lines"], json!([]));
     assert_says(
         &sandbox.run("gpu-pgo merge").stderr,
-        &["hit marks of LLVM 23 cannot be mixed"],
+        &["hit marks of LLVM 23 or later cannot be mixed"],
     );
 }
 

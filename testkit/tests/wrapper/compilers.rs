@@ -63,7 +63,7 @@ fn an_unfit_compiler_gets_one_line() {
             (1u64 << 56) + raw
         )
     };
-    project.0.write("old", pretend(&globals(18, 9)));
+    project.0.write("old", pretend(&globals(17, 8)));
     project.0.write("new", pretend(&globals(25, 12)));
     project.0.write(
         "odd",
@@ -76,7 +76,7 @@ fn an_unfit_compiler_gets_one_line() {
         ("g++", "is not clang"),
         (
             "./old",
-            "(clang 18) is too old: it writes raw profile version 9",
+            "(clang 17) is too old: it writes raw profile version 8",
         ),
         (
             "./new",
