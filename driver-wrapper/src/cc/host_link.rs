@@ -6,10 +6,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::command_line::Stage;
-use super::msvc;
+use super::command_line::{CommandLine, Stage};
 use super::plan::{Plan, Request};
 use super::profile::Side;
+use super::{msvc, profile_rocm};
 
 const RUNTIME_FLAGS: &str = include_str!("../../../runtime/link-flags.txt");
 
@@ -37,6 +37,14 @@ pub fn add_runtime(request: &Request, plan: &mut Plan) -> Result<()> {
             .extend(RUNTIME_FLAGS.lines().map(OsString::from));
     }
     Ok(())
+}
+
+/// The user's arguments, each at its place, without the collector that the runtime replaces.
+pub fn without_rival(plan: &Plan, line: &CommandLine, args: &[OsString]) -> Result<Vec<OsString>> {
+    match plan.host_link.is_empty() || line.cl_mode {
+        true => Ok(args.to_vec()),
+        false => profile_rocm::replace(args),
+    }
 }
 
 /// The arguments that link the runtime archive, whatever `-x` is in force.

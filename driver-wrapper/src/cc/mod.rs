@@ -15,6 +15,7 @@ mod machine;
 mod msvc;
 pub mod plan;
 pub mod profile;
+mod profile_rocm;
 mod profile_use;
 pub mod response_file;
 pub mod rewrite;
@@ -168,6 +169,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         .extend(unit_id::flag(line, &invocation.words, &directory));
     ccache::reveal_inputs(&mut plan, line, &machine)?;
     plan.warnings.iter().for_each(process::warn);
+    let args = &host_link::without_rival(&plan, line, args)?;
     let mut command = invocation.command(&plan.apply(line, args, invocation.runs_ccache()));
     announce(&command);
     command.env(ALREADY_WRAPPED, "1");
