@@ -21,6 +21,15 @@ impl Version {
         }
     }
 
+    /// The version of an AMD image with this word. Code that hipRTC or OpenCL compiles cannot ask
+    /// its compiler, and always says 10; uniform counters show that it is 11.
+    pub fn of_image(word: u64, has_uniform_counters: bool) -> Result<Self, Error> {
+        match Self::new(word)? {
+            version if version.number() == 10 && has_uniform_counters => version.with_number(11),
+            version => Ok(version),
+        }
+    }
+
     /// The same kind of instrumentation in another version.
     pub fn with_number(self, number: u32) -> Result<Self, Error> {
         Self::new(self.0 - u64::from(self.number()) + u64::from(number))

@@ -64,7 +64,7 @@ pub fn copy(memory: &dyn Memory, part: &str, range: &Range<u64>) -> Result<Vec<u
 impl Layout {
     /// All that the image has counted since it was loaded.
     pub fn copy_profile(&self, memory: &dyn Memory) -> Result<Profile<'static>> {
-        let version = Version::new(self.version_word)?;
+        let version = Version::of_image(self.version_word, !self.uniform_counters.is_empty())?;
         let section = |part, range: &Range<u64>| -> Result<Section> {
             Ok(Section {
                 address: range.start,

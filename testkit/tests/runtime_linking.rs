@@ -124,8 +124,8 @@ fn the_mirrored_types_and_constants_match_the_headers() {
         header, reserved1, dep_signal, reserved2, completion_signal));
     facts.extend(layout!(ApiTable as "HsaApiTable": core_));
     facts.extend(
-        layout!(CoreApiTable as "CoreApiTable": hsa_queue_create_fn, hsa_queue_destroy_fn,
-        hsa_executable_destroy_fn, hsa_executable_freeze_fn),
+        layout!(CoreApiTable as "CoreApiTable": hsa_init_fn, hsa_shut_down_fn,
+        hsa_queue_create_fn, hsa_queue_destroy_fn, hsa_executable_destroy_fn, hsa_executable_freeze_fn),
     );
     let sizes = [
         (

@@ -24,7 +24,7 @@ impl Memory for Bytes<'_> {
 }
 
 fn drain(memory: &Bytes) -> Result<()> {
-    let layout = table::layout(memory, &table::copy(memory, 0)?, Some(72))?;
+    let layout = table::layout(memory, &table::copy(memory, &(0..72))?, Some(72))?;
     let file = layout.copy_profile(memory)?.encode();
     assert!(gpu_pgo_profraw::decode(&file).all(|profile| profile.is_ok()));
     layout.clear_marks(memory)

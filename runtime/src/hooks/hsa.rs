@@ -23,6 +23,11 @@ static IS_TOOL: AtomicBool = AtomicBool::new(false);
 /// If so, HSA's static destructors run after those of every module that talks to us.
 static CAME_BEFORE_US: AtomicBool = AtomicBool::new(false);
 
+/// How many calls of `hsa_init` a tool has seen that no `hsa_shut_down` has balanced.
+static STARTS: AtomicUsize = AtomicUsize::new(0);
+static NEXT_INIT: AtomicUsize = AtomicUsize::new(0);
+static NEXT_SHUT_DOWN: AtomicUsize = AtomicUsize::new(0);
+
 /// Defines a hook for both ways. Its body runs with `$hsa` bound and with `$next`, a closure that
 /// makes the real call.
 macro_rules! hook {
@@ -91,7 +96,7 @@ unsafe extern "C" fn hsa_init() -> Status {
     amd::while_starting(hsa, || unsafe { (hsa.hsa_init)() })
 }
 
-/// Only for imports; a tool is told of the last shut-down by `OnUnload`.
+/// Only for imports, which cannot tell whether a shut-down is the last.
 unsafe extern "C" fn hsa_shut_down() -> Status {
     let Some(hsa) = Hsa::bound() else {
         return abi::HSA_STATUS_ERROR_NOT_INITIALIZED;
@@ -104,6 +109,37 @@ unsafe extern "C" fn hsa_shut_down() -> Status {
         if !hsa.is_started() {
             guest::enter(amd::forget_everything);
         }
+        amd::reopen();
+    }
+    status
+}
+
+/// # Safety
+/// `OnLoad` must have saved a function without arguments in `next`.
+unsafe fn call(next: &AtomicUsize) -> Status {
+    type Function = unsafe extern "C" fn() -> Status;
+    // SAFETY: the caller vouches for it.
+    unsafe { std::mem::transmute::<usize, Function>(next.load(Ordering::Acquire))() }
+}
+
+unsafe extern "C" fn init_in_table() -> Status {
+    // SAFETY: `OnLoad` saved the entry that this replaces.
+    let status = unsafe { call(&NEXT_INIT) };
+    STARTS.fetch_add(usize::from(status == HSA_STATUS_SUCCESS), Ordering::SeqCst);
+    status
+}
+
+/// ROCm 7.2 calls `OnUnload` when it already refuses every call, which would lose the counts of
+/// the executables that are still alive. So they are drained ahead of the last shut-down.
+unsafe extern "C" fn shut_down_in_table() -> Status {
+    let one_fewer = |starts: usize| (starts > 1).then(|| starts - 1);
+    let is_last = (STARTS.fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_fewer)).is_err();
+    let is_ours =
+        is_last && !amd::is_closed() && guest::enter(amd::drain_before_shut_down).is_some();
+    // SAFETY: `OnLoad` saved the entry that this replaces.
+    let status = unsafe { call(&NEXT_SHUT_DOWN) };
+    // A start that raced with the first, or came from another tool, was not counted.
+    if is_ours && STARTS.load(Ordering::SeqCst) > 0 {
         amd::reopen();
     }
     status
@@ -180,6 +216,12 @@ unsafe extern "C" fn OnLoad(
         let replace = |slot: &mut usize, next: &AtomicUsize, hook: *const ()| {
             next.store(std::mem::replace(slot, hook.addr()), Ordering::Release);
         };
+        replace(&mut core.hsa_init_fn, &NEXT_INIT, init_in_table as _);
+        replace(
+            &mut core.hsa_shut_down_fn,
+            &NEXT_SHUT_DOWN,
+            shut_down_in_table as _,
+        );
         replace(
             &mut core.hsa_executable_freeze_fn,
             &NEXT_FREEZE,
@@ -200,6 +242,7 @@ unsafe extern "C" fn OnLoad(
             &NEXT_QUEUE_DESTROY,
             hsa_queue_destroy::<TABLE> as _,
         );
+        STARTS.store(1, Ordering::SeqCst);
         IS_TOOL.store(true, Ordering::Release);
         queues::watch_from_the_start();
         amd::reopen();
@@ -209,10 +252,16 @@ unsafe extern "C" fn OnLoad(
     guest::enter(attach).flatten().is_some()
 }
 
-/// HSA calls this first thing in its last shut-down, and then restores its table.
+/// HSA calls this in its last shut-down, and then restores its table.
 #[unsafe(no_mangle)]
 extern "C" fn OnUnload() {
+    STARTS.store(0, Ordering::SeqCst);
     guest::enter(|| {
+        if !amd::is_closed() && !Hsa::bound().is_some_and(Hsa::is_started) {
+            warn!(
+                "HSA was shut down without our seeing it, so the device counts that were not yet written are lost"
+            );
+        }
         amd::drain_before_shut_down();
         amd::forget_everything();
     });

@@ -1,7 +1,7 @@
 //! The HSA pass: every code object that the loader lists, whoever loaded it.
 
 use super::read_ahead::ReadAhead;
-use super::resident::Residents;
+use super::resident::{Residents, Table};
 use crate::drain::Request;
 use crate::sys::hsa::{CodeObject, Executable, Loader};
 use crate::{Failure, settings};
@@ -62,11 +62,7 @@ pub fn visit(
             continue;
         }
         if settings::get().hsa_pass {
-            let tables: Vec<_> = resident
-                .tables
-                .iter()
-                .map(|&address| (address, None))
-                .collect();
+            let tables = Vec::from_iter(resident.tables.iter().cloned().map(Table::OnDevice));
             match resident.settle(loader, &tables, ahead, request) {
                 Ok(written) => {
                     tally.drained += written;

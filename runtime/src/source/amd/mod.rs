@@ -38,11 +38,8 @@ static STARTERS: AtomicUsize = AtomicUsize::new(0);
 
 fn running() -> Option<&'static Hsa> {
     // In this order, a start that begins between two of the questions is noticed.
-    Hsa::bound().filter(|hsa| {
-        !IS_CLOSED.load(Ordering::Acquire)
-            && hsa.is_started()
-            && STARTERS.load(Ordering::SeqCst) == 0
-    })
+    Hsa::bound()
+        .filter(|hsa| !is_closed() && hsa.is_started() && STARTERS.load(Ordering::SeqCst) == 0)
 }
 
 /// Keeps drains away while the program's call may be starting HSA.
@@ -208,6 +205,10 @@ pub fn close() {
     let _no_drain = guest::lock(&RESIDENTS);
     IS_CLOSED.store(true, Ordering::Release);
     queues::pause();
+}
+
+pub fn is_closed() -> bool {
+    IS_CLOSED.load(Ordering::Acquire)
 }
 
 pub fn reopen() {

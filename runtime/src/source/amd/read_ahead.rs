@@ -47,7 +47,7 @@ impl ReadAhead {
         }
         for &executable in executables {
             for resident in residents.of(loader, executable).unwrap_or_default() {
-                if let Some(&table) = resident.tables.first()
+                if let Some(table) = resident.tables.first().map(|table| table.start)
                     && resident.may_have_news(request)
                     && let Activity::Finished(packets) = queues::activity(resident.object.agent)
                     && ahead.parts.len() < EXECUTABLES

@@ -3,7 +3,7 @@
 use super::memory::ImageMemory;
 use super::queues::{self, Activity};
 use super::read_ahead::ReadAhead;
-use super::table::{self, Table};
+use super::table;
 use crate::drain::{Action, Request};
 use crate::host::{self, Module};
 use crate::interface::UNIT_TABLE_PREFIX;
@@ -11,17 +11,23 @@ use crate::ledger::{self, Image, Load};
 use crate::sys::hsa::{CodeObject, Executable, Loader, Symbol};
 use crate::{Result, settings};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub struct Resident {
     pub object: CodeObject,
-    /// The addresses of its tables; none if it is not instrumented.
-    pub tables: Vec<u64>,
+    /// Where its tables lie; none if it is not instrumented.
+    pub tables: Vec<Range<u64>>,
     /// The address of `__gpu_pgo_image`.
     extension: Option<u64>,
     pub owner: Arc<Module>,
     /// What its GPU had done when it was last drained whole.
     drained_at: Option<u64>,
+}
+
+pub enum Table {
+    OnDevice(Range<u64>),
+    Copied(Vec<u8>),
 }
 
 pub struct Residents(BTreeMap<Executable, Vec<Resident>>);
@@ -92,12 +98,12 @@ fn kernel_names(symbols: &[Symbol]) -> Vec<&[u8]> {
 
 impl Resident {
     fn examine(loader: &Loader, object: CodeObject) -> Result<Self> {
-        let address_of = |name| match loader.symbol(&object, name)? {
-            Some(symbol) => loader.address(&object, &symbol),
+        let place_of = |name| match loader.symbol(&object, name)? {
+            Some(symbol) => loader.variable(&object, &symbol),
             None => Ok(None),
         };
         // The device library's table covers the whole image. Without it, the units' must serve.
-        let mut tables = Vec::from_iter(address_of(c"__llvm_profile_sections")?);
+        let mut tables = Vec::from_iter(place_of(c"__llvm_profile_sections")?);
         let mut owner = host::module_holding(object.storage.start).or_else(host::only_module);
         let symbols = match tables.is_empty() || owner.is_none() {
             true => loader.symbols(&object)?,
@@ -109,7 +115,7 @@ impl Resident {
             .collect();
         if tables.is_empty() {
             for unit in &units {
-                tables.extend(loader.address(&object, unit)?);
+                tables.extend(loader.variable(&object, unit)?);
             }
         }
         if owner.is_none() {
@@ -118,7 +124,7 @@ impl Resident {
                 host::marks::owner_of(&names, &kernel_names(&symbols)).or_else(host::main_module);
         }
         let resident = Self {
-            extension: address_of(c"__gpu_pgo_image")?,
+            extension: place_of(c"__gpu_pgo_image")?.map(|place| place.start),
             owner: owner.ok_or_else(|| failure!("no module has opened the runtime"))?,
             drained_at: None,
             tables,
@@ -161,11 +167,10 @@ impl Resident {
     }
 
     /// Settles the images that these tables describe, and returns how many had counts to write.
-    /// Tables that the caller has copied already come with their bytes.
     pub fn settle(
         &mut self,
         loader: &Loader,
-        tables: &[(u64, Option<Table>)],
+        tables: &[Table],
         ahead: &ReadAhead,
         request: &Request,
     ) -> Result<usize> {
@@ -173,8 +178,11 @@ impl Resident {
         let architecture = &loader.hsa.architecture(self.object.agent)?;
         let memory = &ImageMemory::new(loader, &self.object, ahead.window(&self.object, activity));
         let mut layouts = Vec::new();
-        for &(address, table) in tables {
-            let table = table.map_or_else(|| table::copy(memory, address), Ok)?;
+        for table in tables {
+            let table = match table {
+                Table::OnDevice(place) => table::copy(memory, place)?,
+                Table::Copied(bytes) => bytes.clone(),
+            };
             let layout = table::layout(memory, &table, self.extension)?;
             // Every unit of a linked image has a table with the same bounds.
             if !layouts.contains(&layout) {

@@ -2,8 +2,8 @@
 
 use super::queues::{self, Activity};
 use super::read_ahead::ReadAhead;
-use super::resident::{Residents, is_unit_table};
-use super::table::Table;
+use super::resident::{Residents, Table, is_unit_table};
+use super::table;
 use crate::drain::{Occasion, Request};
 use crate::sys::hip::Hip;
 use crate::sys::hsa::{CodeObject, Loader};
@@ -19,6 +19,7 @@ const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 pub struct Wanted {
     object: CodeObject,
     shadow: usize,
+    size: usize,
     pci_address: String,
     /// `hipMemcpy` waits behind running kernels and ends stream captures.
     may_copy: bool,
@@ -36,13 +37,15 @@ pub fn wanted(
         let symbols = loader.symbols(object)?;
         let mut tables = symbols.iter().filter(|symbol| is_unit_table(symbol));
         // Any unit's table will do: each bounds the whole image.
-        if let Some(shadow) =
-            tables.find_map(|table| host::marks::shadow_of(&resident.owner, &table.name))
+        if let Some((table, shadow)) = tables
+            .find_map(|table| Some((table, host::marks::shadow_of(&resident.owner, &table.name)?)))
+            && let Some(place) = loader.variable(object, table)?
         {
             let is_idle = matches!(queues::activity(object.agent), Activity::Finished(_));
             wanted.push(Wanted {
                 object: object.clone(),
                 shadow,
+                size: table::checked_size(&place)?,
                 pci_address: loader.hsa.pci_address(object.agent)?,
                 may_copy: is_idle && request.occasion == Occasion::Exit,
             });
@@ -52,13 +55,17 @@ pub fn wanted(
 }
 
 impl Wanted {
-    fn look_up(&self, hip: &Hip) -> Result<(u64, Option<Table>)> {
+    fn look_up(&self, hip: &Hip) -> Result<Table> {
         hip.select(&self.pci_address)?;
-        let mut table = self.may_copy.then_some([0; size_of::<Table>()]);
-        if let Some(table) = &mut table {
-            hip.read_variable(self.shadow, table)?;
+        if self.may_copy {
+            let mut bytes = vec![0; self.size];
+            hip.read_variable(self.shadow, &mut bytes)?;
+            return Ok(Table::Copied(bytes));
         }
-        Ok((hip.symbol_address(self.shadow)?, table))
+        let start = hip.symbol_address(self.shadow)?;
+        Ok(Table::OnDevice(
+            start..start.saturating_add(self.size as u64),
+        ))
     }
 }
 

@@ -2,10 +2,13 @@
 
 use crate::Result;
 use crate::image::{self, Layout, Memory};
+use std::ops::Range;
 
 /// `__llvm_profile_sections`: the bounds of the names, counters, records and uniform counters, then
 /// the address of the version word.
-pub type Table = [u8; 72];
+const TABLE_SIZE: u64 = 72;
+/// The same without uniform counters, as early builds of LLVM 23, such as ROCm 10.0's, have it.
+const SHORT_TABLE_SIZE: u64 = 56;
 
 /// The fields of `__gpu_pgo_image` that this release knows, its size among them.
 const EXTENSION_FIELDS: usize = 6;
@@ -22,14 +25,29 @@ fn words<const N: usize>(bytes: &[u8]) -> [u64; N] {
     std::array::from_fn(|index| u64::from_le_bytes(bytes.as_chunks().0[index]))
 }
 
-pub fn copy(memory: &dyn Memory, address: u64) -> Result<Table> {
-    copy_bytes(memory, "table", address)
+/// Only its size tells which fields a table has.
+pub fn checked_size(table: &Range<u64>) -> Result<usize> {
+    match table.end.wrapping_sub(table.start) {
+        size @ (TABLE_SIZE | SHORT_TABLE_SIZE) => Ok(size as usize),
+        size => Err(failure!(
+            "its table has {size} bytes, and only those of {SHORT_TABLE_SIZE} and {TABLE_SIZE} are known"
+        )),
+    }
 }
 
-/// `extension` is the address of the image's `__gpu_pgo_image`.
-pub fn layout(memory: &dyn Memory, table: &Table, extension: Option<u64>) -> Result<Layout> {
-    let [bounds @ .., version] = words::<9>(table);
-    let section = |index: usize| bounds[2 * index]..bounds[2 * index + 1];
+pub fn copy(memory: &dyn Memory, table: &Range<u64>) -> Result<Vec<u8>> {
+    checked_size(table)?;
+    image::copy(memory, "table", table)
+}
+
+/// `table` has a checked size. `extension` is the address of the image's `__gpu_pgo_image`.
+pub fn layout(memory: &dyn Memory, table: &[u8], extension: Option<u64>) -> Result<Layout> {
+    let (bounds, version) = table.as_chunks::<16>();
+    let [version] = words(version);
+    let section = |index: usize| {
+        let [start, end] = bounds.get(index).map_or([0, 0], |pair| words(pair));
+        start..end
+    };
     let mut layout = Layout {
         names: section(0),
         counters: section(1),

@@ -32,6 +32,7 @@ constants! {
     HSA_EXECUTABLE_STATE_FROZEN: u32 = 1;
     HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH: u32 = 1;
     HSA_EXECUTABLE_SYMBOL_INFO_NAME: u32 = 2;
+    HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE: u32 = 9;
     HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS: u32 = 21;
     HSA_EXTENSION_AMD_LOADER: u16 = 0x201;
     HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_KIND: u32 = 2;
@@ -102,7 +103,9 @@ pub struct ApiTable {
 #[repr(C)]
 pub struct CoreApiTable {
     pub version: [u32; 4],
-    pub before_queue_create: [usize; 7],
+    pub hsa_init_fn: usize,
+    pub hsa_shut_down_fn: usize,
+    pub before_queue_create: [usize; 5],
     pub hsa_queue_create_fn: usize,
     pub hsa_soft_queue_create_fn: usize,
     pub hsa_queue_destroy_fn: usize,

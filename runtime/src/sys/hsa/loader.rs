@@ -216,22 +216,16 @@ impl Loader {
         }
     }
 
-    /// A variable's address, if it lies in this code object and not in another of its executable.
-    pub fn address(&self, object: &CodeObject, symbol: &Symbol) -> Result<Option<u64>> {
-        let (get, attribute) = (
-            self.hsa.hsa_executable_symbol_get_info,
-            HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS,
-        );
-        // SAFETY: the symbol lives as long as its executable, and its address is a u64.
-        let address = unsafe {
-            info(
-                "hsa_executable_symbol_get_info",
-                get,
-                symbol.handle,
-                attribute,
-            )
-        }?;
-        Ok(object.extent.contains(&address).then_some(address))
+    /// Where a variable lies, if that is in this code object and not in another of its executable.
+    pub fn variable(&self, object: &CodeObject, symbol: &Symbol) -> Result<Option<Range<u64>>> {
+        const FUNCTION: &str = "hsa_executable_symbol_get_info";
+        let get = self.hsa.hsa_executable_symbol_get_info;
+        // SAFETY: the symbol lives as long as its executable, and these attributes are integers of
+        // at most 64 bits.
+        let number = |attribute| unsafe { info::<u64>(FUNCTION, get, symbol.handle, attribute) };
+        let address = number(HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS)?;
+        let end = address.saturating_add(number(HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)?);
+        Ok(object.extent.contains(&address).then_some(address..end))
     }
 
     pub fn read(&self, object: &CodeObject, address: u64, buffer: &mut [u8]) -> Result<()> {
