@@ -4,7 +4,8 @@
 //! `%run` run on the GPU host, where `%run` records. Then all from the first `%run` on run here,
 //! where `%run` plays the records back, so the test is judged by its own lines.
 
-use crate::environment::{Choice, Environment};
+use crate::choice::Choice;
+use crate::environment::Environment;
 use crate::process::{self, quote};
 use crate::{setup, workspace};
 use anyhow::{Context, Result, anyhow, bail, ensure};

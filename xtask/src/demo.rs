@@ -1,6 +1,7 @@
 //! `cargo xtask demo`: from a HIP source to its kernel's line counts, checked against the CPU's.
 
-use crate::environment::{Choice, Environment};
+use crate::choice::Choice;
+use crate::environment::Environment;
 use crate::{process, setup};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;

@@ -1,53 +1,19 @@
 //! `cargo xtask env`: our commands, and a clang that builds HIP and CUDA with no path flags.
 
+use crate::choice::{Choice, Compiler};
+use crate::files::{replace_file, replace_link};
 use crate::process::{self, quote};
 use crate::setup::llvm::Llvm;
-use crate::setup::rocm::{Release, Rocm};
-use crate::setup::{self, cuda, hipcc, llvm, rocm};
-use anyhow::{Context, Result, bail};
+use crate::setup::rocm::Rocm;
+use crate::setup::{self, cuda, hipcc, llvm, rocm, static_clang};
+use anyhow::{Context, Result};
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const COMPILERS: [&str; 2] = ["clang", "clang++"];
-
-#[derive(Clone, Copy)]
-pub struct Choice {
-    pub llvm: u32,
-    pub rocm: Option<Release>,
-}
-
-impl Default for Choice {
-    fn default() -> Self {
-        Self {
-            llvm: 23,
-            rocm: None,
-        }
-    }
-}
-
-impl Choice {
-    pub fn parse(arguments: &[String]) -> Result<Self> {
-        let mut choice = Self::default();
-        let mut words = arguments.iter().flat_map(|word| word.splitn(2, '='));
-        while let Some(option) = words.next() {
-            match (option, words.next().unwrap_or_default()) {
-                ("--llvm", version) => {
-                    let known = version.parse().ok().filter(|n| llvm::VERSIONS.contains(n));
-                    choice.llvm = known.context("--llvm takes 18 to 24")?;
-                }
-                ("--rocm", name) => {
-                    let known = Release::ALL.into_iter().find(|one| one.name() == name);
-                    choice.rocm = Some(known.context("--rocm takes 6.3, 6.4 or 7.2")?);
-                }
-                _ => bail!("unknown option `{option}`; there are --llvm, --rocm and --hipcc"),
-            }
-        }
-        Ok(choice)
-    }
-}
+/// Each with its driver's mode.
+const COMPILERS: [(&str, &str); 2] = [("clang", "gcc"), ("clang++", "g++")];
 
 pub struct Environment {
     pub variables: Vec<(&'static str, OsString)>,
@@ -57,17 +23,25 @@ impl Environment {
     /// Sets up what is missing and builds what is stale.
     pub fn prepare(choice: Choice) -> Result<Self> {
         setup::require_host_tools()?;
-        let llvm = llvm::find(choice.llvm)?;
+        let folder = target_folder()?.join("toolchains");
+        let llvm = match choice.compiler {
+            Compiler::Upstream(version) => llvm::find(version)?,
+            Compiler::Static => static_clang::set_up()?,
+            Compiler::Amd(amd) => {
+                let program = build(&["amd-clang"])?.join("amd-clang");
+                amd.set_up(&program, &folder.join(amd.name))?
+            }
+        };
         let rocm = rocm::find(choice.rocm, llvm.version)?;
         add_cmake_package(&rocm)?;
         let cuda = cuda::find()?;
         let commands = build_commands()?;
 
-        let name = format!("llvm-{}-rocm-{}", choice.llvm, rocm.name);
-        let bin = commands.with_file_name("toolchains").join(name).join("bin");
+        let name = format!("{}-rocm-{}", choice.compiler.name(), rocm.name);
+        let bin = folder.join(name).join("bin");
         let mut flags = clang_flags(&llvm, &rocm, cuda.as_deref())?;
         flags.extend(link_flags(&llvm, &rocm, &bin.with_file_name("linkers"))?);
-        write_toolchain(&bin, &llvm.tools, &flags)
+        write_toolchain(&bin, &llvm, &flags)
             .with_context(|| format!("cannot fill {}", bin.display()))?;
 
         let inherited = std::env::var_os("PATH").unwrap_or_default();
@@ -106,16 +80,21 @@ fn add_cmake_package(rocm: &Rocm) -> Result<()> {
     replace_file(&folder.join("hip-lang-config.cmake"), text, 0o644)
 }
 
-/// Builds `gpu-pgo` and `run_gpu_tests`, and returns their folder.
-fn build_commands() -> Result<PathBuf> {
-    let packages = ["--package", "gpu-pgo", "--package", "run_gpu_tests"];
-    process::run(process::cargo().arg("build").args(packages))?;
+pub fn target_folder() -> Result<PathBuf> {
     let this = std::env::current_exe()?;
-    let target = this
-        .ancestors()
-        .nth(2)
-        .context("xtask is not in a target folder")?;
-    let commands = target.join("debug");
+    let target = this.ancestors().nth(2);
+    Ok(target.context("xtask is not in a target folder")?.into())
+}
+
+/// Builds the programs of `packages`, and returns their folder.
+fn build(packages: &[&str]) -> Result<PathBuf> {
+    let packages = packages.iter().flat_map(|package| ["--package", package]);
+    process::run(process::cargo().arg("build").args(packages))?;
+    Ok(target_folder()?.join("debug"))
+}
+
+fn build_commands() -> Result<PathBuf> {
+    let commands = build(&["gpu-pgo", "run_gpu_tests"])?;
     // Cargo cannot give a program this name.
     replace_link(
         Path::new("gpu-pgo-clang"),
@@ -151,7 +130,7 @@ fn link_flags(llvm: &Llvm, rocm: &Rocm, linkers: &Path) -> Result<Vec<String>> {
     }
     // Older ones have no such mark, so they get linkers that add the flags.
     fs::create_dir_all(linkers)?;
-    let flags = Vec::from_iter(flags.iter().map(quote)).join(" ");
+    let flags = words_for_shell(&flags);
     for name in ["ld", "ld.bfd", "ld.gold", "ld.lld"] {
         let own = Some(llvm.tools.join(name)).filter(|linker| linker.exists());
         if let Some(linker) = own.or_else(|| process::find(name)) {
@@ -162,51 +141,35 @@ fn link_flags(llvm: &Llvm, rocm: &Rocm, linkers: &Path) -> Result<Vec<String>> {
     Ok(vec![format!("-B{}", linkers.display())])
 }
 
-/// Fills `bin` with links to `tools`, and with compilers that read `flags` from a file.
-fn write_toolchain(bin: &Path, tools: &Path, flags: &[String]) -> Result<()> {
+/// Fills `bin` with links to the tools, and with compilers that read `flags` from a file.
+fn write_toolchain(bin: &Path, llvm: &Llvm, flags: &[String]) -> Result<()> {
     fs::create_dir_all(bin)?;
-    for tool in setup::entries(tools)? {
+    for tool in setup::entries(&llvm.tools)? {
         let name = tool.file_name().unwrap_or_default();
-        if !COMPILERS.iter().any(|compiler| name == *compiler) {
+        if !COMPILERS.iter().any(|(compiler, _)| name == *compiler) {
             replace_link(&tool, &bin.join(name))?;
         }
     }
     let configuration = bin.with_file_name("clang.cfg");
     let lines: String = flags.iter().map(|flag| quote(flag) + "\n").collect();
     replace_file(&configuration, &lines, 0o644)?;
-    for compiler in COMPILERS {
-        let (real, file) = (quote(tools.join(compiler)), quote(&configuration));
+    for (compiler, mode) in COMPILERS {
+        let (real, mode) = match &llvm.program {
+            Some(words) => (words_for_shell(words), format!(" --driver-mode={mode}")),
+            None => (quote(llvm.tools.join(compiler)), String::new()),
+        };
+        let file = quote(&configuration);
         let script = format!(
             "#!/bin/sh\ncase $1 in -cc1*) exec {real} \"$@\" ;; esac\n\
-             exec {real} --config={file} \"$@\"\n"
+             exec {real}{mode} --config={file} \"$@\"\n"
         );
         replace_file(&bin.join(compiler), &script, 0o755)?;
     }
     Ok(())
 }
 
-fn staging_name(path: &Path) -> PathBuf {
-    path.with_added_extension(std::process::id().to_string())
-}
-
-/// Builds may be using `path` right now, so it changes in one step, and only if it must.
-fn replace_file(path: &Path, text: &str, mode: u32) -> Result<()> {
-    if fs::read_to_string(path).is_ok_and(|old| old == text) {
-        return Ok(());
-    }
-    let staged = staging_name(path);
-    fs::write(&staged, text)?;
-    fs::set_permissions(&staged, fs::Permissions::from_mode(mode))?;
-    Ok(fs::rename(staged, path)?)
-}
-
-fn replace_link(target: &Path, path: &Path) -> Result<()> {
-    if fs::read_link(path).is_ok_and(|old| old == target) {
-        return Ok(());
-    }
-    let staged = staging_name(path);
-    symlink(target, &staged)?;
-    Ok(fs::rename(staged, path)?)
+fn words_for_shell(words: &[String]) -> String {
+    Vec::from_iter(words.iter().map(quote)).join(" ")
 }
 
 pub fn run(arguments: &[String]) -> Result<()> {

@@ -2,9 +2,11 @@
 
 mod bench;
 mod bundle;
+mod choice;
 mod demo;
 mod dist;
 mod environment;
+mod files;
 mod process;
 mod scenarios;
 mod setup;
@@ -19,7 +21,7 @@ usage: cargo xtask COMMAND
 
   demo [--llvm N]     build and run a HIP program, and show its kernel's line counts
   test [ARGS...]      set everything up, then run `cargo test` with ARGS
-  env [--llvm 18..24] [--rocm 6.3|6.4|7.2] [--hipcc]
+  env [--llvm 18..24 | --compiler static|amd-7.2|amd-10.0] [--rocm 6.3|6.4|7.2] [--hipcc]
                       print the `export` lines of a working environment
   bench [NAME]        run the benchmarks
   scenarios           remake the table that compares us with LLVM's profile_rocm

@@ -1,7 +1,8 @@
 //! `cargo xtask scenarios`: runs the scenarios of `tests-gpu` with our runtime and with LLVM's,
 //! and writes the outcomes to `docs/scenarios.md`.
 
-use crate::environment::{Choice, Environment};
+use crate::choice::Choice;
+use crate::environment::Environment;
 use crate::process::{self, quote};
 use anyhow::{Context, Result, ensure};
 use std::fs;

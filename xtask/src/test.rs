@@ -1,13 +1,14 @@
 //! `cargo xtask test`: all of the workspace's tests, with their toolchains set up first.
 
-use crate::environment::{Choice, Environment};
+use crate::choice::Choice;
+use crate::environment::Environment;
 use crate::process;
 use anyhow::Result;
 
 pub fn run(arguments: &[String]) -> Result<()> {
     // The tests would set these up too, but with the progress hidden.
     for llvm in [23, 22] {
-        Environment::prepare(Choice { llvm, rocm: None })?;
+        Environment::prepare(Choice::llvm(llvm))?;
     }
     process::run(
         process::cargo()

@@ -1,6 +1,7 @@
 //! What the runtime costs on the host: a drain beside LLVM's `profile_rocm`, an idle process, and size.
 
-use crate::environment::{Choice, Environment};
+use crate::choice::Choice;
+use crate::environment::Environment;
 use crate::{process, setup};
 use anyhow::{Result, ensure};
 use std::fs;

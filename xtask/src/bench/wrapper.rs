@@ -1,6 +1,7 @@
 //! What `gpu-pgo cc` adds to a warm compile of one HIP file.
 
-use crate::environment::{Choice, Environment};
+use crate::choice::Choice;
+use crate::environment::Environment;
 use crate::process;
 use anyhow::{Context, Result};
 use std::process::Command;

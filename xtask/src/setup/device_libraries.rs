@@ -1,11 +1,12 @@
 //! ROCm's device libraries. They are bitcode, which no clang older than its writer can read.
 
 use super::apt::{self, Suite, Take};
-use super::cached;
+use super::{cached, conda, rocm};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 
-/// The oldest that Debian has, which every clang that we support reads.
+/// The oldest that Debian has, which every clang that we support reads. They predate gfx950 and
+/// code object version 6.
 const OLDEST: u32 = 17;
 
 pub struct DeviceLibraries {
@@ -36,6 +37,9 @@ impl DeviceLibraries {
     pub fn readable_by(&self, version: u32) -> Result<PathBuf> {
         if self.llvm <= version {
             return Ok(self.folder.clone());
+        }
+        if rocm::CONDA_LLVM <= version && conda::installer().is_some() {
+            return Ok(rocm::conda_device_libraries()?.folder);
         }
         let name = format!("device-libraries-{OLDEST}");
         let prefix = cached(&name, "older device libraries", |prefix| {

@@ -5,29 +5,38 @@ use super::debian::{self, LIBRARIES};
 use super::{cached, conda};
 use crate::process;
 use anyhow::{Result, ensure};
+use std::ffi::OsStr;
 use std::ops::RangeInclusive;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 pub const VERSIONS: RangeInclusive<u32> = 18..=24;
 
 pub struct Llvm {
+    /// Of the driver and the front end.
     pub version: u32,
     /// The folder that holds clang and the other tools.
     pub tools: PathBuf,
+    /// The words that start clang, where `tools` has no program of that name.
+    pub program: Option<Vec<String>>,
     /// What its clang needs to build for this machine.
     pub clang_flags: Vec<String>,
 }
 
-const NEEDED: [&str; 7] = [
+const NEEDED: [&str; 6] = [
     "clang",
     "clang-linker-wrapper",
     "ld.lld",
     "llvm-cov",
     "llvm-mc",
     "llvm-profdata",
-    "FileCheck",
 ];
+
+/// Whether a tool of this name is clang itself, as `clang++-22` is and `clang-format` is not.
+pub fn is_compiler(name: &OsStr) -> bool {
+    let name = name.to_string_lossy();
+    let bare = name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '-');
+    ["clang", "clang++", "clang-cl", "clang-cpp"].contains(&bare)
+}
 
 fn is_complete(bin: &Path, version: u32) -> bool {
     let runtimes = bin.join(format!("../lib/clang/{version}/lib"));
@@ -44,7 +53,7 @@ fn installed(version: u32) -> Option<PathBuf> {
     [format!("clang-{version}"), "clang".to_owned()]
         .iter()
         .filter_map(|name| Some(process::find(name)?.canonicalize().ok()?.parent()?.into()))
-        .find(|bin: &PathBuf| is_complete(bin, version))
+        .find(|bin: &PathBuf| is_complete(bin, version) && bin.join("FileCheck").exists())
 }
 
 /// LLVM `version`: installed, or else Debian's, or else conda-forge's.
@@ -52,6 +61,7 @@ pub fn find(version: u32) -> Result<Llvm> {
     let mut llvm = Llvm {
         version,
         tools: PathBuf::new(),
+        program: None,
         clang_flags: Vec::new(),
     };
     if let Some(tools) = installed(version) {
@@ -60,7 +70,10 @@ pub fn find(version: u32) -> Result<Llvm> {
     let (name, what) = (format!("llvm-{version}"), format!("LLVM {version}"));
     let prefix = cached(&name, &what, |prefix| match from_debian(version, prefix) {
         Err(gone) if gone.is::<Gone>() && conda::installer().is_some() => {
-            from_conda(version, prefix).map_err(|error| gone.context(format!("{error:#}")))
+            from_conda(version, prefix).map_err(|error| {
+                eprintln!("note: conda-forge did not help: {error:#}");
+                gone
+            })
         }
         outcome => outcome,
     })?;
@@ -105,7 +118,6 @@ fn from_conda(version: u32, prefix: &Path) -> Result<()> {
     ];
     let packages = packages.map(|package| format!("{package}={version}"));
     conda::install(&packages.each_ref().map(String::as_str), prefix)?;
-    symlink("../libexec/llvm/FileCheck", prefix.join("bin/FileCheck"))?;
     check(&prefix.join("bin"), version)
 }
 

@@ -1,14 +1,17 @@
 //! Finds installed toolchains, and unpacks missing ones into a cache. Nothing needs root.
 
+pub mod amd_clang;
 pub mod apt;
 mod conda;
 pub mod cuda;
 mod debian;
-pub mod device_libraries;
+mod device_libraries;
 pub mod hipcc;
 pub mod llvm;
+mod pypi;
 pub mod rocm;
 mod rocm_debian;
+pub mod static_clang;
 
 use crate::process;
 use anyhow::{Context, Result, bail};

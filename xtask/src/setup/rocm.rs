@@ -4,7 +4,7 @@ use super::apt::{self, Gone, Suite, Take};
 use super::device_libraries::DeviceLibraries;
 use super::{cached, conda, entries, rocm_debian};
 use crate::process;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
@@ -49,6 +49,9 @@ pub struct Rocm {
 /// An installed ROCm, or the asked-for or easiest release, for use with LLVM `clang`.
 pub fn find(release: Option<Release>, clang: u32) -> Result<Rocm> {
     match release {
+        Some(Release::V7_2) if clang < 19 => {
+            bail!("HIP 7.2's headers need clang 19 or later; take --rocm 6.3 or 6.4")
+        }
         Some(Release::V6_3) => from_conda(clang),
         Some(release) => rocm_debian::set_up(release, clang),
         None => match installed() {
@@ -168,8 +171,11 @@ pub(super) fn compile_flags(root: &Path, bitcode: &Path) -> Result<Vec<String>> 
     Ok(flags)
 }
 
-fn from_conda(clang: u32) -> Result<Rocm> {
-    let root = cached("rocm-6.3", "ROCm 6.3", |root| {
+/// The LLVM with which conda-forge built the packages below.
+pub(super) const CONDA_LLVM: u32 = 19;
+
+fn conda_root() -> Result<PathBuf> {
+    cached("rocm-6.3", "ROCm 6.3", |root| {
         let packages = [
             "hip-runtime-amd=6.3.3",
             "rocr-runtime=6.3.3",
@@ -181,12 +187,20 @@ fn from_conda(clang: u32) -> Result<Rocm> {
         let mut headers = entries(&headers()?)?;
         headers.push(prefix.join("include/hsa"));
         assemble(root, &headers, &prefix.join("lib"))
-    })?;
+    })
+}
+
+pub(super) fn conda_device_libraries() -> Result<DeviceLibraries> {
+    Ok(DeviceLibraries {
+        folder: conda_root()?.join("conda/lib/amdgcn/bitcode"),
+        llvm: CONDA_LLVM,
+    })
+}
+
+fn from_conda(clang: u32) -> Result<Rocm> {
+    let root = conda_root()?;
     let libraries = root.join("conda/lib");
-    let bitcode = DeviceLibraries {
-        folder: libraries.join("amdgcn/bitcode"),
-        llvm: 19,
-    };
+    let bitcode = conda_device_libraries()?;
     Ok(Rocm {
         name: Release::V6_3.name(),
         clang_flags: compile_flags(&root, &bitcode.readable_by(clang)?)?,

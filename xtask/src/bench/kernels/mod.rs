@@ -4,7 +4,8 @@ mod agreement;
 mod chart;
 mod times;
 
-use crate::environment::{Choice, Environment};
+use crate::choice::Choice;
+use crate::environment::Environment;
 use crate::process;
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
