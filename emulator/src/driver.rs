@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 use std::fs::File;
 use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
-use std::sync::atomic::AtomicBool;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use gpu_pgo_chips::Chip;
 use gpu_pgo_emulator_settings::Settings;
@@ -11,8 +12,10 @@ use gpu_pgo_isa::Processor;
 
 use crate::copy_kernels::CopyKernels;
 use crate::events::Events;
+use crate::exports::Exports;
 use crate::memory::{AddressSpace, Buffers, PAGE_BYTES};
 use crate::queue::{DOORBELL_PAGE_BYTES, DOORBELLS_OFFSET, Queues};
+use crate::shared_memory::SharedMemory;
 use crate::statistics::Statistics;
 use crate::sys::{self, Errno, FileId, Pages, Placement};
 use crate::topology;
@@ -53,20 +56,25 @@ pub struct Driver {
     pub kfd_node: DeviceNode,
     pub gpus: Vec<Gpu>,
     pub buffers: Buffers,
+    pub exports: Exports,
     pub events: Events,
     pub queues: Queues,
     pub watcher: Watcher,
-    pub xnack: AtomicBool,
+    pub shared_memory: Arc<SharedMemory>,
 }
 
 impl Driver {
     pub fn new(settings: Settings) -> Result<Self, Errno> {
+        let shared_memory = Arc::<SharedMemory>::default();
+        shared_memory
+            .xnack
+            .store(settings.gpus.xnack(), Ordering::Relaxed);
         let gpus = settings.gpus.iter().enumerate().map(|(index, gpu)| {
             Ok(Gpu {
                 index,
                 chip: gpu.chip,
                 render_node: DeviceNode::new()?,
-                memory: AddressSpace::default(),
+                memory: AddressSpace::new(index, shared_memory.clone()),
                 processor: Processor::new(gpu.chip),
                 copy_kernels: CopyKernels::default(),
                 statistics: Statistics::default(),
@@ -77,10 +85,11 @@ impl Driver {
             kfd_node: DeviceNode::new()?,
             gpus: gpus.collect::<Result<_, Errno>>()?,
             buffers: Buffers::default(),
+            exports: Exports::default(),
             events: Events::default(),
             queues: Queues::default(),
             watcher: Watcher::default(),
-            xnack: AtomicBool::new(settings.gpus.xnack()),
+            shared_memory,
             settings,
         })
     }

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::fmt;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, RwLock};
 
 use gpu_pgo_isa::{DeviceMemory, Region};
 
 use crate::chip::VRAM_BYTES;
+use crate::shared_memory::SharedMemory;
 use crate::sys::{Errno, Pages, Placement, Span};
 
 pub const PAGE_BYTES: u64 = 4096;
@@ -119,9 +121,25 @@ impl fmt::Display for BadAddress {
 pub struct AddressSpace {
     by_address: RwLock<BTreeMap<u64, Buffer>>,
     generation: AtomicU64,
+    gpu: usize,
+    shared: Arc<SharedMemory>,
 }
 
 impl AddressSpace {
+    pub fn new(gpu: usize, shared: Arc<SharedMemory>) -> Self {
+        Self {
+            gpu,
+            shared,
+            ..Self::default()
+        }
+    }
+
+    pub fn has_buffer_in(&self, range: Range<u64>) -> bool {
+        let by_address = self.by_address.read().unwrap();
+        let below = by_address.range(..range.end).next_back();
+        below.is_some_and(|(_, buffer)| buffer.end() > range.start)
+    }
+
     pub fn map(&self, buffer: &Buffer) -> Result<(), Errno> {
         let mut by_address = self.by_address.write().unwrap();
         if let Some((_, below)) = by_address.range(..buffer.end()).next_back()
@@ -131,6 +149,8 @@ impl AddressSpace {
             return Err(Errno::INVALID);
         }
         by_address.insert(buffer.address, buffer.clone());
+        // What the program shared here before, it has unmapped since.
+        self.shared.forget(buffer.address..buffer.end());
         Ok(())
     }
 
@@ -145,8 +165,16 @@ impl AddressSpace {
 
     pub fn buffer_at(&self, address: u64) -> Option<Buffer> {
         let by_address = self.by_address.read().unwrap();
-        let (_, buffer) = by_address.range(..=address).next_back()?;
-        (address < buffer.end()).then(|| buffer.clone())
+        let below = by_address.range(..=address).next_back();
+        let gap_start = match below {
+            Some((_, buffer)) if address < buffer.end() => return Some(buffer.clone()),
+            _ => below.map_or(0, |(_, buffer)| buffer.end()),
+        };
+        let gap_end = by_address
+            .range(address..)
+            .next()
+            .map_or(u64::MAX, |(&start, _)| start);
+        self.shared.buffer_at(self.gpu, address, gap_start..gap_end)
     }
 
     /// The first `size` bytes from `address`, or fewer if its buffer ends before them.
@@ -189,7 +217,7 @@ impl DeviceMemory for AddressSpace {
     }
 
     fn generation(&self) -> u64 {
-        self.generation.load(Ordering::Acquire)
+        self.generation.load(Ordering::Acquire) + self.shared.generation.load(Ordering::Acquire)
     }
 }
 

@@ -19,6 +19,10 @@ const HEAP_HIDDEN_VRAM: u64 = 2;
 const LINK_PCIE: u64 = 2;
 const CAPABILITY_AQL_DOORBELL: u64 = 2 << 12;
 const CAPABILITY_SRAM_ECC: u64 = 1 << 26;
+/// HIP 7 gives kernels the host's address of a `__managed__` variable, which only SVM makes right.
+const CAPABILITY_SVM: u64 = 1 << 27;
+/// Without it, ROCr 7.2 gives up halfway through `hsa_shut_down`, and the next `hsa_init` fails.
+const CAPABILITY_DEBUG_FIRMWARE: u64 = 1 << 29;
 
 pub fn gpu_id(index: usize) -> u32 {
     FIRST_GPU_ID + index as u32
@@ -151,7 +155,10 @@ impl Node {
                 ("num_cp_queues", 24),
                 ("max_engine_clk_fcompute", 1700),
                 ("fw_version", 500),
-                ("capability", CAPABILITY_AQL_DOORBELL | ecc),
+                (
+                    "capability",
+                    CAPABILITY_AQL_DOORBELL | CAPABILITY_SVM | CAPABILITY_DEBUG_FIRMWARE | ecc,
+                ),
                 ("sdma_fw_version", 20),
                 ("unique_id", 0xe000_0000_0000_0000 + node),
                 ("num_xcc", chip.dies.into()),

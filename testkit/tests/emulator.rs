@@ -3,21 +3,38 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use gpu_pgo_testkit::{Outcome, Sandbox};
+use gpu_pgo_testkit::{Outcome, Sandbox, Toolchain};
 
 const ABORTED: i32 = 128 + libc::SIGABRT;
-const EVERYDAY: &str = "launch grid copies pitched_copy host_memory variables out_of_memory streams \
-    threads graph cooperative device_printf device_malloc stack fork_later reset";
+const EVERYDAY: &str = "launch grid copies pitched_copy host_memory variables managed_advice \
+    memory_pool mapped_by_hand out_of_memory streams threads graph cooperative \
+    device_printf device_malloc stack fork_later reset";
+const ROCM_6: &str = "--llvm 23";
+const ROCM_7: &str = "--llvm 22 --rocm 7.2";
 
-static HIP: LazyLock<String> =
-    LazyLock::new(|| build("features.hip", "-x hip -O2 --offload-arch=gfx90a,gfx1100"));
-static HSA: LazyLock<String> = LazyLock::new(|| build("hsa.cpp", "-lhsa-runtime64"));
+static HIP: LazyLock<String> = LazyLock::new(|| {
+    build(
+        ROCM_6,
+        "features.hip",
+        "-x hip -O2 --offload-arch=gfx90a,gfx942,gfx1100",
+    )
+});
+static HIP_7: LazyLock<String> = LazyLock::new(|| {
+    build(
+        ROCM_7,
+        "features.hip",
+        "-x hip -O2 --offload-arch=gfx942,gfx950",
+    )
+});
+static HSA: LazyLock<String> = LazyLock::new(|| build(ROCM_6, "hsa.cpp", "-lhsa-runtime64"));
+static HSA_7: LazyLock<String> = LazyLock::new(|| build(ROCM_7, "hsa.cpp", "-lhsa-runtime64"));
 
-/// Returns the program as a shell word.
-fn build(source: &str, flags: &str) -> String {
-    let program = format!("{}/emulator-{source}.out", env!("CARGO_TARGET_TMPDIR"));
+/// Returns the program as a shell word. It finds its own ROCm in any environment.
+fn build(toolchain: &str, source: &str, flags: &str) -> String {
+    let name = format!("emulator-{source}{toolchain}.out").replace(' ', "");
+    let program = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
     let program = shlex::try_quote(&program).unwrap();
-    Sandbox::llvm(23).run(&format!(
+    Sandbox::new(Toolchain::with(toolchain)).run(&format!(
         r#"clang++ {flags} "$FIXTURES/emulator/{source}" -o {program}"#
     ));
     program.into_owned()
@@ -33,7 +50,12 @@ fn attempt(options: &str, program: &str, scenarios: &str) -> Outcome {
 #[track_caller]
 fn pass(options: &str, program: &str, scenarios: &str) -> Vec<String> {
     let outcome = attempt(options, program, scenarios);
-    assert_eq!((outcome.status, &*outcome.stderr), (0, ""), "{outcome:?}");
+    // Debian's ROCr 7.2 says these when it shuts down, and when memory runs out.
+    let quiet = outcome
+        .stderr
+        .lines()
+        .all(|line| line.ends_with("Signals leaked.") || line.ends_with("::alloc failed."));
+    assert!(outcome.status == 0 && quiet, "{outcome:?}");
     let lines = outcome.stdout.lines().map(str::to_owned);
     let (passed, others): (Vec<_>, _) = lines.partition(|line| line.starts_with("passed "));
     assert_eq!(passed.len(), scenarios.split_whitespace().count());
@@ -49,10 +71,46 @@ fn assert_stops(outcome: Outcome, parts: &[&str]) {
 }
 
 #[test]
-fn everyday_programs_run_on_both_chips_and_with_both_bars() {
-    for options in ["", "--gpus gfx1100", "--large-bar"] {
-        assert_eq!(pass(options, &HIP, EVERYDAY), ["thread 3 says hello"]);
+fn everyday_programs_run_on_each_chip_and_with_both_bars() {
+    for (options, program) in [
+        ("", &HIP),
+        ("--gpus gfx1100", &HIP),
+        ("--gpus gfx942 --large-bar", &HIP),
+        ("--gpus gfx942", &HIP_7),
+        ("--gpus gfx950 --large-bar", &HIP_7),
+    ] {
+        assert_eq!(pass(options, program, EVERYDAY), ["thread 3 says hello"]);
     }
+}
+
+#[test]
+fn hsa_starts_again_after_it_has_shut_down() {
+    for program in [&HSA, &HSA_7] {
+        pass("--gpus gfx942", program, "fill barriers copy_box");
+    }
+}
+
+#[test]
+fn a_rocm_that_is_too_old_for_a_chip_is_named() {
+    let old = attempt("--gpus gfx950,gfx942", &HSA, "list_gpus");
+    assert_eq!(old.stdout, "gfx942\npassed list_gpus\n");
+    assert!(
+        old.stderr.contains("this ROCm is too old for gfx950"),
+        "{old:?}"
+    );
+    assert_eq!(
+        pass("--gpus gfx950,gfx942", &HSA_7, "list_gpus"),
+        ["gfx950", "gfx942"]
+    );
+}
+
+#[test]
+fn kernels_reach_any_mapped_memory_with_xnack() {
+    pass("--gpus gfx942:xnack+", &HIP_7, "unpinned_memory variables");
+    assert_stops(
+        attempt("--gpus gfx942:xnack+", &HIP_7, "bad_address"),
+        &["device address 0x1234000"],
+    );
 }
 
 #[test]
@@ -144,10 +202,9 @@ fn a_fault_stops_the_program_and_says_where() {
         "global_load_dword",
     ];
     assert_stops(attempt("", &HIP, "bad_address"), &bad_address);
-    assert_stops(
-        attempt("", &HIP, "unpinned_memory"),
-        &["bad device address"],
-    );
+    for scenario in ["unpinned_memory", "unmapped_memory"] {
+        assert_stops(attempt("", &HIP, scenario), &["bad device address"]);
+    }
     let assertion = ["`value > 0' failed", "kernel requirePositive", "s_trap"];
     assert_stops(
         attempt("--gpus gfx1100", &HIP, "failed_assertion"),

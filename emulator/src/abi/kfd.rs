@@ -24,8 +24,11 @@ constants! {
     UNMAP_MEMORY_FROM_GPU: u8 = 0x19 => _IOC_NR(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU);
     SET_CU_MASK: u8 = 0x1a => _IOC_NR(AMDKFD_IOC_SET_CU_MASK);
     ALLOC_QUEUE_GWS: u8 = 0x1e => _IOC_NR(AMDKFD_IOC_ALLOC_QUEUE_GWS);
+    SVM: u8 = 0x20 => _IOC_NR(AMDKFD_IOC_SVM);
     SET_XNACK_MODE: u8 = 0x21 => _IOC_NR(AMDKFD_IOC_SET_XNACK_MODE);
     AVAILABLE_MEMORY: u8 = 0x23 => _IOC_NR(AMDKFD_IOC_AVAILABLE_MEMORY);
+    EXPORT_DMABUF: u8 = 0x24 => _IOC_NR(AMDKFD_IOC_EXPORT_DMABUF);
+    RUNTIME_ENABLE: u8 = 0x25 => _IOC_NR(AMDKFD_IOC_RUNTIME_ENABLE);
 
     QUEUE_TYPE_SDMA: u32 = 1 => KFD_IOC_QUEUE_TYPE_SDMA;
     QUEUE_TYPE_COMPUTE_AQL: u32 = 2 => KFD_IOC_QUEUE_TYPE_COMPUTE_AQL;
@@ -40,7 +43,33 @@ constants! {
     MEMORY_USERPTR: u32 = 1 << 2 => KFD_IOC_ALLOC_MEM_FLAGS_USERPTR;
     MEMORY_PUBLIC: u32 = 1 << 29 => KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC;
     MEMORY_WRITABLE: u32 = 1 << 31 => __u32(KFD_IOC_ALLOC_MEM_FLAGS_WRITABLE);
+
+    SVM_SET: u32 = 0 => KFD_IOCTL_SVM_OP_SET_ATTR;
+    SVM_GET: u32 = 1 => KFD_IOCTL_SVM_OP_GET_ATTR;
+    SVM_PREFERRED_LOCATION: u32 = 0 => KFD_IOCTL_SVM_ATTR_PREFERRED_LOC;
+    SVM_PREFETCH_LOCATION: u32 = 1 => KFD_IOCTL_SVM_ATTR_PREFETCH_LOC;
+    SVM_ACCESS: u32 = 2 => KFD_IOCTL_SVM_ATTR_ACCESS;
+    SVM_ACCESS_IN_PLACE: u32 = 3 => KFD_IOCTL_SVM_ATTR_ACCESS_IN_PLACE;
+    SVM_NO_ACCESS: u32 = 4 => KFD_IOCTL_SVM_ATTR_NO_ACCESS;
+    SVM_SET_FLAGS: u32 = 5 => KFD_IOCTL_SVM_ATTR_SET_FLAGS;
+    SVM_CLEAR_FLAGS: u32 = 6 => KFD_IOCTL_SVM_ATTR_CLR_FLAGS;
+    SVM_GRANULARITY: u32 = 7 => KFD_IOCTL_SVM_ATTR_GRANULARITY;
+    SVM_LOCATION_SYSTEM: u32 = 0 => KFD_IOCTL_SVM_LOCATION_SYSMEM;
+    SVM_LOCATION_UNDEFINED: u32 = u32::MAX => KFD_IOCTL_SVM_LOCATION_UNDEFINED;
+    SVM_FLAG_HOST_ACCESS: u32 = 1 => KFD_IOCTL_SVM_FLAG_HOST_ACCESS;
+    SVM_FLAG_COHERENT: u32 = 2 => KFD_IOCTL_SVM_FLAG_COHERENT;
+    SVM_FLAG_GPU_RO: u32 = 8 => KFD_IOCTL_SVM_FLAG_GPU_RO;
 }
+
+/// `kfd_ioctl_svm_attribute`, whose `type` is a keyword here.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct SvmAttribute {
+    pub kind: u32,
+    pub value: u32,
+}
+
+impl super::Plain for SvmAttribute {}
 
 mirror! {
     struct GetVersion = kfd_ioctl_get_version_args {
@@ -98,6 +127,13 @@ mirror! {
     }
     struct MapMemory = kfd_ioctl_map_memory_to_gpu_args {
         handle: u64, device_ids_array_ptr: u64, n_devices: u32, n_success: u32,
+    }
+    struct ExportDmabuf = kfd_ioctl_export_dmabuf_args {
+        handle: u64, flags: u32, dmabuf_fd: u32,
+    }
+    // The attributes follow.
+    struct Svm = kfd_ioctl_svm_args {
+        start_addr: u64, size: u64, op: u32, nattr: u32,
     }
     struct AvailableMemory = kfd_ioctl_get_available_memory_args {
         available: u64, gpu_id: u32, pad: u32,

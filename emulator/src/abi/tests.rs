@@ -35,5 +35,5 @@ fn mirrors_match_the_real_headers() {
     }
     let sandbox = Sandbox::new(Toolchain::with("--rocm 6.4"));
     sandbox.write("mirrors.cpp", source);
-    sandbox.run(r#"ln -s "$HIP_INCLUDE_PATH/libdrm" drm; g++ -std=c++17 -fsyntax-only -I. -I"$HIP_INCLUDE_PATH" mirrors.cpp"#);
+    sandbox.run(r#"ln -s "$HIP_INCLUDE_PATH/libdrm" drm; ln -s "$HIP_INCLUDE_PATH/../debian/usr/include/linux" .; g++ -std=c++17 -fsyntax-only -I. -I"$HIP_INCLUDE_PATH" mirrors.cpp"#);
 }

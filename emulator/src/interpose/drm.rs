@@ -14,12 +14,12 @@ use crate::driver::Gpu;
 use crate::sys::Errno;
 
 /// `amdgpu_device_handle`. Ours are the addresses of the driver's GPUs.
-type Handle = *const c_void;
+pub(super) type Handle = *const c_void;
 
 type GpuInfo = [u32; INFO_WORDS];
 
-/// The version of amdgpu in Linux 6.5, whose KFD is the emulated one.
-const DRM_VERSION: (u32, u32) = (3, 54);
+/// The version of amdgpu in Linux 6.9, whose KFD is the emulated one.
+const DRM_VERSION: (u32, u32) = (3, 57);
 
 hidden_definitions! {
     drmOpenRender: unsafe extern "C" fn(c_int) -> c_int;
@@ -30,7 +30,7 @@ hidden_definitions! {
     amdgpu_query_gpu_info: unsafe extern "C" fn(Handle, *mut GpuInfo) -> c_int;
 }
 
-fn gpu_of(handle: Handle) -> Option<&'static Gpu> {
+pub(super) fn gpu_of(handle: Handle) -> Option<&'static Gpu> {
     any_driver()?
         .gpus
         .iter()
@@ -38,7 +38,7 @@ fn gpu_of(handle: Handle) -> Option<&'static Gpu> {
 }
 
 /// libdrm returns an error as a negative number.
-fn or_negative(result: Result<c_int, Errno>) -> c_int {
+pub(super) fn or_negative(result: Result<c_int, Errno>) -> c_int {
     result.unwrap_or_else(|errno| -errno.0)
 }
 

@@ -30,6 +30,7 @@ macro_rules! hidden_definitions {
 mod device;
 mod directories;
 mod drm;
+mod drm_buffers;
 mod files;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -40,7 +41,7 @@ use gpu_pgo_emulator_settings::Settings;
 
 use crate::driver::Driver;
 use crate::sys::Errno;
-use crate::{report, statistics};
+use crate::{report, rocm, statistics};
 
 /// Never freed: the program uses its GPUs until its last exit handler.
 static DRIVER: AtomicPtr<Driver> = AtomicPtr::new(ptr::null_mut());
@@ -69,6 +70,8 @@ fn start_driver() -> Result<&'static Driver, Errno> {
         {
             // SAFETY: no other thread has seen this box.
             drop(unsafe { Box::from_raw(new) });
+        } else {
+            rocm::warn_of_unknown_chips(&settings().gpus);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::slice;
 
 use crate::abi::Plain;
-use crate::sys::{Errno, Pages};
+use crate::sys::Errno;
 
 /// A call of the driver in progress.
 pub struct Caller {
@@ -52,9 +52,7 @@ impl Caller {
         handler(unsafe { slice::from_raw_parts_mut(pointer, count as usize) })
     }
 
-    /// Pages that the argument offers to the GPUs.
-    pub fn pin(&self, address: u64, size: u64) -> Result<Pages, Errno> {
-        // SAFETY: the driver's interface has the program keep them mapped while a GPU uses them.
-        unsafe { Pages::borrow(address, size) }
+    pub fn address(&self) -> u64 {
+        self.argument as u64
     }
 }

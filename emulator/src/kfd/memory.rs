@@ -48,11 +48,7 @@ pub fn apertures(
     )
 }
 
-pub fn allocate(
-    driver: &Driver,
-    caller: &Caller,
-    args: &mut abi::AllocMemory,
-) -> Result<(), Errno> {
+pub fn allocate(driver: &Driver, args: &mut abi::AllocMemory) -> Result<(), Errno> {
     let gpu = driver.gpu(args.gpu_id)?.index;
     let has = |flag| args.flags & flag != 0;
     let fits = args.va_addr.saturating_add(args.size) <= ADDRESS_SPACE_BYTES;
@@ -69,7 +65,7 @@ pub fn allocate(
     };
     let size = args.size.next_multiple_of(PAGE_BYTES);
     let pages = if has(abi::MEMORY_USERPTR) {
-        caller.pin(args.mmap_offset, size)?
+        Pages::of_program(args.mmap_offset, size)?
     } else {
         Pages::allocate(size)?
     };
@@ -85,9 +81,16 @@ pub fn allocate(
 
 pub fn free(driver: &Driver, args: &mut abi::FreeMemory) -> Result<(), Errno> {
     let buffer = driver.buffers.remove(args.handle)?;
+    driver.exports.forget(args.handle);
     for gpu in &driver.gpus {
         gpu.memory.unmap(&buffer);
     }
+    Ok(())
+}
+
+pub fn export(driver: &Driver, args: &mut abi::ExportDmabuf) -> Result<(), Errno> {
+    driver.buffers.get(args.handle)?;
+    args.dmabuf_fd = driver.exports.export(args.handle)? as u32;
     Ok(())
 }
 

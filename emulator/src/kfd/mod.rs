@@ -2,6 +2,7 @@
 
 mod caller;
 mod memory;
+mod shared_memory;
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -14,8 +15,9 @@ use crate::events::Wanted;
 use crate::queue::{DOORBELLS_OFFSET, Engine, Layout};
 use crate::sys::{self, Errno};
 
-/// The first version with event ages, without which ROCr spins when two threads wait for a signal.
-const VERSION: (u32, u32) = (1, 14);
+/// Before 1.14 ROCr spins when two threads wait for a signal, and before 1.15 HIP 7.2's
+/// `hipMallocManaged` fails. Later versions make ROCr ask for more than is emulated.
+const VERSION: (u32, u32) = (1, 15);
 const WAIT_FOR_EVER: u32 = u32::MAX;
 
 pub fn ioctl(driver: &'static Driver, number: u8, caller: &Caller) -> Result<(), Errno> {
@@ -32,11 +34,13 @@ pub fn ioctl(driver: &'static Driver, number: u8, caller: &Caller) -> Result<(),
         abi::GET_PROCESS_APERTURES_NEW => {
             caller.with(|args| memory::apertures(driver, caller, args))
         }
-        abi::ALLOC_MEMORY_OF_GPU => caller.with(|args| memory::allocate(driver, caller, args)),
+        abi::ALLOC_MEMORY_OF_GPU => caller.with(|args| memory::allocate(driver, args)),
         abi::FREE_MEMORY_OF_GPU => caller.with(|args| memory::free(driver, args)),
         abi::MAP_MEMORY_TO_GPU => caller.with(|args| memory::map(driver, caller, args)),
         abi::UNMAP_MEMORY_FROM_GPU => caller.with(|args| memory::unmap(driver, caller, args)),
         abi::AVAILABLE_MEMORY => caller.with(|args| memory::available(driver, args)),
+        abi::EXPORT_DMABUF => caller.with(|args| memory::export(driver, args)),
+        abi::SVM => caller.with(|args| shared_memory::attributes(driver, caller, args)),
 
         abi::CREATE_QUEUE => caller.with(|args| create_queue(driver, args)),
         abi::DESTROY_QUEUE => {
@@ -58,13 +62,14 @@ pub fn ioctl(driver: &'static Driver, number: u8, caller: &Caller) -> Result<(),
         abi::WAIT_EVENTS => caller.with(|args| wait_for_events(driver, caller, args)),
 
         // These tune what the emulator has no model of: caches, priorities, the placing of waves and
-        // of their private memory, and the code that hardware runs after a fault.
+        // of their private memory, the code that hardware runs after a fault, and debuggers.
         abi::ACQUIRE_VM
         | abi::SET_MEMORY_POLICY
         | abi::UPDATE_QUEUE
         | abi::SET_CU_MASK
         | abi::SET_SCRATCH_BACKING_VA
-        | abi::SET_TRAP_HANDLER => Ok(()),
+        | abi::SET_TRAP_HANDLER
+        | abi::RUNTIME_ENABLE => Ok(()),
         _ => Err(Errno::INVALID),
     }
 }
@@ -90,10 +95,13 @@ fn no_tiling(args: &mut abi::GetTileConfig) -> Result<(), Errno> {
 /// A negative mode asks for the current one.
 fn set_xnack_mode(driver: &Driver, args: &mut abi::SetXnackMode) -> Result<(), Errno> {
     match args.xnack_enabled {
-        ..=-1 => args.xnack_enabled = driver.xnack.load(Ordering::Relaxed).into(),
+        ..=-1 => args.xnack_enabled = driver.shared_memory.xnack.load(Ordering::Relaxed).into(),
         _ if driver.queues.any() => return Err(Errno(libc::EBUSY)),
         1.. if !driver.settings.gpus.can_use_xnack() => return Err(Errno(libc::EPERM)),
-        mode => driver.xnack.store(mode != 0, Ordering::Relaxed),
+        mode => driver
+            .shared_memory
+            .xnack
+            .store(mode != 0, Ordering::Relaxed),
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Safe forms of the system calls that the emulator makes.
 #![allow(unsafe_code)]
 
+mod mappings;
 mod pages;
 mod thread;
 
@@ -10,6 +11,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{FromRawFd, RawFd};
 
+pub use mappings::mappings;
 pub use pages::{Pages, Placement, Span};
 pub use thread::Thread;
 
@@ -37,7 +39,7 @@ impl From<io::Error> for Errno {
 }
 
 /// What an open file is, whichever descriptor names it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FileId(u64, u64);
 
 impl FileId {

@@ -38,11 +38,8 @@ impl Pages {
         })
     }
 
-    /// The program's own pages.
-    ///
-    /// # Safety
-    /// They must stay mapped for as long as a GPU uses them.
-    pub unsafe fn borrow(address: u64, size: u64) -> Result<Self, Errno> {
+    /// The program's own pages. The driver's interface has it keep them mapped while a GPU uses them.
+    pub fn of_program(address: u64, size: u64) -> Result<Self, Errno> {
         // SAFETY: this only asks whether the range is aligned and mapped.
         if unsafe { libc::msync(address as *mut c_void, size as usize, libc::MS_ASYNC) } != 0 {
             return Err(Errno(libc::EFAULT));
