@@ -10,8 +10,8 @@
 // RUN:   by_block=4096,1024 by_lane=4096,1024 -- %run %t
 // RUN: llvm-profdata merge last/gfx*.profraw -o device.profdata
 // DEFINE: %{show} = llvm-profdata show --counts device.profdata --function
-// RUN: %if !clang-{{19|2[0-2]}} %{ %{show} by_block | FileCheck %s --check-prefix=WHOLE %}
-// RUN: %if !clang-{{19|2[0-2]}} %{ %{show} by_lane | FileCheck %s --check-prefix=SPLIT %}
+// RUN: %if uniform-counters %{ %{show} by_block | FileCheck %s --check-prefix=WHOLE %}
+// RUN: %if uniform-counters %{ %{show} by_lane | FileCheck %s --check-prefix=SPLIT %}
 
 #include <hip/hip_runtime.h>
 

@@ -1,11 +1,11 @@
 // The HSA pass and the shadow pass each find all of an image, and together they
-// count it once. clang registers shadows from version 23 on.
+// count it once. Not every clang registers shadows.
 //
 // REQUIRES: hip, amdgpu
 // DEFINE: %{scenario} = bash %S/Inputs/scenario.sh
 // DEFINE: %{counts} = work=100,25 caller=200,100 callee=100 files=1
 // DEFINE: %{steps} = launch=1 collect call=2
-// DEFINE: %{shadow} = %if clang-{{19|2[0-2]}} %{ : %} %else %{ %{scenario} %}
+// DEFINE: %{shadow} = %if profile-shadows %{ %{scenario} %} %else %{ : %}
 // RUN: %clangxx -x hip --offload-arch=%amdgpu_arch -O1 -fprofile-instr-generate \
 // RUN:   %s -o %t -L%hip_lib_path -lamdhip64 -lhsa-runtime64
 // RUN: %{scenario} "Both passes see one image" \

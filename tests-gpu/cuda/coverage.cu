@@ -1,7 +1,7 @@
 // Stock llvm-cov shows a kernel's lines, branches and MC/DC beside the host's,
 // whichever way the device counts.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{build} = %clangxx -x cuda --offload-arch=%cuda_arch -fprofile-instr-generate \
 // DEFINE:   -fcoverage-mapping -fcoverage-mcdc %s -L%cuda_lib_path -lcudart_static
 // RUN: %{build} -O2 -o %t
@@ -18,11 +18,11 @@
 // FILES: run.profraw
 // FILES-NEXT: sm_{{[0-9a-z]+\.[.0-9a-f]+}}.run.profraw
 // RUN: %{show} | FileCheck %s --check-prefixes=CHECK,EXACT
-// RUN: llvm-profdata show --counts --function=uniformity all.profdata | FileCheck %s --check-prefix=UNIFORM
+// RUN: %if uniform-counters %{ llvm-profdata show --counts --function=uniformity all.profdata | FileCheck %s --check-prefix=UNIFORM %}
 // REDEFINE: %{mode} = .wave
 // RUN: env LLVM_PROFILE_FILE=profiles.wave/run.profraw %run %t.wave | FileCheck %s --check-prefix=OUTPUT
 // RUN: %{show} | FileCheck %s --check-prefixes=CHECK,EXACT
-// RUN: llvm-profdata show --counts --function=uniformity all.profdata | FileCheck %s --check-prefix=UNIFORM
+// RUN: %if uniform-counters %{ llvm-profdata show --counts --function=uniformity all.profdata | FileCheck %s --check-prefix=UNIFORM %}
 // REDEFINE: %{mode} = .hit
 // RUN: env LLVM_PROFILE_FILE=profiles.hit/run.profraw %run %t.hit | FileCheck %s --check-prefix=OUTPUT
 // RUN: llvm-profdata merge profiles.hit/sm_*.profraw -o all.profdata

@@ -1,7 +1,7 @@
 // Modules and libraries that a program loads itself, from a cubin or from PTX,
 // are drained before they or their context go.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
 // DEFINE: %{device} = %clangxx --offload-arch=%cuda_arch --offload-device-only -O1 \
 // DEFINE:   -fprofile-instr-generate -fcoverage-mapping

@@ -1,7 +1,7 @@
 // Kernels of every linkage, lambdas, virtual and indirect calls, and a copy of
 // unknown size, with either kind of instrumentation.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
 // DEFINE: %{build} = %clangxx --offload-arch=%cuda_arch %s -L%cuda_lib_path -lcudart_static
 // RUN: %{build} -O2 -fprofile-generate -o %t.ir

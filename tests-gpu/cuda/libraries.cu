@@ -1,6 +1,6 @@
 // Kernels in shared libraries: linked, opened, closed and opened again.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
 // DEFINE: %{build} = %clangxx --offload-arch=%cuda_arch -O1 -fprofile-instr-generate
 // DEFINE: %{shared_runtime} = -L%cuda_lib_path -lcudart -Wl,-rpath,%cuda_lib_path

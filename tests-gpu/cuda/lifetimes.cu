@@ -1,7 +1,7 @@
 // Counts land exactly once however a program launches, collects, resets, forks
 // and ends, with the static and with the shared CUDA runtime.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
 // DEFINE: %{build} = %clangxx --offload-arch=%cuda_arch -O1 -fprofile-instr-generate
 // RUN: %{build} -c %s -o main.o

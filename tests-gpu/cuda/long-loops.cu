@@ -1,6 +1,6 @@
 // Counts kept in registers are exact past 2^32, in whole and in partial warps.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{build} = %clangxx --offload-arch=%cuda_arch -O3 -fprofile-instr-generate %s -L%cuda_lib_path -lcudart_static
 // RUN: %{build} -o %t
 // RUN: env GPU_PGO_COUNTERS=hit %{build} -o %t.hit

@@ -1,6 +1,6 @@
 // An image of 10,000 functions. The program prints how long its drain took.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // RUN: %clangxx --offload-arch=%cuda_arch -O1 -fprofile-instr-generate %s -o %t \
 // RUN:   -L%cuda_lib_path -lcudart_static
 // RUN: env LLVM_PROFILE_FILE=profiles/run.profraw %run %t | grep '^drain:'

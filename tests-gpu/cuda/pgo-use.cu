@@ -1,7 +1,7 @@
 // A profile from the GPU becomes branch weights in the device code, with either
 // kind of instrumentation.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{build} = %clangxx -x cuda --offload-arch=%cuda_arch -O2 %s
 // DEFINE: %{device_ir} = %{build} --offload-device-only -S -emit-llvm -o -
 // RUN: %{build} -fprofile-generate=ir -o %t.ir -L%cuda_lib_path -lcudart_static

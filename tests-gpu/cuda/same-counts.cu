@@ -1,7 +1,7 @@
 // One source gives the same front-end counts as CUDA on a GPU, as HIP on the
 // emulator, and as a loop on the CPU.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{build} = %clangxx -O2 -fprofile-instr-generate
 // DEFINE: %{counts} = llvm-profdata merge --text --sparse -o -
 // DEFINE: %{of_visit} = sed -n '/^visit/,/^$/p'

@@ -1,7 +1,7 @@
 // Thrust's and CUB's sort, scan and reduce give right results when they are
 // instrumented, and llvm-cov reports on their headers.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // Clang maps no system header unless it is told to.
 // RUN: %clangxx --offload-arch=%cuda_arch -O2 -fprofile-instr-generate -fcoverage-mapping \
 // RUN:   -Xclang -mllvm -Xclang -system-headers-coverage %s -o %t -L%cuda_lib_path -lcudart_static

@@ -1,6 +1,6 @@
 // Loops that a goto enters in the middle count as they do on the CPU.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{build} = %clangxx -O3 -fprofile-instr-generate %s
 // DEFINE: %{counts} = llvm-profdata merge --text --function=tangled -o -
 // RUN: %{build} --offload-arch=%cuda_arch -o %t -L%cuda_lib_path -lcudart_static

@@ -2,7 +2,7 @@
 // and without relocatable device code, from a static library, and however the
 // image gets to the GPU.
 //
-// REQUIRES: cuda, nvptx, clang-23
+// REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{flags} = -O1 -fprofile-instr-generate -fcoverage-mapping
 // DEFINE: %{build} = %clangxx --offload-arch=%cuda_arch %{flags}
 // DEFINE: %{runtime} = -L%cuda_lib_path -lcudart_static

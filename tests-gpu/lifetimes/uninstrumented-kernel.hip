@@ -7,7 +7,7 @@
 // RUN:   %s -o %t -L%hip_lib_path -lamdhip64
 // RUN: %{scenario} "A kernel marked no_profile_instrument_function" \
 // RUN:   work=100,25 -- %run %t unprofiled launch=1
-// RUN: %if !clang-{{19|2[0-2]}} %{ %{scenario} "The same with the shadow pass alone" \
+// RUN: %if profile-shadows %{ %{scenario} "The same with the shadow pass alone" \
 // RUN:   work=100,25 -- env GPU_PGO_PASS=shadow %run %t unprofiled launch=1 %}
 
 #include "../Inputs/hip-steps.h"

@@ -28,7 +28,13 @@ struct Bundle {
 
 pub fn run(arguments: &[String]) -> Result<()> {
     let mut architecture = "sm_90";
-    let mut features = vec!["cuda", "nvptx", "clang-23", "emulator"];
+    let mut features = vec![
+        "cuda",
+        "nvptx",
+        "cuda-counters",
+        "uniform-counters",
+        "emulator",
+    ];
     let (mut names, mut results) = (Vec::new(), None);
     let mut words = arguments.iter().map(String::as_str);
     while let Some(word) = words.next() {

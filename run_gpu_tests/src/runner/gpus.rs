@@ -1,5 +1,6 @@
 //! The GPUs of one vendor, as the probe reports them.
 
+use super::compiler::Compiler;
 use super::probe;
 use super::process::Group;
 use anyhow::{Context, Result, ensure};
@@ -23,8 +24,40 @@ pub struct Gpus {
 
 impl Gpus {
     pub fn ask(vendor: &str, environment: &[(&str, OsString)]) -> Self {
+        let answer = std::env::current_exe()
+            .map_err(Into::into)
+            .and_then(|runner| {
+                run_probe(
+                    Command::new(runner).arg0(probe::PROGRAM).arg(vendor),
+                    environment,
+                )
+            });
+        Self::from_answer(vendor, answer)
+    }
+
+    /// Asks HIP from a program that is built as the tests are. A HIP that comes with a newer C
+    /// library, and a compiler set up to link against that, loads in no other program.
+    pub fn ask_built_program(
+        compiler: &Compiler,
+        environment: &[(&str, OsString)],
+    ) -> Option<Self> {
+        let directory = tempfile::tempdir().ok()?;
+        let (source, program) = (
+            directory.path().join("probe.c"),
+            directory.path().join("probe"),
+        );
+        std::fs::write(&source, probe::hip_program()).ok()?;
+        let build = r#"%clang -x c "$1" -o "$2" -L%hip_lib_path -lamdhip64"#;
+        compiler.run(build, &[source.as_ref(), program.as_ref()])?;
+        Some(Self::from_answer(
+            "hip",
+            run_probe(&mut Command::new(program), environment),
+        ))
+    }
+
+    fn from_answer(vendor: &str, answer: Result<String>) -> Self {
         let mut gpus = Self::default();
-        match run_probe(vendor, environment) {
+        match answer {
             Ok(answer) => answer.lines().for_each(|line| gpus.read(line)),
             Err(error) => {
                 gpus.why_none = format!("{error:#}");
@@ -69,18 +102,14 @@ impl Gpus {
     }
 }
 
-fn run_probe(vendor: &str, environment: &[(&str, OsString)]) -> Result<String> {
+fn run_probe(command: &mut Command, environment: &[(&str, OsString)]) -> Result<String> {
     let mut output = tempfile::tempfile()?;
-    let mut command = Command::new(std::env::current_exe()?);
     command
-        .arg0(probe::PROGRAM)
-        .arg(vendor)
-        .envs(environment.iter().cloned());
-    command
+        .envs(environment.iter().cloned())
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)
         .stderr(output.try_clone()?);
-    let status = Group::spawn(&mut command)?.wait(Some(PROBE_TIME_LIMIT))?;
+    let status = Group::spawn(command)?.wait(Some(PROBE_TIME_LIMIT))?;
     let status = status.with_context(|| format!("no answer in {PROBE_TIME_LIMIT:?}"))?;
     let mut bytes = Vec::new();
     output.rewind()?;

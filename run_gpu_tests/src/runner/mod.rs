@@ -1,5 +1,6 @@
 //! A run, from the command line to the exit status.
 
+mod compiler;
 mod discover;
 mod execute;
 mod gpus;

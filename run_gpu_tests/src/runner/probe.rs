@@ -20,6 +20,7 @@ const HIP_PROPERTIES: [(&str, usize); 2] = [
     ("hipGetDevicePropertiesR0600", 1160),
     ("hipGetDeviceProperties", 396),
 ];
+const HIP_PROPERTIES_SIZE: usize = 8192;
 const CUDA_COMPUTE_CAPABILITY: [c_int; 2] = [75, 76];
 
 /// Prints `library PATH`, then `gpu ARCHITECTURE` for each GPU or `absent REASON`.
@@ -34,6 +35,16 @@ pub fn main(mut arguments: impl Iterator<Item = OsString>) -> u8 {
         Err(reason) => println!("absent {reason:#}"),
     }
     0
+}
+
+/// A C program that answers for HIP in the same way.
+pub fn hip_program() -> String {
+    let (function, offset) = HIP_PROPERTIES[0];
+    format!(
+        "#define GET_PROPERTIES {function}\n#define TARGET_OFFSET {offset}\n\
+         #define PROPERTIES_SIZE {HIP_PROPERTIES_SIZE}\n{}",
+        include_str!("hip_probe.c")
+    )
 }
 
 /// The first of `names` that loads. It stays loaded: GPU runtimes do not survive `dlclose`.
@@ -60,7 +71,7 @@ fn hip() -> Result<Vec<String>> {
     type Count = unsafe extern "C" fn(*mut c_int) -> c_int;
     type Properties = unsafe extern "C" fn(*mut u8, c_int) -> c_int;
     #[repr(align(16))]
-    struct Buffer([u8; 8192]);
+    struct Buffer([u8; HIP_PROPERTIES_SIZE]);
 
     let library = load(&HIP_LIBRARIES)?;
     // SAFETY: the types are those of hip_runtime_api.h, the buffer is several times the size of any

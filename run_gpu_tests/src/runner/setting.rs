@@ -1,5 +1,6 @@
 //! What every test of a run shares: its environment, features and substitutions.
 
+use super::compiler::Compiler;
 use super::gpus::Gpus;
 use super::options::Options;
 use anyhow::{Context, Result, ensure};
@@ -9,8 +10,6 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::OnceLock;
 
 const WRAPPER: &str = "gpu-pgo";
 
@@ -22,8 +21,7 @@ pub struct Setting {
     pub description: String,
     pub uses_builtin_tools: bool,
     features: Features,
-    clang: PathBuf,
-    clang_feature: OnceLock<Option<String>>,
+    compiler: Compiler,
     lacks_wrapper: bool,
 }
 
@@ -75,7 +73,7 @@ impl Setting {
             &mut exports,
         )?;
 
-        let (amd, nvidia) = (
+        let (mut amd, nvidia) = (
             Gpus::ask("hip", &environment),
             Gpus::ask("cuda", &environment),
         );
@@ -94,20 +92,29 @@ impl Setting {
         };
         // Never empty, or `-L%hip_lib_path` would swallow the next word.
         let library_dir = |dir: Option<&PathBuf>| words([dir.map_or(Path::new("."), |dir| dir)]);
+        let hip_lib_path = library_dir(options.hip_lib_path.as_ref().or(amd.library_dir.as_ref()));
+        let mut fixed = vec![
+            ("clang", compiler(&options.clang, "clang")),
+            ("hip_lib_path", hip_lib_path),
+        ];
+        let asked = Substitutions {
+            fixed: fixed.clone(),
+            ..Substitutions::default()
+        };
+        let asked = Compiler::new(asked, &environment);
+        let has_hip = |dir: &PathBuf| dir.join("libamdhip64.so").exists();
+        if amd.library_dir.is_none() && options.hip_lib_path.as_ref().is_some_and(has_hip) {
+            amd = Gpus::ask_built_program(&asked, &environment).unwrap_or(amd);
+        }
         let architecture =
             |given: &Option<String>, gpus: &Gpus| words([given.clone().unwrap_or(gpus.native())]);
-        let fixed = vec![
-            ("clang", compiler(&options.clang, "clang")),
+        fixed.extend([
             ("clangxx", compiler(&options.clangxx, "clang++")),
             ("amdgpu_arch", architecture(&options.amdgpu_arch, &amd)),
             ("cuda_arch", architecture(&options.cuda_arch, &nvidia)),
-            (
-                "hip_lib_path",
-                library_dir(options.hip_lib_path.as_ref().or(amd.library_dir.as_ref())),
-            ),
             ("cuda_lib_path", library_dir(options.cuda_lib_path.as_ref())),
             ("run", Value::Source(options.launcher.as_bytes().into())),
-        ];
+        ]);
         let definitions = options.definitions.iter().cloned();
         let defined = definitions
             .map(|(name, text)| (name.into(), text.into()))
@@ -124,33 +131,15 @@ impl Setting {
             ),
             uses_builtin_tools,
             features: features(options, &amd, &nvidia),
-            clang: options
-                .clang
-                .as_ref()
-                .map_or(toolchain("clang"), Into::into),
-            clang_feature: OnceLock::new(),
+            compiler: asked,
             lacks_wrapper: wrapper.is_none() && !options.no_wrapper && options.clang.is_none(),
         })
     }
 
-    /// The compiler is asked for its version only if a test may care.
     pub fn features_for(&self, source: &[u8]) -> Features {
         let mut features = self.features.clone();
-        if run_gpu_tests::text::find(source, b"clang-").is_some() {
-            features.extend(self.clang_feature.get_or_init(|| self.ask_clang()).clone());
-        }
+        features.extend(self.compiler.features_for(source));
         features
-    }
-
-    fn ask_clang(&self) -> Option<String> {
-        let mut command = Command::new(&self.clang);
-        command
-            .arg("-dumpversion")
-            .envs(self.environment.iter().cloned())
-            .stdin(Stdio::null());
-        let version = String::from_utf8(command.output().ok()?.stdout).ok()?;
-        let major: u32 = version.trim().split('.').next()?.parse().ok()?;
-        Some(format!("clang-{major}"))
     }
 
     pub fn warn_of_missing_wrapper(&self) {
