@@ -19,14 +19,22 @@ use crate::{payload, preload, process};
 /// Below the directory of profiles.
 const FOLDER: &str = "jit";
 const PRELUDE: &str = include_str!("prelude.h");
+/// How every release's prelude starts. `clean` knows the folder by it.
+const PRELUDE_START: &str = "// ROCm's compiler reads this ahead of each OpenCL or HIP source";
 /// How ROCm's compiler library starts the names of its temporary directories.
 const TEMPORARY_PREFIX: &str = "comgr-";
 
 /// The first go straight to the compiler, since clang 19's driver drops them for HIP device code. The
 /// line tables are there to carry the source text.
+///
+/// The last three keep counts and results right, in the face of faults in LLVM that counters bring
+/// out. `docs/counters.md` lists those.
 const OPTIONS: &str = "\
 -Xclang -fprofile-instrument=clang -Xclang -fcoverage-mapping -Xclang -fprofile-update=atomic
 -gdwarf-5 -gembed-source -gline-tables-only
+-Xclang -mllvm -Xclang -amdgpu-atomic-optimizer-strategy=None
+-Xclang -mllvm -Xclang -simplifycfg-sink-common=false
+-Xclang -mllvm -Xclang -amdgpu-long-branch-factor=0
 ";
 
 /// Makes `command` and its children instrument what they compile, and keep it under `profiles`.
@@ -84,7 +92,9 @@ pub fn is_saved(file: &Path) -> bool {
 pub fn clean(profiles: &Path) -> Result<()> {
     let folder = profiles.join(FOLDER);
     // A folder of this name that has no prelude is not ours.
-    if fs::read(folder.join("prelude.h")).is_ok_and(|text| text == PRELUDE.as_bytes()) {
+    if fs::read(folder.join("prelude.h"))
+        .is_ok_and(|text| text.starts_with(PRELUDE_START.as_bytes()))
+    {
         fs::remove_dir_all(&folder)
             .with_context(|| format!("cannot delete {}", folder.display()))?;
     }
