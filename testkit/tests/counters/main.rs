@@ -1,7 +1,6 @@
 //! The counter modes, on the emulator: against the CPU, against arithmetic and against each other.
 
 mod limits;
-mod modes;
 mod plugin;
 mod random;
 
