@@ -1,9 +1,13 @@
 //! What the end-to-end tests share: the environment of `cargo xtask env`, and a shell to use it in.
 
+mod collatz;
+mod combination;
 mod counts;
 mod sandbox;
 mod toolchain;
 
+pub use collatz::steps_to_one_counters;
+pub use combination::Combination;
 pub use counts::Counts;
 pub use sandbox::{Outcome, Sandbox};
 pub use toolchain::{Toolchain, xtask};

@@ -58,6 +58,8 @@ pub fn prepare(command: &mut Command, profiles: &Path) -> Result<()> {
         ]);
         command.env(variable, value);
     }
+    // For its cache, ROCm 7 compiles a preprocessed copy, which the mapping would then describe.
+    command.env("AMD_COMGR_CACHE", "0");
     command.env("GPU_PGO_SAVE_IMAGES", folder);
     preload::add(command, &payload::PRELOAD.path()?)
 }

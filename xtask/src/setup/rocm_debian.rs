@@ -37,7 +37,10 @@ pub fn set_up(release: Release, clang: u32) -> Result<Rocm> {
             "--allow-shlib-undefined".to_owned(),
         ];
     }
-    let opencl_options = format!("-Wf,--config={}", root.join(OPENCL_OPTIONS).display());
+    let opencl_options = match release {
+        Release::V6_4 => format!("-Wf,--config={}", root.join(OPENCL_OPTIONS).display()),
+        _ => String::new(),
+    };
     Ok(Rocm {
         name,
         libraries,
@@ -81,7 +84,7 @@ fn install(release: &str, root: &Path) -> Result<()> {
     fs::create_dir(root.join("vendors"))?;
     fs::write(root.join("vendors/amd.icd"), "libamdocl64.so\n")?;
 
-    // The precompiled OpenCL header refers to a file under /usr, so kernels get the plain one.
+    // 6.4's precompiled OpenCL header refers to a file under /usr, so kernels get the plain one.
     let headers = prefix.join(format!("usr/lib/llvm-{llvm}/lib/clang/{llvm}/include"));
     let options = format!(
         "-Xclang -include-pch -Xclang=\n\
