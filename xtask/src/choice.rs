@@ -16,6 +16,18 @@ impl Compiler {
     pub const AMD_7_2: Self = Self::Amd(&amd_clang::ROCM_7_2);
     pub const AMD_10_0: Self = Self::Amd(&amd_clang::ROCM_10_0);
 
+    pub fn all() -> impl Iterator<Item = Self> {
+        let others = [Self::Static, Self::AMD_7_2, Self::AMD_10_0];
+        llvm::VERSIONS.map(Self::Upstream).chain(others)
+    }
+
+    pub fn named(name: &str) -> Result<Self> {
+        Self::all().find(|one| one.name() == name).with_context(|| {
+            let known = Vec::from_iter(Self::all().map(Self::name)).join(", ");
+            format!("there is no compiler `{name}`, only {known}")
+        })
+    }
+
     pub fn name(self) -> String {
         match self {
             Self::Upstream(version) => format!("llvm-{version}"),
@@ -33,7 +45,7 @@ pub struct Choice {
 
 impl Default for Choice {
     fn default() -> Self {
-        Self::llvm(23)
+        Self::llvm(llvm::DEFAULT)
     }
 }
 
@@ -56,14 +68,7 @@ impl Choice {
                     let known = version.parse().ok().filter(|n| llvm::VERSIONS.contains(n));
                     choice.compiler = Compiler::Upstream(known.context("--llvm takes 18 to 24")?);
                 }
-                ("--compiler", name) => {
-                    let known = [Compiler::Static, Compiler::AMD_7_2, Compiler::AMD_10_0]
-                        .into_iter()
-                        .chain(llvm::VERSIONS.map(Compiler::Upstream))
-                        .find(|one| one.name() == name);
-                    choice.compiler =
-                        known.context("--compiler takes static, amd-7.2, amd-10.0 or llvm-N")?;
-                }
+                ("--compiler", name) => choice.compiler = Compiler::named(name)?,
                 ("--rocm", name) => {
                     let known = Release::ALL.into_iter().find(|one| one.name() == name);
                     choice.rocm = Some(known.context("--rocm takes 6.3, 6.4 or 7.2")?);

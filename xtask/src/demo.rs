@@ -2,6 +2,7 @@
 
 use crate::choice::Choice;
 use crate::environment::Environment;
+use crate::setup::{apt::Gone, llvm};
 use crate::{process, setup};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
@@ -67,8 +68,26 @@ fn find_file(directory: &Path, wanted: impl Fn(&str) -> bool) -> Result<Option<S
     Ok(names.find(|name| wanted(name)).map(str::to_owned))
 }
 
+/// The default clang, or the system's once Debian's unstable suites have dropped that.
+fn available_choice() -> Result<Choice> {
+    let Err(error) = llvm::find(llvm::DEFAULT) else {
+        return Ok(Choice::default());
+    };
+    if error.is::<Gone>()
+        && let Some(version) = llvm::newest_of_the_system()?
+    {
+        eprintln!("note: {error:#}. Taking the system's clang {version}.");
+        return Ok(Choice::llvm(version));
+    }
+    Err(error)
+}
+
 pub fn run(arguments: &[String]) -> Result<()> {
-    let environment = Environment::prepare(Choice::parse(arguments)?)?;
+    let choice = match arguments {
+        [] => available_choice()?,
+        _ => Choice::parse(arguments)?,
+    };
+    let environment = Environment::prepare(choice)?;
     let scratch = tempfile::tempdir()?;
     let directory = scratch.path();
     fs::write(directory.join("collatz.hip"), SOURCE)?;
@@ -101,12 +120,16 @@ pub fn run(arguments: &[String]) -> Result<()> {
     let profile = find_file(directory, |name| name.starts_with("gfx"))?;
     let profile = profile.context("the program left no device profile")?;
     step(&format!("llvm-profdata merge {profile} -o device.profdata"))?;
-    step("llvm-objdump --offloading collatz >/dev/null")?;
+    // `llvm-objdump --offloading` does this in one step, but not in Debian 12's LLVM.
+    step("llvm-objcopy -O binary --only-section=.hip_fatbin collatz bundle")?;
+    let bundled = step("clang-offload-bundler --type=o --input=bundle --list")?;
     let architecture = profile.split('.').next().unwrap_or_default();
-    let image = find_file(directory, |name| {
-        name.ends_with(&format!("-{architecture}"))
-    })?;
-    let image = image.context("llvm-objdump extracted no code object")?;
+    let target = bundled.lines().find(|line| line.ends_with(architecture));
+    let target = target.with_context(|| format!("the program has no code for {architecture}"))?;
+    let image = "collatz.hsaco";
+    step(&format!(
+        "clang-offload-bundler --type=o --input=bundle --unbundle --targets={target} --output={image}"
+    ))?;
     let listing = step(&format!(
         "llvm-cov show {image} -instr-profile=device.profdata -name-regex='collatz|next'"
     ))?;

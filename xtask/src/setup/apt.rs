@@ -173,6 +173,12 @@ pub fn suite_with(package: &str, release: &str) -> Result<Suite> {
     )))
 }
 
+/// Whether the machine's own package sources have `package`.
+pub fn system_offers(package: &str) -> Result<bool> {
+    let offers = Lists::open(Suite::System, &[package])?.offers(&[package])?;
+    Ok(!offers.is_empty())
+}
+
 /// Fetches `packages` and unpacks them into `prefix`. For one that `suite` lacks the error is [`Gone`].
 pub fn unpack(suite: Suite, packages: &[&str], take: Take, prefix: &Path) -> Result<()> {
     let lists = Lists::open(suite, packages)?;

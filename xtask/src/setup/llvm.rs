@@ -10,6 +10,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 pub const VERSIONS: RangeInclusive<u32> = 18..=24;
+pub const DEFAULT: u32 = 23;
 
 pub struct Llvm {
     /// Of the driver and the front end.
@@ -86,6 +87,16 @@ pub fn find(version: u32) -> Result<Llvm> {
             .into();
     }
     Ok(llvm)
+}
+
+/// The newest release that the machine's own package sources have. Unlike sid, they keep it.
+pub fn newest_of_the_system() -> Result<Option<u32>> {
+    for version in VERSIONS.rev() {
+        if apt::system_offers(&format!("clang-{version}"))? {
+            return Ok(Some(version));
+        }
+    }
+    Ok(None)
 }
 
 fn from_debian(version: u32, prefix: &Path) -> Result<()> {
