@@ -216,3 +216,122 @@ fn a_stored_jit_folder_is_reported_and_cleaned() {
         sandbox.run("gpu-pgo run --clean --profiles hiprtc -- true; find hiprtc -name 'gfx90a.*'");
     assert_eq!(left.stdout, "");
 }
+
+#[test]
+fn every_command_keeps_its_options() {
+    let sandbox = Sandbox::llvm(23);
+    for (command, options) in [
+        ("gpu-pgo cc", "--counters --sample --verbose"),
+        (
+            "gpu-pgo flags",
+            "--compile --link --runtime --device-library --counters --sample",
+        ),
+        (
+            "gpu-pgo run",
+            "--emulate --profiles --clean --pool-size --no-jit",
+        ),
+        (
+            "gpu-pgo report",
+            "--profiles --llvm-bin --show --lcov --cobertura --json --html --top --include --exclude
+             --include-system --side --remap --fail-under-lines --fail-under-functions
+             --fail-under-regions --fail-under-branches --fail-under-mcdc",
+        ),
+        ("gpu-pgo merge", "--profiles -o --output --llvm-bin"),
+        ("gpu-pgo doctor", "--compiler --emulate"),
+        (
+            "gpu-pgo emulate",
+            "--gpus --large-bar --dispatch-delay --stats",
+        ),
+        ("gpu-pgo-clang", "-fprofile-instr-generate"),
+        ("gpu-pgo-clang++", "-fprofile-instr-generate"),
+        (
+            "run_gpu_tests",
+            "--toolchain-bin --hip-lib-path --cuda-lib-path --amdgpu-arch --cuda-arch --clang --clangxx
+             --no-wrapper --builtin-tools --run -D --feature --filter --filter-out --shard -j --jobs
+             --timeout --keep-going --dry-run --keep --work-dir --junit -v --verbose",
+        ),
+    ] {
+        let help = sandbox.run(&format!("{command} --help")).stdout;
+        let words: Vec<_> = help.split([' ', ',', '\n']).collect();
+        for option in options.split_whitespace() {
+            assert!(words.contains(&option), "{command} {option}");
+        }
+    }
+}
+
+/// A complaint about a bad value shows that the setting is read.
+#[test]
+fn every_setting_is_still_read() {
+    let sandbox = unpacked(23);
+    sandbox.run(&format!("{LINK} v11/object.o {HOST} -o app"));
+    let report = "gpu-pgo report --profiles v11/raw v11/library.so";
+    for (command, settings) in [
+        (COMPILE_TODAY, "GPU_PGO_COUNTERS GPU_PGO_SAMPLE"),
+        (report, "GPU_PGO_LLVM_BIN LLVM_PROFDATA LLVM_COV"),
+        (
+            "./app",
+            "GPU_PGO_WAIT GPU_PGO_LOCK_WAIT GPU_PGO_INTERVAL GPU_PGO_PASS",
+        ),
+    ] {
+        for setting in settings.split(' ') {
+            let outcome = sandbox.attempt(&format!("{setting}=nonsense {command}"));
+            assert!(
+                outcome.stderr.contains("nonsense"),
+                "{setting}: {outcome:?}"
+            );
+        }
+    }
+    let shown = sandbox.run(&format!(
+        "GPU_PGO_CC_VERBOSE=1 GPU_PGO_CACHE=$PWD/elsewhere {LINK} v11/object.o {HOST}"
+    ));
+    assert!(shown.stderr.contains("/elsewhere/"), "{shown:?}");
+}
+
+#[test]
+fn the_unpacked_files_keep_their_names_and_the_c_api_its_types() {
+    let sandbox = unpacked(23);
+    sandbox.run(&format!(
+        r#"gpu-pgo unpack prefix; test -f prefix/lib/libgpu_pgo_rt.a
+        {LINK} -Werror -Iprefix/include "$FIXTURES"/released/api.c v11/object.o -lamdhip64 -o api
+        LLVM_PROFILE_FILE=api.profraw {EMULATE} ./api"#
+    ));
+    let counts = sandbox.counts("gfx90a.????????????????.api.profraw");
+    assert_eq!(counts.of("stored"), counters(3));
+}
+
+#[test]
+fn the_cmake_function_keeps_its_keywords() {
+    let sandbox = Sandbox::llvm(23);
+    sandbox.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.21)
+         project(old C)
+         find_package(GpuPgo REQUIRED)
+         foreach(name covered trained tuned)
+           add_executable(${name} ${name}.c)
+         endforeach()
+         gpu_pgo_target(covered COVERAGE MCDC COUNTERS hit SAMPLE 8)
+         gpu_pgo_target(trained GENERATE)
+         gpu_pgo_target(tuned USE default.profdata)",
+    );
+    let log = sandbox.run(
+        "echo 'int main(void) { return 0; }' | tee covered.c trained.c tuned.c
+        gpu-pgo unpack prefix; CC=clang cmake -B build -DCMAKE_PREFIX_PATH=$PWD/prefix
+        make -C build VERBOSE=1 covered trained
+        gpu-pgo run build/trained; gpu-pgo merge; make -C build VERBOSE=1 tuned",
+    );
+    for (source, flags) in [
+        (
+            "covered.c",
+            "--counters=hit --sample=8 -fcoverage-mapping -fcoverage-mcdc",
+        ),
+        ("trained.c", "-fprofile-generate"),
+        ("tuned.c", "-fprofile-use="),
+    ] {
+        let compiles = |line: &&str| line.contains("gpu-pgo cc") && line.ends_with(source);
+        let command = log.stdout.lines().find(compiles).expect(source);
+        for flag in flags.split(' ') {
+            assert!(command.contains(flag), "{flag}: {command}");
+        }
+    }
+}
