@@ -178,7 +178,10 @@ fn scopes_of(name: &str, line: &CommandLine) -> Vec<Scope> {
         .map(String::as_str)
         .filter(|built| processor(built) == name)
         .collect();
-    if line.architectures.is_empty() || line.architectures.iter().any(|built| built == "native") {
+    let clang_chooses =
+        line.architectures.is_empty() || line.architectures.iter().any(|built| built == "native");
+    // It never chooses a generic target.
+    if clang_chooses && !name.ends_with("-generic") {
         names.push(name);
     }
     names.into_iter().map(Scope::named).collect()

@@ -42,8 +42,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut skipped = pool.skipped.clone();
     let mut table = Table::new("<><");
     let mut versions = BTreeMap::new();
-    let bar = super::progress(pool.files.len(), "merging");
-    for (side, groups) in pool.by_side() {
+    let sides = outputs(&pool);
+    let bar = super::progress(
+        sides.values().map(|groups| pool::file_count(groups)).sum(),
+        "merging",
+    );
+    for (side, groups) in sides {
         let (version, groups) = choose_kind(
             &pool,
             groups,
@@ -51,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             &mut skipped,
         );
         let tools = bar.suspend(|| arguments.llvm.tools(version.number()))?;
-        let path = output_for(output, side);
+        let path = output_for(output, &side);
         let mut refused = Vec::new();
         super::replace_file(&path, |temporary| {
             refused = indexing::merge(&pool, &groups, &tools, temporary, &bar)?;
@@ -67,6 +71,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     bar.finish_and_clear();
     pool::list_skipped(&skipped);
+    ensure!(!versions.is_empty(), "no profile could be merged");
     warn_of_leftovers(output, &versions);
 
     let flag = if versions.values().any(|version| version.is_ir_level()) {
@@ -82,6 +87,23 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         process::quote(flag)
     ))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The groups of each profile to write. A profile is named after the GPU that ran the code, which
+/// may have been built for a generic target, so that gets the sum of its GPUs.
+fn outputs(pool: &Pool) -> BTreeMap<Side, Vec<&Group>> {
+    let mut sides: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for group in &pool.groups {
+        for side in group
+            .side
+            .generic_target()
+            .into_iter()
+            .chain([group.side.clone()])
+        {
+            sides.entry(side).or_default().push(group);
+        }
+    }
+    sides
 }
 
 fn output_for(host_output: &Path, side: &Side) -> PathBuf {
@@ -125,7 +147,7 @@ fn choose_kind<'a>(
 }
 
 /// The wrapper would pick up a profile that an earlier merge left for a side that has none now.
-fn warn_of_leftovers(output: &Path, written: &BTreeMap<&Side, Version>) {
+fn warn_of_leftovers(output: &Path, written: &BTreeMap<Side, Version>) {
     for entry in super::parent_directory(output)
         .read_dir()
         .into_iter()

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use gpu_pgo_contract::target;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Side {
     Host,
@@ -20,6 +22,7 @@ impl Side {
             .strip_prefix("gfx")
             .or(architecture.strip_prefix("sm_"));
         let is_model = |model: &str| {
+            let model = model.trim_end_matches("-strict");
             model.starts_with(|c: char| c.is_ascii_digit())
                 && (model.ends_with("-generic") || model.chars().all(|c| c.is_ascii_hexdigit()))
         };
@@ -53,11 +56,12 @@ impl Side {
         if let (Some(built), Some(present)) = (self.cuda_capability(), gpu.cuda_capability()) {
             return (built <= present).then_some(built);
         }
-        // gfx10-3-generic runs on gfx1030 to gfx1036.
-        let family = self.name().strip_suffix("-generic")?.replace('-', "");
-        gpu.name()
-            .starts_with(&family)
-            .then_some(family.len() as u32)
+        target::runs_on(self.name(), gpu.name()).then_some(0)
+    }
+
+    /// The generic target whose code this GPU runs.
+    pub fn generic_target(&self) -> Option<Self> {
+        target::generic_target_of(self.name()).map(Self::of_target)
     }
 
     pub fn cuda_capability(&self) -> Option<u32> {
@@ -86,6 +90,7 @@ mod tests {
             ("gfx90a.1f2e.default.profraw", "gfx90a"),
             ("gfx90a:sramecc+:xnack-.1.default.profraw", "gfx90a"),
             ("gfx10-3-generic.1f.a.profraw", "gfx10-3-generic"),
+            ("gfx1250-strict.1f.a.profraw", "gfx1250-strict"),
             ("sm_90a.1f.a.profraw", "sm_90a"),
             ("gfx90a.profraw", "host"),
             ("gfx90a-test.123.profraw", "host"),
@@ -100,7 +105,9 @@ mod tests {
         let fit = |built, gpu| Side::of_target(built).fit(&Side::of_target(gpu));
         assert!(fit("sm_90", "sm_90") > fit("sm_80", "sm_90"));
         assert!(fit("sm_80", "sm_90") > fit("sm_70", "sm_90"));
-        assert!(fit("gfx11-generic", "gfx1100").is_some());
+        assert!(fit("gfx950", "gfx950") > fit("gfx9-4-generic", "gfx950"));
+        assert!(fit("gfx9-4-generic", "gfx950").is_some());
+        assert_eq!(fit("gfx9-generic", "gfx90a"), None);
         assert_eq!(fit("sm_90", "sm_80"), None);
         assert_eq!(fit("gfx90a", "gfx1100"), None);
     }
