@@ -4,6 +4,7 @@
 //! candidate is tried on a sample.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -26,13 +27,34 @@ pub struct Finder {
     #[arg(long, value_name = "DIR")]
     llvm_bin: Option<PathBuf>,
     #[arg(skip)]
-    found: RefCell<HashMap<u32, Tools>>,
+    found: RefCell<HashMap<(u32, Option<Need>), Tools>>,
+}
+
+/// What limits the tools that can stand in for those of a profile's own version.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Need {
+    pub has_mcdc: bool,
+    /// Such code cannot tell version 9 from 10, and its compiler is not the user's choice.
+    pub is_compiled_at_run_time: bool,
+}
+
+struct Choice {
+    tools: Tools,
+    /// Why a more likely candidate was passed over.
+    remark: Option<String>,
+}
+
+impl Choice {
+    fn explained(self) -> Tools {
+        self.remark.iter().for_each(process::say);
+        self.tools
+    }
 }
 
 #[derive(Clone)]
 pub struct Tools {
     pub profdata: PathBuf,
-    /// They read only this newer version, to which the profiles must be brought.
+    /// They read only this other version, to which the profiles must be brought.
     pub convert_to: Option<u32>,
 }
 
@@ -43,30 +65,52 @@ fn setting(name: &str) -> Option<PathBuf> {
 }
 
 impl Finder {
+    /// For a profile that the compiler is to read, which may know no other release's format.
     pub fn tools(&self, raw_version: u32) -> Result<Tools> {
-        if let Some(tools) = self.found.borrow().get(&raw_version) {
-            return Ok(tools.clone());
-        }
-        let tools = Tools {
-            profdata: self.search(raw_version)?,
-            convert_to: None,
-        };
-        self.found.borrow_mut().insert(raw_version, tools.clone());
-        Ok(tools)
+        self.remembered((raw_version, None), || {
+            self.search(raw_version, false).map(Choice::explained)
+        })
     }
 
-    /// For code that ROCm's own compiler built, whose tools may not be installed.
-    pub fn tools_or_newer(&self, raw_version: u32) -> Result<Tools> {
-        self.tools(raw_version).or_else(|error| {
-            let mut newer = Version::SUPPORTED.filter(|&number| number > raw_version);
-            let tools = newer.find_map(|number| {
-                Some(Tools {
-                    convert_to: Some(number),
-                    ..self.tools(number).ok()?
-                })
-            });
-            tools.ok_or(error)
+    /// A report can also do with tools of another release, to whose version the profiles are brought.
+    pub fn tools_for_report(&self, raw_version: u32, need: Need) -> Result<Tools> {
+        self.remembered((raw_version, Some(need)), || {
+            let own = self.search(raw_version, true).map(Choice::explained);
+            own.or_else(|error| self.substitute(raw_version, need).ok_or(error))
         })
+    }
+
+    fn substitute(&self, raw_version: u32, need: Need) -> Option<Tools> {
+        let is_guess = need.is_compiled_at_run_time;
+        if self.chosen().is_some() && !is_guess {
+            return None;
+        }
+        let newer = Version::SUPPORTED.filter(|&number| number > raw_version);
+        let older = Version::SUPPORTED
+            .rev()
+            .filter(|&number| is_guess && number < raw_version);
+        // With version 10, LLVM changed what each bit of an MC/DC bitmap stands for.
+        let keeps_meaning = |number: &u32| !need.has_mcdc || (*number < 10) == (raw_version < 10);
+        let mut numbers = newer.chain(older).filter(keeps_meaning);
+        numbers.find_map(|number| {
+            Some(Tools {
+                convert_to: Some(number),
+                ..self.search(number, true).ok()?.tools
+            })
+        })
+    }
+
+    fn remembered(
+        &self,
+        key: (u32, Option<Need>),
+        find: impl FnOnce() -> Result<Tools>,
+    ) -> Result<Tools> {
+        if let Some(tools) = self.found.borrow().get(&key) {
+            return Ok(tools.clone());
+        }
+        let tools = find()?;
+        self.found.borrow_mut().insert(key, tools.clone());
+        Ok(tools)
     }
 
     /// The tool that the user asked for, and how they asked.
@@ -80,7 +124,7 @@ impl Finder {
             .or_else(|| Some((setting("LLVM_PROFDATA")?, "LLVM_PROFDATA")))
     }
 
-    fn search(&self, raw_version: u32) -> Result<PathBuf> {
+    fn search(&self, raw_version: u32, needs_cov: bool) -> Result<Choice> {
         let sample = tempfile::NamedTempFile::new().context("cannot create a temporary file")?;
         std::fs::write(&sample, sample_profile(raw_version)?)?;
         let reads_sample = |tool: &Path| {
@@ -101,32 +145,36 @@ impl Finder {
                     describe(&tool)
                 );
             }
-            return Ok(tool);
+            return Ok(Choice {
+                tools: Tools::at(tool),
+                remark: None,
+            });
         }
-        let mut refused = Vec::new();
+        let mut refused: Vec<(PathBuf, String)> = Vec::new();
         for tool in candidates() {
-            if refused.contains(&tool) {
+            if refused.iter().any(|(tried, _)| *tried == tool) {
                 continue;
             }
-            if reads_sample(&tool) {
-                if let Some(first) = refused.first() {
-                    process::say(format_args!(
-                        "{} cannot read {need}; using {}",
-                        describe(first),
-                        tool.display()
-                    ));
-                }
-                return Ok(tool);
+            let tools = Tools::at(tool.clone());
+            if !reads_sample(&tool) {
+                refused.push((tool, format!("cannot read {need}")));
+            } else if needs_cov && tools.cov().is_err() {
+                refused.push((tool, "has no llvm-cov beside it".to_owned()));
+            } else {
+                let remark = refused.first().map(|(first, fault)| {
+                    format!("{} {fault}; using {}", describe(first), tool.display())
+                });
+                return Ok(Choice { tools, remark });
             }
-            refused.push(tool);
         }
         let tried: String = refused
             .iter()
-            .map(|tool| format!("\n  tried {}", describe(tool)))
+            .map(|(tool, fault)| format!("\n  tried {}, which {fault}", describe(tool)))
             .collect();
         bail!(
             "found no {PROFDATA} that reads {need}; put the one of the compiler that built the program \
-             on PATH, or name its directory with --llvm-bin{tried}"
+             on PATH, or name its directory with --llvm-bin. AMD's core packages lack it and llvm-cov: \
+             install rocm-llvm-dev, or your distribution's LLVM of that release{tried}"
         )
     }
 }
@@ -151,22 +199,37 @@ fn sample_profile(raw_version: u32) -> Result<Vec<u8>> {
 /// From the most likely to the least; the costly ones are looked for only when needed.
 fn candidates() -> impl Iterator<Item = PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let on_path: Vec<_> = std::env::split_paths(&path)
-        .map(|bin| bin.join(PROFDATA))
-        .collect();
+    let folders: Vec<_> = std::env::split_paths(&path).collect();
+    let on_path: Vec<_> = folders.iter().map(|bin| bin.join(PROFDATA)).collect();
     let of_compilers = COMPILERS
         .into_iter()
         .filter_map(|compiler| Toolchain::probe(compiler).ok()?.tool(PROFDATA).ok());
-    let of_rocm = setting("ROCM_PATH").map(|rocm| rocm.join("llvm/bin").join(PROFDATA));
-    let versioned = (19..=23)
-        .rev()
-        .map(|major| PathBuf::from(format!("{PROFDATA}-{major}")));
+    let rocm = setting("ROCM_PATH").unwrap_or_else(|| "/opt/rocm".into());
+    let of_rocm = [rocm.join("llvm/bin").join(PROFDATA)];
+    let versioned = std::iter::once(folders).flat_map(|folders| versioned_in(&folders));
     std::iter::once(PathBuf::from(PROFDATA))
         .chain(of_compilers)
         .chain(of_rocm)
         .chain(on_path)
         .chain(versioned)
         .filter_map(find_program)
+}
+
+/// Such as `llvm-profdata-22`, the highest number first.
+fn versioned_in(folders: &[PathBuf]) -> Vec<PathBuf> {
+    let entries = folders
+        .iter()
+        .flat_map(|folder| folder.read_dir())
+        .flatten();
+    let numbered = |path: PathBuf| {
+        let suffix = path.file_name()?.to_str()?.strip_prefix(PROFDATA)?;
+        Some((suffix.strip_prefix('-')?.parse::<u32>().ok()?, path))
+    };
+    let mut tools: Vec<_> = entries
+        .filter_map(|entry| numbered(entry.ok()?.path()))
+        .collect();
+    tools.sort_by_key(|&(number, _)| Reverse(number));
+    tools.into_iter().map(|(_, path)| path).collect()
 }
 
 /// The path, and the release if the tool tells it.
@@ -192,6 +255,13 @@ pub fn describe(tool: &Path) -> String {
 }
 
 impl Tools {
+    fn at(profdata: PathBuf) -> Self {
+        Self {
+            profdata,
+            convert_to: None,
+        }
+    }
+
     /// Another tool of the same release: beside `llvm-profdata-22` stands `llvm-cov-22`.
     pub fn sibling(&self, name: &str) -> Option<PathBuf> {
         let real = self.profdata.canonicalize().ok();

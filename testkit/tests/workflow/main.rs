@@ -4,6 +4,7 @@ mod doctor;
 mod errors;
 mod formats;
 mod merge;
+mod releases;
 mod report;
 mod run;
 
@@ -37,6 +38,23 @@ fn with_app() -> Sandbox {
     });
     sandbox.run(&format!("cp -r {shared}/app {shared}/profiles ."));
     sandbox
+}
+
+/// Builds `app` from a kernel that needs no headers. `./app launch_work=N` runs N blocks of it.
+fn build_lean(compiler: &str, flags: &str) -> String {
+    format!(
+        r#"cp "$FIXTURES"/released/kernel.hip .
+        {compiler} -O1 -nogpuinc -nogpulib -DKERNEL=work {COVERAGE} {flags} -c kernel.hip
+        clang -c "$FIXTURES"/runtime/plugin-host.c
+        gpu-pgo cc clang -fprofile-instr-generate -Wl,--build-id -rdynamic kernel.o plugin-host.o -lamdhip64 -o app"#
+    )
+}
+
+/// The counts on each side of that kernel's first line and of its branch: 100 and 10 for each block.
+#[track_caller]
+fn lean_counts(report: &Value) -> Value {
+    let sides = |line| on_line(report, "kernel.hip", "lines", line)["sides"].clone();
+    Value::from([14, 16].map(sides))
 }
 
 /// A sandbox with `host`, a program without GPU code that exits with its argument.

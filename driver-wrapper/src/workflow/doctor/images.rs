@@ -40,10 +40,7 @@ fn traits(image: &Image) -> Traits {
     let is_cuda = image.side().cuda_capability().is_some();
     let instrumentation =
         (is_cuda || image.elf.has_section("__llvm_prf_cnts")).then(|| Instrumentation {
-            version: image
-                .elf
-                .profile_version()
-                .and_then(|word| Version::new(word).ok()),
+            version: image.elf.profile_version(),
             counting: image.counting.clone(),
             is_mapped: image.elf.has_section(mapping::SECTION),
             is_from_wrapper: is_cuda || image.elf.exports_name_starting("__gpu_pgo_image"),

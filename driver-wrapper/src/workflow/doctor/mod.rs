@@ -13,9 +13,11 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
+use gpu_pgo_profraw::Version;
 
 use super::binary::Binary;
-use super::llvm::{self, Finder};
+use super::kind;
+use super::llvm::{self, Finder, Need};
 use super::text::{self, Style, counted};
 use crate::toolchain::Toolchain;
 use crate::{emulate, process};
@@ -90,7 +92,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let host_version = binary
         .as_ref()
         .and_then(|binary| binary.host()?.profile_version());
-    if let Some(version) = host_version.map(|word| word as u32).or(compiler
+    if let Some(version) = host_version.map(Version::number).or(compiler
         .as_ref()
         .map(|(_, toolchain)| toolchain.raw_version))
     {
@@ -183,15 +185,25 @@ fn check_compiler(arguments: &Arguments, findings: &mut Findings) -> Option<(OsS
     } else {
         findings.problem(
             fault,
-            "put clang 19 to 23 on PATH, or name it with --compiler",
+            "put a supported clang on PATH, or name it with --compiler",
         );
     }
     None
 }
 
 fn check_tools(raw_version: u32, findings: &mut Findings) {
-    match Finder::default().tools(raw_version).and_then(|tools| Ok([tools.profdata.clone(), tools.cov()?])) {
-        Ok(tools) => tools.iter().for_each(|tool| findings.ok(llvm::describe(tool))),
+    let found = Finder::default().tools_for_report(raw_version, Need::default());
+    match found.and_then(|tools| Ok((tools.cov()?, tools))) {
+        Ok((cov, tools)) => {
+            findings.ok(llvm::describe(&tools.profdata));
+            findings.ok(llvm::describe(&cov));
+            if let Some(number) = tools.convert_to {
+                findings.note(format_args!(
+                    "they read raw profile version {number}, to which `gpu-pgo report` converts; `gpu-pgo merge` needs the llvm-profdata of {}",
+                    kind::llvm_releases(raw_version)
+                ));
+            }
+        }
         Err(fault) => findings.problem(
             format_args!("{fault:#}"),
             "install llvm-profdata and llvm-cov of the compiler's release wherever you merge and report",

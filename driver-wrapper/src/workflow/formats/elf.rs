@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use gpu_pgo_profraw::Version;
 use memchr::memmem;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
@@ -66,10 +67,14 @@ impl<'a> Elf<'a> {
         self.0.build_id().ok()?
     }
 
-    pub fn symbol_address(&self, name: &str) -> Option<u64> {
+    fn symbol_range(&self, name: &str) -> Option<Range<u64>> {
         let mut symbols = self.0.dynamic_symbols().chain(self.0.symbols());
         let symbol = symbols.find(|symbol| !symbol.is_undefined() && symbol.name() == Ok(name))?;
-        Some(symbol.address())
+        Some(symbol.address()..symbol.address().checked_add(symbol.size())?)
+    }
+
+    pub fn symbol_address(&self, name: &str) -> Option<u64> {
+        Some(self.symbol_range(name)?.start)
     }
 
     pub fn exports_name_starting(&self, prefix: &str) -> bool {
@@ -93,20 +98,20 @@ impl<'a> Elf<'a> {
             })
     }
 
-    /// The version word that this file's profiles will carry.
-    pub fn profile_version(&self) -> Option<u64> {
+    /// The version that this file's profiles will have.
+    pub fn profile_version(&self) -> Option<Version> {
+        // Tables differ in length, and all end with the word's address.
         let through_table = || {
-            const VERSION_POINTER: u64 = 64;
-            let slot = self
-                .symbol_address("__llvm_profile_sections")?
-                .checked_add(VERSION_POINTER)?;
+            let table = self.symbol_range("__llvm_profile_sections")?;
+            let slot = table.end.checked_sub(8)?;
             let (_, relocation) = self.0.dynamic_relocations()?.find(|(at, _)| *at == slot)?;
             u64::try_from(relocation.addend()).ok()
         };
         let address = self
             .symbol_address("__llvm_profile_raw_version")
             .or_else(through_table)?;
-        Cursor::at(self.bytes_at(address)?, 0).u64()
+        let word = Cursor::at(self.bytes_at(address)?, 0).u64()?;
+        Version::of_image(word, self.has_section("__llvm_prf_ucnts")).ok()
     }
 
     /// The target id of an AMD code object, such as `gfx90a:xnack-`, from its MessagePack metadata.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use gpu_pgo_profraw::Version;
 
 use super::layer::{self, Layer};
 use super::matching::{self, Origin};
@@ -11,6 +12,7 @@ use super::measured::{Measured, export};
 use super::model::{self, Absorb, Coverage, Report};
 use super::source::Sources;
 use super::{Arguments, insights, names, paths};
+use crate::workflow::llvm::Need;
 use crate::workflow::pool::{self, Pool, Skipped};
 use crate::workflow::side::Side;
 use crate::workflow::text::{a_few, counted};
@@ -30,11 +32,6 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
         .context("no profile fits")?;
     parts.retain(|part| filter.keeps_side(&part.layer.side));
 
-    let has_jit = layers.iter().any(|layer| jit::is_saved(&layer.binary));
-    let tools_for = |version| match has_jit {
-        true => arguments.llvm.tools_or_newer(version),
-        false => arguments.llvm.tools(version),
-    };
     let bar = progress(
         parts
             .iter()
@@ -43,12 +40,18 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
         "mapping",
     );
     let (mut refused, mut system_files) = (Vec::new(), BTreeSet::new());
+    let mut demangler = None;
     for part in &mut parts {
-        let version = part
-            .groups
-            .first()
-            .map_or(any_version, |group| group.version.number());
-        let tools = bar.suspend(|| tools_for(version))?;
+        let version = part.groups.first().map(|group| group.version);
+        let version = version
+            .or(part.layer.version)
+            .map_or(any_version, Version::number);
+        let need = Need {
+            has_mcdc: part.layer.has_bitmaps,
+            is_compiled_at_run_time: jit::is_saved(&part.layer.binary),
+        };
+        let tools = bar.suspend(|| arguments.llvm.tools_for_report(version, need))?;
+        demangler = demangler.or_else(|| tools.sibling("llvm-cxxfilt"));
         let profile = scratch.path().join("layer.profdata");
         let skipped = indexing::merge(&pool, &part.groups, &tools, &profile, &bar)?;
         // Their uniform counters would count runs that the report lacks.
@@ -82,7 +85,6 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
             .files
             .absorb(&part.coverage.files);
     }
-    let demangler = tools_for(any_version)?.sibling("llvm-cxxfilt");
     sides
         .values_mut()
         .for_each(|coverage| names::demangle_all(coverage, demangler.as_deref()));

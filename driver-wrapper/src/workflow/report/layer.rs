@@ -24,6 +24,8 @@ pub struct Layer {
     pub side: Side,
     /// Unknown in a stripped host binary and in CUDA code.
     pub version: Option<Version>,
+    /// Those of MC/DC.
+    pub has_bitmaps: bool,
     pub is_sampled: bool,
     /// Its uniform counters are in the profile, and nothing adds to them.
     pub ignores_waves: bool,
@@ -42,9 +44,8 @@ impl Layer {
                 .host()
                 .and_then(|host| Some(host.build_id()?.to_vec())),
             side,
-            version: elf
-                .profile_version()
-                .and_then(|word| Version::new(word).ok()),
+            version: elf.profile_version(),
+            has_bitmaps: elf.has_section("__llvm_prf_bits"),
             is_sampled: false,
             ignores_waves: false,
             objects: Vec::new(),
@@ -104,6 +105,7 @@ pub fn layers(path: &Path, scratch: &Path) -> Result<Vec<Layer>> {
         };
         match layers.iter_mut().find(|layer| layer.can_take(&new)) {
             Some(layer) => {
+                layer.has_bitmaps |= new.has_bitmaps;
                 layer.is_sampled |= new.is_sampled;
                 layer.ignores_waves |= new.ignores_waves;
                 layer.objects.extend(new.objects);
