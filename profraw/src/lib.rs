@@ -55,6 +55,11 @@ impl Profile<'_> {
         self.build_ids = build_ids;
     }
 
+    /// Whether it has counters alone, as under profile correlation: the binary holds its records.
+    pub fn lacks_records(&self) -> bool {
+        self.records.is_empty() && !self.counters.is_empty()
+    }
+
     /// The names section: chunks of names, each perhaps compressed.
     pub fn names(&self) -> &[u8] {
         &self.names

@@ -11,6 +11,8 @@ use super::formats::elf::{self, Elf};
 use super::formats::{bundle, cuda_mapping, fatbin};
 use super::side::Side;
 
+pub const SPIRV_TARGET: &str = "amdgcnspirv";
+
 pub struct Binary {
     pub path: PathBuf,
     bytes: Mmap,
@@ -70,13 +72,19 @@ impl Binary {
         is_host.then(|| Elf::parse(&self.bytes).ok())?
     }
 
-    pub fn for_each_image(&self, mut found: impl FnMut(Image) -> Result<()>) -> Result<()> {
+    /// Returns how many more there are in SPIR-V.
+    pub fn for_each_image(&self, mut found: impl FnMut(Image) -> Result<()>) -> Result<usize> {
+        let mut spirv_modules = 0;
         let bundles_only = match self.host() {
             Some(host) => host.file_range(".hip_fatbin").unwrap_or_default(),
             None if bundle::is_bundle(&self.bytes) => 0..self.bytes.len(),
             None => 0..0,
         };
         let mut code_object = |bytes: &[u8]| {
+            if bundle::is_spirv(bytes) {
+                spirv_modules += 1;
+                return Ok(());
+            }
             let elf = Elf::parse(bytes).context("a code object in it is damaged")?;
             let target = elf.amd_target().unwrap_or_else(|| "amdgpu".to_owned());
             found(Image {
@@ -105,7 +113,8 @@ impl Binary {
                 })
             })
         })
-        .with_context(|| format!("cannot take the GPU code out of {}", self.path.display()))
+        .with_context(|| format!("cannot take the GPU code out of {}", self.path.display()))?;
+        Ok(spirv_modules)
     }
 
     /// All the code for NVIDIA GPUs, mapped or not.

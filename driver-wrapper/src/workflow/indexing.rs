@@ -1,6 +1,7 @@
 //! Merges raw profiles into one indexed profile with `llvm-profdata`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -21,11 +22,13 @@ struct Input<'a> {
     path: PathBuf,
 }
 
-/// Writes the sum of `groups` to `output`, and returns the files that the tool refused.
+/// Writes the sum of `groups` to `output`, and returns the files that the tool refused. `option` is
+/// for the runs that read raw profiles.
 pub fn merge(
     pool: &Pool,
     groups: &[&Group],
     tools: &Tools,
+    option: Option<OsString>,
     output: &Path,
     bar: &ProgressBar,
 ) -> Result<Vec<Skipped>> {
@@ -42,6 +45,7 @@ pub fn merge(
         command
             .args(["merge", "-o"])
             .arg(&sum)
+            .args(&option)
             .args(batch.iter().map(|input| &input.path));
         let result = command
             .output()

@@ -42,7 +42,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut skipped = pool.skipped.clone();
     let mut table = Table::new("<><");
     let mut versions = BTreeMap::new();
-    let sides = outputs(&pool);
+    let sides = outputs(&pool, &mut skipped);
     let bar = super::progress(
         sides.values().map(|groups| pool::file_count(groups)).sum(),
         "merging",
@@ -58,7 +58,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         let path = output_for(output, &side);
         let mut refused = Vec::new();
         super::replace_file(&path, |temporary| {
-            refused = indexing::merge(&pool, &groups, &tools, temporary, &bar)?;
+            refused = indexing::merge(&pool, &groups, &tools, None, temporary, &bar)?;
             Ok(())
         })?;
         let files = counted(pool::file_count(&groups) - refused.len(), "file");
@@ -91,9 +91,15 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 
 /// The groups of each profile to write. A profile is named after the GPU that ran the code, which
 /// may have been built for a generic target, so that gets the sum of its GPUs.
-fn outputs(pool: &Pool) -> BTreeMap<Side, Vec<&Group>> {
+fn outputs<'a>(pool: &'a Pool, skipped: &mut Vec<Skipped>) -> BTreeMap<Side, Vec<&'a Group>> {
+    const CORRELATED: &str = "it was written with profile correlation, so only its binary names its counters; \
+        give that to `llvm-profdata merge` with --debug-info or --binary-file";
     let mut sides: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for group in &pool.groups {
+        if group.lacks_records {
+            skipped.extend(pool.paths(group).map(|path| Skipped::new(path, CORRELATED)));
+            continue;
+        }
         for side in group
             .side
             .generic_target()

@@ -3,6 +3,7 @@
 mod binary;
 mod doctor;
 mod formats;
+mod gap;
 mod indexing;
 mod kind;
 mod llvm;

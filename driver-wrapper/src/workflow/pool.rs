@@ -32,6 +32,8 @@ pub struct Group {
     pub version: Version,
     pub build_id: Option<Vec<u8>>,
     pub functions: Vec<Function>,
+    /// It was built with profile correlation, so `functions` is empty.
+    pub lacks_records: bool,
     pub parts: Vec<Part>,
     /// When the last of them was written.
     pub modified: Option<SystemTime>,
@@ -210,7 +212,7 @@ fn explain(error: Error) -> String {
         Error::CutShort(_) => {
             "a full disk, a killed program or a broken copy does that, so delete it and run again"
         }
-        Error::UnknownVersion(_) => "build with a supported clang",
+        Error::UnknownVersion(_) => "build with a clang that `gpu-pgo doctor` accepts",
         Error::NotAProfile => "move it out of the directory",
         _ => "delete it and run again",
     };
@@ -237,6 +239,7 @@ impl Group {
             version: profile.version(),
             build_id: profile.build_ids().first().cloned(),
             functions: functions.collect(),
+            lacks_records: profile.lacks_records(),
             parts: Vec::new(),
             modified: None,
         }

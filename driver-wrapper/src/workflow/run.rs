@@ -123,6 +123,10 @@ fn summarise(directory: &Path, earlier: &[Stamp]) -> Result<()> {
             grouped(reached as u64),
             counted(functions, "function")
         );
+        let functions = match groups.iter().all(|group| group.lacks_records) {
+            true => "with profile correlation".to_owned(),
+            false => functions,
+        };
         table.row(
             Style::Plain,
             [

@@ -33,6 +33,8 @@ fn examine_elf(bytes: &[u8]) {
         let _ = (
             elf.amd_target(),
             elf.profile_version(),
+            elf.correlation(),
+            elf.has_kernels(),
             elf.build_id(),
             elf.file_range(".hip_fatbin"),
         );

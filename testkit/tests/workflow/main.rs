@@ -3,6 +3,7 @@
 mod doctor;
 mod errors;
 mod formats;
+mod gaps;
 mod merge;
 mod releases;
 mod report;

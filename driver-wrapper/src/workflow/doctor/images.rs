@@ -9,21 +9,23 @@ use gpu_pgo_profraw::cuda::MARKER_KERNEL;
 
 use super::Findings;
 use super::gpus::Gpu;
-use crate::workflow::binary::{Binary, Image};
+use crate::workflow::binary::{Binary, Image, SPIRV_TARGET};
 use crate::workflow::formats::counting::Counting;
+use crate::workflow::formats::elf::{COUNTERS, Correlation};
 use crate::workflow::formats::{fatbin, mapping};
+use crate::workflow::gap::{Gap, REBUILD};
 use crate::workflow::kind;
 use crate::workflow::side::Side;
 use crate::workflow::text::{a_few, counted};
 
 const RUNTIME_NOTE: &str = ".note.gpu-pgo";
-const REBUILD: &str = "compile through `gpu-pgo cc` with -fprofile-instr-generate -fcoverage-mapping, or with -fprofile-generate";
 
 /// Images that are alike in all of this are listed together.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Traits {
     target: String,
     instrumentation: Option<Instrumentation>,
+    gap: Option<Gap>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -36,28 +38,34 @@ struct Instrumentation {
     is_from_wrapper: bool,
 }
 
-fn traits(image: &Image) -> Traits {
+fn traits(image: &Image, binary: &Binary) -> Traits {
     let is_cuda = image.side().cuda_capability().is_some();
-    let instrumentation =
-        (is_cuda || image.elf.has_section("__llvm_prf_cnts")).then(|| Instrumentation {
-            version: image.elf.profile_version(),
-            counting: image.counting.clone(),
-            is_mapped: image.elf.has_section(mapping::SECTION),
-            is_from_wrapper: is_cuda || image.elf.exports_name_starting("__gpu_pgo_image"),
-            has_table: is_cuda || image.elf.exports_name_starting("__llvm_profile_sections"),
-        });
+    let instrumentation = (is_cuda || image.elf.has_section(COUNTERS)).then(|| Instrumentation {
+        version: image.elf.profile_version(),
+        counting: image.counting.clone(),
+        is_mapped: image.elf.has_section(mapping::SECTION),
+        is_from_wrapper: is_cuda || image.elf.exports_name_starting("__gpu_pgo_image"),
+        has_table: is_cuda || image.elf.exports_name_starting("__llvm_profile_sections"),
+    });
     Traits {
         target: image.target.clone(),
         instrumentation,
+        gap: Gap::in_image(image, binary),
     }
 }
 
 fn survey(binary: &Binary) -> Result<BTreeMap<Traits, usize>> {
     let mut images: BTreeMap<Traits, usize> = BTreeMap::new();
-    binary.for_each_image(|image| {
-        *images.entry(traits(&image)).or_default() += 1;
+    let spirv_modules = binary.for_each_image(|image| {
+        *images.entry(traits(&image, binary)).or_default() += 1;
         Ok(())
     })?;
+    let spirv = Traits {
+        target: SPIRV_TARGET.to_owned(),
+        instrumentation: None,
+        gap: Some(Gap::SpirV),
+    };
+    images.extend((spirv_modules > 0).then_some((spirv, spirv_modules)));
     // CUDA code without a mapping shows only in the fat binaries.
     let code = binary.cuda_code();
     let counting = Counting::marked_in(code);
@@ -81,6 +89,7 @@ fn survey(binary: &Binary) -> Result<BTreeMap<Traits, usize>> {
         let traits = Traits {
             target: format!("sm_{capability}"),
             instrumentation: is_instrumented.then_some(instrumentation),
+            gap: (!is_instrumented).then(|| Gap::without_counters(binary)),
         };
         *images.entry(traits).or_default() += 1;
     }
@@ -111,6 +120,7 @@ pub fn check(
         .filter(may_matter)
         .collect();
     let (mut has_images, mut instrumented) = (false, BTreeSet::new());
+    let mut gaps = BTreeSet::new();
     // Vendors' libraries are large and never instrumented, so only those with the runtime are opened up.
     for module in
         std::iter::once(binary).chain(libraries.iter().filter(|library| has_runtime(library)))
@@ -119,6 +129,7 @@ pub fn check(
         check_host(module, findings);
         let images = survey(module)?;
         has_images |= !images.is_empty();
+        gaps.extend(images.keys().filter_map(|traits| traits.gap));
         for (traits, &count) in &images {
             check_images(traits, count, gpus, findings);
         }
@@ -151,7 +162,8 @@ pub fn check(
         ),
     }
     if instrumented.is_empty() && (has_images || !plain_libraries.is_empty()) {
-        findings.problem("none of the GPU code is instrumented", REBUILD);
+        let fix = gaps.first().map_or(REBUILD, |gap| gap.fix());
+        findings.problem("none of the GPU code is instrumented", fix);
     } else if instrumented.is_empty() {
         findings.note("there is no GPU code here; if the program loads some while it runs, give that file to doctor");
     }
@@ -164,10 +176,15 @@ fn check_host(binary: &Binary, findings: &Findings) {
         Some(host) if host.has_section(mapping::SECTION) => {
             findings.ok("host: instrumented, with a coverage mapping")
         }
-        Some(host) if host.has_section("__llvm_prf_cnts") => {
+        Some(host) if host.has_section(COUNTERS) => {
             findings.ok("host: instrumented, without a coverage mapping")
         }
         Some(_) => findings.note("host: not instrumented"),
+        None => {}
+    }
+    match binary.host().and_then(|host| host.correlation()) {
+        Some(Correlation::Binary) => findings.note("it uses profile correlation: `gpu-pgo report` needs its build id, and `gpu-pgo merge` skips its profiles"),
+        Some(Correlation::DebugInfo) => findings.note("it uses profile correlation by debug info, so `gpu-pgo report` and `gpu-pgo merge` skip its profiles"),
         None => {}
     }
 }
@@ -181,8 +198,18 @@ fn runs_on_any(target: &str, gpus: &[Gpu]) -> bool {
 fn check_images(traits: &Traits, count: usize, gpus: &[Gpu], findings: &mut Findings) {
     let subject = format!("{}, {}", traits.target, counted(count, "image"));
     let Some(found) = &traits.instrumentation else {
-        return findings.note(format_args!("{subject}: not instrumented"));
+        return match traits.gap.filter(|&gap| gap != Gap::NotInstrumented) {
+            Some(gap) => findings.note(format_args!("{subject}: not measured, as {}", gap.cause())),
+            None => findings.note(format_args!("{subject}: not instrumented")),
+        };
     };
+    if let Some(gap) = traits.gap {
+        let cause = gap.cause();
+        return findings.problem(
+            format_args!("{subject}: not measured, as {cause}"),
+            gap.fix(),
+        );
+    }
     let facts = [
         Some(found.version.map_or("instrumented".to_owned(), |version| {
             format!("instrumented ({})", kind::describe(version))
@@ -190,7 +217,7 @@ fn check_images(traits: &Traits, count: usize, gpus: &[Gpu], findings: &mut Find
         Some(match &found.counting {
             Some(counting) => counting.to_string(),
             None if found.is_from_wrapper => "wave counters, not sampled".to_owned(),
-            None => "not built through `gpu-pgo cc` (by default clang 23 samples 1 block of 8)"
+            None => "not built through `gpu-pgo cc` (by itself, clang may sample 1 block of 8)"
                 .to_owned(),
         }),
         Some(

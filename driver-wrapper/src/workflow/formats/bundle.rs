@@ -25,6 +25,10 @@ pub fn is_bundle(bytes: &[u8]) -> bool {
     bytes.starts_with(PLAIN_MAGIC) || bytes.starts_with(COMPRESSED_MAGIC)
 }
 
+pub fn is_spirv(entry: &[u8]) -> bool {
+    entry.starts_with(&0x0723_0203u32.to_le_bytes())
+}
+
 pub struct Search<'a> {
     /// The part of the file that holds nothing but bundles. Damage there is an error; elsewhere it
     /// only shows that the magic was a coincidence.
@@ -39,7 +43,7 @@ enum Container<'a> {
 }
 
 impl Search<'_> {
-    /// Calls `found` with each code object in turn, so that only one bundle is unpacked at a time.
+    /// Calls `found` with each code object or SPIR-V module in turn, so that only one bundle is unpacked at a time.
     pub fn run(&mut self, file: &[u8]) -> Result<()> {
         let mut starts: Vec<usize> = [PLAIN_MAGIC, COMPRESSED_MAGIC, elf::MAGIC]
             .into_iter()
@@ -64,7 +68,10 @@ impl Search<'_> {
                 Container::Borrowed(entries) => entries.clone(),
                 Container::Unpacked(bundle) => plain_entries(bundle).with_context(place)?.0,
             };
-            for entry in entries.into_iter().filter(|entry| elf::is_amdgpu(entry)) {
+            for entry in entries
+                .into_iter()
+                .filter(|entry| elf::is_amdgpu(entry) || is_spirv(entry))
+            {
                 (self.found)(entry)?;
             }
         }

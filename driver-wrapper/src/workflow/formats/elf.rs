@@ -11,6 +11,9 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use super::cursor::Cursor;
 
 pub const MAGIC: &[u8] = b"\x7fELF";
+pub const COUNTERS: &str = "__llvm_prf_cnts";
+pub const RECORDS: &str = "__llvm_prf_data";
+pub const NAMES: &str = "__llvm_prf_names";
 const AMDGPU: u16 = 224;
 const CUDA: u16 = 190;
 
@@ -35,6 +38,13 @@ pub fn amdgpu_extent(bytes: &[u8]) -> Option<&[u8]> {
     let (entry_size, count) = (fields.u16()?, fields.u16()?);
     let end = headers.checked_add(u64::from(entry_size) * u64::from(count))?;
     (is_amdgpu(bytes) && entry_size == 64 && end >= 64).then(|| Cursor::at(bytes, 0).take(end))?
+}
+
+/// Where a build that keeps its records out of memory, and so out of its profiles, has them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Correlation {
+    DebugInfo,
+    Binary,
 }
 
 pub struct Elf<'a>(ElfFile64<'a, LittleEndian>);
@@ -75,6 +85,28 @@ impl<'a> Elf<'a> {
 
     pub fn symbol_address(&self, name: &str) -> Option<u64> {
         Some(self.symbol_range(name)?.start)
+    }
+
+    /// Of an AMD code object.
+    pub fn has_kernels(&self) -> bool {
+        let mut symbols = self.0.dynamic_symbols();
+        symbols.any(|symbol| symbol.name().is_ok_and(|name| name.ends_with(".kd")))
+    }
+
+    /// Also one that is not exported, unless the file is stripped.
+    pub fn has_name_starting(&self, prefix: &str) -> bool {
+        let mut symbols = self.0.symbols();
+        symbols.any(|symbol| symbol.name().is_ok_and(|name| name.starts_with(prefix)))
+    }
+
+    /// `None` also if only some of its units were built that way.
+    pub fn correlation(&self) -> Option<Correlation> {
+        (self.has_section(COUNTERS) && !self.has_section(RECORDS)).then(|| {
+            match self.has_section("__llvm_covdata") {
+                true => Correlation::Binary,
+                false => Correlation::DebugInfo,
+            }
+        })
     }
 
     pub fn exports_name_starting(&self, prefix: &str) -> bool {

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use gpu_pgo_profraw::Version;
 
+use super::gaps::Gaps;
 use super::layer::{self, Layer};
 use super::matching::{self, Origin};
 use super::measured::{Measured, export};
@@ -21,7 +22,7 @@ use crate::{jit, process};
 
 pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
     let scratch = scratch_directory()?;
-    let layers = find_layers(arguments, scratch.path())?;
+    let (layers, gaps) = find_layers(arguments, scratch.path())?;
     let filter = &arguments.filter;
     let pool = Pool::read_some(&arguments.profiles.directory)?;
     pool::list_skipped(&pool.skipped);
@@ -53,7 +54,14 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
         let tools = bar.suspend(|| arguments.llvm.tools_for_report(version, need))?;
         demangler = demangler.or_else(|| tools.sibling("llvm-cxxfilt"));
         let profile = scratch.path().join("layer.profdata");
-        let skipped = indexing::merge(&pool, &part.groups, &tools, &profile, &bar)?;
+        let skipped = indexing::merge(
+            &pool,
+            &part.groups,
+            &tools,
+            part.layer.correlation_option(),
+            &profile,
+            &bar,
+        )?;
         // Their uniform counters would count runs that the report lacks.
         part.groups.retain(|group| {
             !pool
@@ -111,22 +119,27 @@ pub fn report(arguments: &Arguments, sources: &Sources) -> Result<Report> {
         short_paths: paths::short_names(&total.paths()),
         hottest_lines: insights::hottest_lines(&gpu, sources, arguments.outputs.top),
         divergent_branches: insights::divergent_branches(&gpu, sources, arguments.outputs.top),
-        notes: notes(&parts, system_files.len()),
+        notes: (notes(&parts, system_files.len()).into_iter())
+            .chain(gaps.notes())
+            .collect(),
+        unmeasured_binaries: gaps.unmeasured_binaries(),
         total,
         sides,
     })
 }
 
-fn find_layers(arguments: &Arguments, scratch: &Path) -> Result<Vec<Layer>> {
+fn find_layers(arguments: &Arguments, scratch: &Path) -> Result<(Vec<Layer>, Gaps)> {
     let compiled_at_run_time = jit::code_objects(&arguments.profiles.directory)?;
     ensure!(
         !arguments.binaries.is_empty() || !compiled_at_run_time.is_empty(),
         "name the executables, shared libraries or code objects to report on: gpu-pgo report BINARY…"
     );
-    let mut layers = Vec::new();
+    let (mut layers, mut gaps) = (Vec::new(), Gaps::default());
     for binary in arguments.binaries.iter().chain(&compiled_at_run_time) {
-        layers.extend(layer::layers(binary, scratch)?);
+        layers.extend(layer::layers(binary, scratch, &mut gaps)?);
     }
+    gaps.keep_sides(&arguments.filter);
+    gaps.warn();
     ensure!(
         !layers.is_empty(),
         "without a coverage mapping there is nothing to report"
@@ -134,7 +147,7 @@ fn find_layers(arguments: &Arguments, scratch: &Path) -> Result<Vec<Layer>> {
     arguments
         .filter
         .check_sides(&layers.iter().map(|layer| &layer.side).collect())?;
-    Ok(layers)
+    Ok((layers, gaps))
 }
 
 /// Says which profiles belong to none of the layers. It is an error if that is all of them.
@@ -169,6 +182,10 @@ fn assign_profiles<'a>(
                     cause += &format!(", with {}", kind::describe(group.version));
                 }
                 foreign.extend(pool.paths(group).map(|path| Skipped::new(path, &cause)));
+            }
+            Origin::Elsewhere if group.lacks_records && group.build_id.is_none() => {
+                let cause = "it was written with profile correlation, and has no build id to tell its binary by; link with -Wl,--build-id";
+                foreign.extend(pool.paths(group).map(|path| Skipped::new(path, cause)));
             }
             Origin::Elsewhere if group.side.is_device() => _ = unplaced_gpus.insert(&group.side),
             Origin::Elsewhere => {}
@@ -240,7 +257,7 @@ fn notes(parts: &[Measured], system_files: usize) -> Vec<String> {
         ),
         (
             sides(&without_uniform),
-            "divergence is not known, as the profiles have no uniform counters. They need clang 23.",
+            "divergence is not known, as the profiles have no uniform counters. They need raw profile version 11, which clang 23 writes.",
         ),
     ];
     let mut notes: Vec<_> = by_side

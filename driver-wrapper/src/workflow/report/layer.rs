@@ -4,17 +4,20 @@
 //! device twin, or one test's `main` those of another's, so such code never shares a layer.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gpu_pgo_profraw::Version;
 
+use super::gaps::Gaps;
 use crate::process;
-use crate::workflow::binary::Binary;
+use crate::workflow::binary::{Binary, SPIRV_TARGET};
 use crate::workflow::formats::counting::Counting;
-use crate::workflow::formats::elf::Elf;
+use crate::workflow::formats::elf::{Correlation, Elf, RECORDS};
 use crate::workflow::formats::mapping::{self, Record};
-use crate::workflow::formats::opencl;
+use crate::workflow::formats::{fatbin, opencl};
+use crate::workflow::gap::Gap;
 use crate::workflow::kind;
 use crate::workflow::side::Side;
 
@@ -24,6 +27,8 @@ pub struct Layer {
     pub side: Side,
     /// Unknown in a stripped host binary and in CUDA code.
     pub version: Option<Version>,
+    /// Its profiles have counters alone, and the binary has their records.
+    pub is_correlated: bool,
     /// Those of MC/DC.
     pub has_bitmaps: bool,
     pub is_sampled: bool,
@@ -45,6 +50,7 @@ impl Layer {
                 .and_then(|host| Some(host.build_id()?.to_vec())),
             side,
             version: elf.profile_version(),
+            is_correlated: elf.correlation().is_some(),
             has_bitmaps: elf.has_section("__llvm_prf_bits"),
             is_sampled: false,
             ignores_waves: false,
@@ -61,6 +67,15 @@ impl Layer {
     pub fn counts_as(&self, version: Version) -> bool {
         self.version
             .map_or(!version.is_ir_level(), |own| kind::can_mix(own, version))
+    }
+
+    /// What tells `llvm-profdata` where the records are that the profiles lack.
+    pub fn correlation_option(&self) -> Option<OsString> {
+        let mut option = self
+            .is_correlated
+            .then(|| OsString::from("--binary-file="))?;
+        option.push(self.objects.first()?);
+        Some(option)
     }
 
     /// Units that are not linked together may each have a function of their own under one name.
@@ -81,13 +96,19 @@ fn records(elf: &Elf) -> impl Iterator<Item = Record> {
 }
 
 /// The layers of one binary. Its GPU images become files in `scratch`.
-pub fn layers(path: &Path, scratch: &Path) -> Result<Vec<Layer>> {
+pub fn layers(path: &Path, scratch: &Path, gaps: &mut Gaps) -> Result<Vec<Layer>> {
     let binary = Binary::open(path)?;
     let mut layers: Vec<Layer> = Vec::new();
     let mut cuda_functions = HashSet::new();
     let mut has_gpu_code = !binary.cuda_code().is_empty();
-    binary.for_each_image(|image| {
+    let mut images_by_target: HashMap<String, usize> = HashMap::new();
+    let spirv_modules = binary.for_each_image(|image| {
         has_gpu_code = true;
+        *images_by_target.entry(image.target.clone()).or_default() += 1;
+        if let Some(gap) = Gap::in_image(&image, &binary) {
+            gaps.add(path, gap, image.side());
+            return Ok(());
+        }
         if !image.elf.has_section(mapping::SECTION) {
             return Ok(());
         }
@@ -116,19 +137,34 @@ pub fn layers(path: &Path, scratch: &Path) -> Result<Vec<Layer>> {
         Ok(())
     })?;
 
+    if spirv_modules > 0 {
+        gaps.add(path, Gap::SpirV, Side::of_target(SPIRV_TARGET));
+        // A unit has one image for each of its targets.
+        let has_every_unit = |&images: &usize| images >= spirv_modules;
+        if !layers.is_empty() && images_by_target.values().any(has_every_unit) {
+            gaps.bridge(path, Gap::SpirV);
+        }
+    }
+    if cuda_functions.is_empty() && Counting::marked_in(binary.cuda_code()).is_none() {
+        for capability in fatbin::capabilities(binary.cuda_code()) {
+            let side = Side::of_target(&format!("sm_{capability}"));
+            gaps.add(path, Gap::without_counters(&binary), side);
+        }
+    }
+
     let has_gpu_mapping = !layers.is_empty();
-    if let Some(host) = binary
+    let host = binary
         .host()
-        .filter(|host| host.has_section(mapping::SECTION))
-    {
+        .filter(|host| host.has_section(mapping::SECTION));
+    if host.as_ref().and_then(Elf::correlation) == Some(Correlation::DebugInfo) {
+        gaps.add(path, Gap::NamedInDebugInfo, Side::Host);
+    } else if let Some(host) = host {
         let mut layer = Layer {
             objects: vec![std::path::absolute(path)?],
             ..Layer::new(&binary, Side::Host, &host)
         };
         // Each record of a function that the host counts starts with the hash of its name.
-        let words = host
-            .sections("__llvm_prf_data")
-            .flat_map(|data| data.as_chunks().0);
+        let words = host.sections(RECORDS).flat_map(|data| data.as_chunks().0);
         words.for_each(|word| _ = cuda_functions.remove(&u64::from_le_bytes(*word)));
         layer
             .functions
@@ -137,6 +173,7 @@ pub fn layers(path: &Path, scratch: &Path) -> Result<Vec<Layer>> {
         layers.push(layer);
     }
     let unmapped = match (layers.is_empty(), has_gpu_code && !has_gpu_mapping) {
+        _ if gaps.explains(path) => return Ok(layers),
         (true, _) => "",
         (false, true) => "the GPU code in ",
         (false, false) => return Ok(layers),

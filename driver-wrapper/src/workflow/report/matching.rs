@@ -55,7 +55,22 @@ pub fn origins(groups: &[Group], layers: &[Layer]) -> Vec<Origin> {
     origins
 }
 
+/// Only a build id ties counters without records to their code.
+fn correlated_origin(group: &Group, layers: &[Layer]) -> Origin {
+    let is_own = |layer: &Layer| {
+        let is_same_build = layer.build_id.is_some() && layer.build_id == group.build_id;
+        is_same_build && layer.side == group.side && layer.is_correlated
+    };
+    layers
+        .iter()
+        .position(is_own)
+        .map_or(Origin::Elsewhere, Origin::Layer)
+}
+
 fn origin(group: &Group, layers: &[Layer]) -> Origin {
+    if group.lacks_records {
+        return correlated_origin(group, layers);
+    }
     let candidates = layers.iter().enumerate().filter_map(|(index, layer)| {
         let fit = layer.side.fit(&group.side)?;
         let (mut same, mut changed) = (0usize, 0usize);

@@ -4,6 +4,7 @@ mod cobertura;
 mod collect;
 mod export;
 mod filter;
+mod gaps;
 mod html;
 mod insights;
 mod json;
@@ -223,6 +224,18 @@ impl Thresholds {
             (Metric::Branches, self.fail_under_branches),
             (Metric::Mcdc, self.fail_under_mcdc),
         ];
-        thresholds.into_iter().filter_map(shortfall).collect()
+        let is_gated = thresholds.iter().any(|(_, threshold)| threshold.is_some());
+        let unmeasured = report
+            .unmeasured_binaries
+            .iter()
+            .filter(|_| is_gated)
+            .map(|binary| {
+                format!(
+                    "no threshold is met while code in {} is not measured; --side can leave it out",
+                    binary.display()
+                )
+            });
+        let missed = thresholds.into_iter().filter_map(shortfall);
+        missed.chain(unmeasured).collect()
     }
 }

@@ -1,7 +1,8 @@
 //! Coverage by source position. Template instances, units, architectures and sides add up.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Add;
+use std::path::PathBuf;
 
 use super::insights::{DivergentBranch, HotLine};
 use super::ratio::{Metric, Ratio};
@@ -16,6 +17,8 @@ pub struct Report {
     pub divergent_branches: Vec<DivergentBranch>,
     /// What a reader must know to read the numbers rightly.
     pub notes: Vec<String>,
+    /// Those with code that could not be counted. They fail any threshold.
+    pub unmeasured_binaries: BTreeSet<PathBuf>,
 }
 
 impl Report {
