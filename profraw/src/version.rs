@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 const IR_LEVEL: u64 = 1 << 56;
 const CONTEXT_SENSITIVE: u64 = 1 << 57;
 const BYTE_COUNTERS: u64 = 1 << 60;
+const TEMPORAL: u64 = 1 << 63;
 
 /// A version word of a format that we know: its number, and flags for the kind of instrumentation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,6 +55,11 @@ impl Version {
     /// Whether each counter is one byte that falls from 0xff to 0 when it is reached.
     pub fn has_byte_counters(self) -> bool {
         self.0 & BYTE_COUNTERS != 0
+    }
+
+    /// Whether each function's first counter is the time of its first call.
+    pub fn is_temporal(self) -> bool {
+        self.0 & TEMPORAL != 0
     }
 
     pub fn has_uniform_counters(self) -> bool {

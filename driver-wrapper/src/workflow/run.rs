@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
-use super::pool::{self, Pool};
+use super::pool::{self, Group, Pool};
 use super::text::{Style, Table, counted, grouped};
 use super::{Profiles, signals};
 use crate::{emulate, jit, process};
@@ -23,8 +23,8 @@ pub struct Arguments {
     /// First delete the .profraw files in and below the directory; without this, runs add up
     #[arg(long)]
     clean: bool,
-    /// How many files the processes share for each program, library or GPU image
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=9))]
+    /// How many files the processes share for each program, library or GPU image; with 0 they share none
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(0..=9))]
     pool_size: u8,
     /// Leave OpenCL and hipRTC kernels that the program compiles as they are
     #[arg(long)]
@@ -36,7 +36,10 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let directory = &arguments.profiles.directory;
-    let pattern = prepare_directory(directory)?.join(format!("%{}m.profraw", arguments.pool_size));
+    let pattern = prepare_directory(directory)?.join(match arguments.pool_size {
+        0 => "%m-%p-%h.profraw".to_owned(),
+        size => format!("%{size}m.profraw"),
+    });
     if arguments.clean {
         for path in pool::list_files(directory)? {
             std::fs::remove_file(&path)
@@ -73,7 +76,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             }));
         }
     };
-    if let Err(error) = summarise(directory, &earlier) {
+    if let Err(error) = summarise(directory, &earlier, arguments.pool_size > 0) {
         process::warn(format_args!("{error:#}"));
     }
     Ok(process::end_like(status))
@@ -112,7 +115,7 @@ fn stamps(directory: &Path) -> Result<Vec<Stamp>> {
         .collect())
 }
 
-fn summarise(directory: &Path, earlier: &[Stamp]) -> Result<()> {
+fn summarise(directory: &Path, earlier: &[Stamp], shares_files: bool) -> Result<()> {
     let pool = Pool::read(directory)?;
     pool::list_skipped(&pool.skipped);
     let mut table = Table::new("<>>");
@@ -144,6 +147,14 @@ fn summarise(directory: &Path, earlier: &[Stamp]) -> Result<()> {
         };
         process::say(format_args!("profiles in {}{origin}:", directory.display()));
         let _ = std::io::stderr().write_all(table.render("  ").as_bytes());
+    }
+
+    let is_temporal = |group: &Group| !group.side.is_device() && group.version.is_temporal();
+    if shares_files && pool.groups.iter().any(is_temporal) {
+        process::warn(
+            "under -ftemporal-profile, LLVM drops the host's counts of a process that finds its file \
+             taken; give each its own with --pool-size 0",
+        );
     }
 
     let compiled = jit::code_objects(directory)?.len();

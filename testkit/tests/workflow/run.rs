@@ -73,3 +73,18 @@ fn a_signal_reaches_the_command_and_the_summary_still_comes() {
     assert_eq!(outcome.status, 3);
     assert_says(&outcome.stderr, &["host 1 file"]);
 }
+
+/// LLVM cannot add a temporal profile to a file that has one.
+#[test]
+fn without_a_pool_each_process_keeps_its_temporal_profile() {
+    let sandbox = with_host_program();
+    sandbox.run("gpu-pgo cc clang -fprofile-generate -ftemporal-profile host.c -o timed");
+    let advice = "give each its own with --pool-size 0";
+    assert_says(&sandbox.run("gpu-pgo run ./timed").stderr, &[advice]);
+    let outcome = sandbox.run(
+        "gpu-pgo run --clean --pool-size 0 -- sh -c 'for run in 1 2 3 4 5; do ./timed; done'
+        gpu-pgo merge; llvm-profdata show --temporal-profile-traces default.profdata",
+    );
+    assert_says(&outcome.stdout, &["Traces (samples=5 seen=5)"]);
+    assert!(!outcome.stderr.contains(advice), "{outcome:?}");
+}
