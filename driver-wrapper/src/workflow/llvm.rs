@@ -72,6 +72,17 @@ impl Finder {
         })
     }
 
+    /// The same for code that was compiled at run time, which says 10 also where it is 9.
+    pub fn tools_for_run_time_code(&self, raw_version: u32) -> Result<Tools> {
+        self.tools(raw_version).or_else(|error| {
+            let older = (raw_version == 10).then(|| self.tools(9).ok()).flatten();
+            Ok(Tools {
+                convert_to: Some(9),
+                ..older.ok_or(error)?
+            })
+        })
+    }
+
     /// A report can also do with tools of another release, to whose version the profiles are brought.
     pub fn tools_for_report(&self, raw_version: u32, need: Need) -> Result<Tools> {
         self.remembered((raw_version, Some(need)), || {

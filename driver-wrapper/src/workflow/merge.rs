@@ -12,7 +12,7 @@ use super::pool::{self, Group, Pool, Skipped};
 use super::side::Side;
 use super::text::{self, Style, Table, counted};
 use super::{Profiles, indexing, kind, llvm};
-use crate::process;
+use crate::{jit, process};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,6 +39,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         output.display()
     );
     let pool = Pool::read_some(&arguments.profiles.directory)?;
+    let has_run_time_code = !jit::code_objects(&arguments.profiles.directory)?.is_empty();
     let mut skipped = pool.skipped.clone();
     let mut table = Table::new("<><");
     let mut versions = BTreeMap::new();
@@ -54,7 +55,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             versions.get(&Side::Host).copied(),
             &mut skipped,
         );
-        let tools = bar.suspend(|| arguments.llvm.tools(version.number()))?;
+        let tools = bar.suspend(|| match has_run_time_code && side.is_device() {
+            true => arguments.llvm.tools_for_run_time_code(version.number()),
+            false => arguments.llvm.tools(version.number()),
+        })?;
         let path = output_for(output, &side);
         let mut refused = Vec::new();
         super::replace_file(&path, |temporary| {

@@ -166,7 +166,7 @@ fn tools_that_would_misread_a_profile_do_not_stand_in() {
 
 /// Such code says 10 also where ROCm 6.2's compiler built it.
 #[test]
-fn code_compiled_at_run_time_is_reported_with_llvm_18() {
+fn code_compiled_at_run_time_is_reported_and_merged_with_llvm_18() {
     let sandbox = Sandbox::llvm(18);
     let lcov = sandbox.run(&format!(
         r#"tar -xf "$FIXTURES"/released/stored.tar.xz hiprtc
@@ -174,6 +174,8 @@ fn code_compiled_at_run_time_is_reported_with_llvm_18() {
         {BARE} report --profiles hiprtc --include collatz --lcov -"#
     ));
     assert_says(&lcov.stdout, &["FNDA:100,collatz"]);
+    sandbox.run(&format!("{BARE} merge --profiles hiprtc -o sum"));
+    assert_eq!(sandbox.counts("gfx90a.sum").0["collatz"], [100]);
 }
 
 #[test]
