@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use gpu_pgo_isa::chips::{CHIPS, Feature};
+use gpu_pgo_isa::chips::CHIPS;
 use gpu_pgo_isa::{Fault, Outcome, Supervisor, kernel_name};
 
 use crate::rig::{Gpu, words};
@@ -35,6 +35,8 @@ pub fn run(bytes: &[u8]) -> Option<Result<Outcome, Box<Fault>>> {
 
 #[test]
 fn every_opcode_with_random_operands() {
+    use gpu_pgo_isa::chips::Feature;
+
     let (mut random, mut executed) = (fastrand::Rng::with_seed(1), 0);
     let targets = CHIPS.into_iter().flat_map(|chip| [chip; 2]).zip(0..);
     for (chip, choice) in
