@@ -75,8 +75,10 @@ impl Kernel {
         user_scalars.resize(user_count, 0);
 
         let wave32 = chip.has(Feature::Wave32) && bit(properties, 10);
-        let mode =
-            bits(words[12], 19, 12) | bits(words[12], 21, 21) << 8 | bits(words[12], 23, 23) << 9;
+        let mode = bits(words[12], 19, 12)
+            | bits(words[12], 21, 21) << 8
+            | bits(words[12], 23, 23) << 9
+            | bits(words[12], 26, 26) << 23;
         if mode & 15 != 0 {
             return Err(Cause::Unsupported("rounding other than to nearest"));
         }

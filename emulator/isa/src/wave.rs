@@ -1,7 +1,10 @@
 //! The state of one wave.
 
-use crate::instruction::{EXEC, Scalar, Sgpr};
-use crate::lanes::{self, Lanes, Selection};
+use crate::instruction::{EXEC, Place, Scalar, Sgpr, Vgpr};
+use crate::lanes::{self, Lanes, MAX_LANES, Selection};
+
+/// A lane, and how many bits into that lane's run of registers.
+pub type Spot = (usize, usize);
 
 pub struct Wave {
     pub pc: u64,
@@ -23,6 +26,8 @@ pub struct Wave {
     pub slot: u32,
     /// The die (XCC) that its workgroup went to.
     pub die: u32,
+    /// The exponents by which the next matrix product may scale A and B.
+    pub matrix_scales: [[u8; MAX_LANES]; 2],
 }
 
 impl Wave {
@@ -39,6 +44,7 @@ impl Wave {
             indexing: false,
             slot: 0,
             die: 0,
+            matrix_scales: [[0; _]; _],
         }
     }
 
@@ -88,6 +94,31 @@ impl Wave {
     pub fn reserve_vectors(&mut self, count: usize) {
         if self.vectors.len() < count {
             self.vectors.resize(count, Lanes::default());
+        }
+    }
+
+    /// An element of `width` bits, which may reach from one register into the next.
+    pub fn field(&self, place: Place, (lane, at): Spot, width: usize) -> u64 {
+        let from_spot = match place {
+            Place::Scalar(source) => self.read(source) >> at,
+            Place::Vector(first) => {
+                let registers = &self.vectors[usize::from(first) + at / 32..];
+                let high = if at % 32 + width > 32 {
+                    registers[1][lane]
+                } else {
+                    0
+                };
+                (u64::from(registers[0][lane]) | u64::from(high) << 32) >> (at % 32)
+            }
+        };
+        from_spot & lanes::first(width as u32)
+    }
+
+    pub fn set_field(&mut self, first: Vgpr, (lane, at): Spot, width: usize, value: u64) {
+        let (mask, value) = (lanes::first(width as u32) << (at % 32), value << (at % 32));
+        let registers = self.vectors[usize::from(first) + at / 32..].iter_mut();
+        for (register, shift) in registers.zip([0, 32]) {
+            register[lane] ^= (register[lane] ^ (value >> shift) as u32) & (mask >> shift) as u32;
         }
     }
 

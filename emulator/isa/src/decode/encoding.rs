@@ -101,6 +101,9 @@ pub struct Layout {
     pub scalar_offsets: Option<(u32, u32)>,
     /// `glc` or `sc0`, which makes an atomic return the old value.
     pub flat_returns: u32,
+    /// `sc1` or `scc`, with which a load passes the nearer caches by.
+    pub flat_scope: Option<u32>,
+    pub buffer_scope: Option<u32>,
     /// A load goes straight into LDS.
     pub flat_to_lds: Option<u32>,
     pub buffer_to_lds: Option<u32>,
@@ -121,6 +124,8 @@ pub fn layout(chip: &Chip) -> &'static Layout {
             null: 125,
             scalar_offsets: Some((17, 14)),
             flat_returns: 16,
+            flat_scope: Some(25),
+            buffer_scope: Some(15),
             flat_to_lds: Some(13),
             buffer_to_lds: Some(16),
             buffer_status: None,
@@ -135,6 +140,8 @@ pub fn layout(chip: &Chip) -> &'static Layout {
             null: 124,
             scalar_offsets: None,
             flat_returns: 14,
+            flat_scope: None,
+            buffer_scope: None,
             flat_to_lds: None,
             buffer_to_lds: None,
             buffer_status: Some(53),

@@ -1,4 +1,4 @@
-//! The memory formats: SMEM, DS, FLAT with its global and scratch forms, and MUBUF.
+//! The memory formats: SMEM, FLAT with its global and scratch forms, and MUBUF.
 
 use super::encoding::{Format, bit, bits};
 use super::reader::Reader;
@@ -7,12 +7,12 @@ use crate::Cause;
 use crate::chips::Feature;
 use crate::families::{Value, atomic};
 use crate::instruction::{
-    Access, Address, Control, CrossLane, DISCARD, Field, Operation, Pattern, Scalar, ScalarMemory,
-    Sgpr, System, VectorMemory,
+    Access, Address, DISCARD, Delivery, Field, Operation, STAGING, Scalar, ScalarMemory, Sgpr,
+    System, VectorMemory,
 };
 
 /// The size in bytes that a mnemonic's type names, in either family's spelling.
-fn size(of_type: &str) -> Option<u8> {
+pub fn size(of_type: &str) -> Option<u8> {
     match of_type {
         "byte" | "ubyte" | "sbyte" => Some(1),
         "short" | "ushort" | "sshort" => Some(2),
@@ -74,17 +74,19 @@ pub fn scalar(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
 
 /// The registers that an access takes its data from and leaves its result in.
 #[derive(Clone, Copy)]
-struct Data {
-    first: u32,
+pub struct Data {
+    pub first: u32,
     /// Without one, an atomic's second operand follows the first.
-    second: Option<u32>,
-    result: u32,
-    /// Makes an atomic return the old value, and a load pass the caches by.
-    returns: bool,
+    pub second: Option<u32>,
+    pub result: u32,
+    /// Makes an atomic return the old value.
+    pub returns: bool,
+    /// A load passes a cache by.
+    pub fresh: bool,
 }
 
 /// A load or a store, from the rest of its mnemonic: `ubyte_d16_hi`, `d16_hi_u8`, `dwordx2`.
-fn transfer(reader: &mut Reader, store: bool, rest: &str, data: Data) -> Result<Access, Cause> {
+pub fn transfer(reader: &mut Reader, store: bool, rest: &str, data: Data) -> Result<Access, Cause> {
     let mut types = rest
         .split('_')
         .filter(|part| !matches!(*part, "d16" | "hi"));
@@ -115,7 +117,7 @@ fn transfer(reader: &mut Reader, store: bool, rest: &str, data: Data) -> Result<
 }
 
 /// An atomic, from the rest of its mnemonic: `smin_x2`, `min_i64`, `pk_add_f16`.
-fn read_modify_write(reader: &mut Reader, rest: &str, data: Data) -> Result<Access, Cause> {
+pub fn read_modify_write(reader: &mut Reader, rest: &str, data: Data) -> Result<Access, Cause> {
     let (operation, of_type) = rest.rsplit_once('_').unwrap_or((rest, "u32"));
     let (operation, letter) = match operation {
         "smin" | "smax" => (&operation[1..], 'i'),
@@ -136,7 +138,7 @@ fn read_modify_write(reader: &mut Reader, rest: &str, data: Data) -> Result<Acce
     })
 }
 
-fn single(
+pub fn single(
     reader: &mut Reader,
     address: Address,
     name: &str,
@@ -152,7 +154,7 @@ fn single(
         address,
         access,
         second: None,
-        polls: data.returns && !name.starts_with("store"),
+        polls: (data.returns || data.fresh) && !name.starts_with("store"),
     }))
 }
 
@@ -160,8 +162,6 @@ fn single(
 pub fn flat(reader: &mut Reader, format: Format, name: &str) -> Result<Operation, Cause> {
     let [word, operands, _] = reader.words;
     let (layout, flagged) = (reader.layout, reader.has(Feature::ScratchAddressFlag));
-    let to_lds = !flagged && layout.flat_to_lds.is_some_and(|at| reader.flag(at));
-    refuse(to_lds || name.contains("lds"), "a load into LDS")?;
     let offset = if format == Format::Flat {
         bits(word, 11, 0) as i32
     } else {
@@ -198,8 +198,40 @@ pub fn flat(reader: &mut Reader, format: Format, name: &str) -> Result<Operation
         second: None,
         result: file + bits(operands, 31, 24),
         returns,
+        fresh: reader.has_flag(layout.flat_scope),
     };
+    // Where that bit has another use, these loads have mnemonics of their own.
+    if name.contains("_lds_") || (!flagged && reader.has_flag(layout.flat_to_lds)) {
+        return into_lds(reader, address, &name.replace("_lds", ""), offset as u32);
+    }
     single(reader, address, name, data)
+}
+
+fn into_lds(
+    reader: &mut Reader,
+    address: Address,
+    name: &str,
+    offset: u32,
+) -> Result<Operation, Cause> {
+    let staging = u32::from(STAGING);
+    let data = Data {
+        first: staging,
+        second: None,
+        result: staging,
+        returns: false,
+        fresh: false,
+    };
+    let access = transfer(reader, false, known(name.strip_prefix("load_"))?, data)?;
+    let load = VectorMemory {
+        address,
+        access,
+        second: None,
+        polls: false,
+    };
+    Ok(Operation::LoadAndDeliver(
+        load,
+        Delivery::IntoLds { offset },
+    ))
 }
 
 /// MUBUF.
@@ -213,9 +245,10 @@ pub fn buffer(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
         "access to images and typed buffers",
     )?;
     let layout = reader.layout;
-    let is_set = |flag: Option<u32>| flag.is_some_and(|at| reader.flag(at));
-    refuse(is_set(layout.buffer_to_lds), "a load into LDS")?;
-    refuse(is_set(layout.buffer_status), "a load with a status")?;
+    refuse(
+        reader.has_flag(layout.buffer_status),
+        "a load with a status",
+    )?;
     let (has_byte, has_index) = (
         reader.flag(layout.buffer_byte),
         reader.flag(layout.buffer_index),
@@ -228,6 +261,9 @@ pub fn buffer(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
         byte: has_byte.then(|| reader.vgprs(vector + u32::from(has_index), 1)),
         offset: bits(word, 11, 0),
     };
+    if reader.has_flag(layout.buffer_to_lds) {
+        return into_lds(reader, address, name, bits(word, 11, 0));
+    }
     let register = reader.register_file(55) + bits(operands, 15, 8);
     single(
         reader,
@@ -238,114 +274,7 @@ pub fn buffer(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
             second: None,
             result: register,
             returns: bit(word, 14),
+            fresh: reader.has_flag(layout.buffer_scope),
         },
     )
-}
-
-/// DS.
-pub fn data_share(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
-    let [word, operands, _] = reader.words;
-    let file = reader.register_file(25);
-    let [first, second, result] = [8, 16, 24].map(|at| file + bits(operands, at + 7, at));
-    let (index, offset) = (reader.vgprs(bits(operands, 7, 0), 1), bits(word, 15, 0));
-    let mut gather = |source, pattern| {
-        let (destination, source) = (reader.vgprs(result, 1), reader.vgprs(source, 1));
-        Ok(Operation::CrossLane(CrossLane::Gather {
-            destination,
-            source,
-            pattern,
-            reads_inactive: false,
-            zero_fill: true,
-        }))
-    };
-    match name {
-        // Each barrier carries the count that `gws_init` would set.
-        "nop" | "gws_init" => return Ok(Operation::Nothing),
-        "gws_barrier" => return Ok(Operation::Control(Control::GlobalBarrier { waves: index })),
-        "swizzle_b32" => return gather(index.into(), Pattern::Swizzle(offset as u16)),
-        "bpermute_b32" => {
-            return gather(
-                first,
-                Pattern::ByteAddress {
-                    address: index,
-                    offset,
-                },
-            );
-        }
-        "permute_b32" => {
-            let (destination, source) = (reader.vgprs(result, 1), reader.vgprs(first, 1));
-            return Ok(Operation::CrossLane(CrossLane::Scatter {
-                destination,
-                source,
-                address: index,
-                offset,
-            }));
-        }
-        _ => refuse(
-            reader.flag(reader.layout.global_data_share),
-            "the global data share",
-        )?,
-    }
-    let common = common_spelling(name);
-    let mut data = Data {
-        first,
-        second: Some(second),
-        result,
-        returns: name.contains("_rtn"),
-    };
-    if name.starts_with("cmpst_") {
-        // Only gfx9's form has the expected value first.
-        (data.first, data.second) = (second, Some(first));
-    }
-    let Some((before, after)) = common.split_once("_2addr") else {
-        return single(reader, Address::Lds { index, offset }, &common, data);
-    };
-    let (stride, of_type) = after
-        .strip_prefix("_stride64")
-        .map_or((1, after), |of_type| (64, of_type));
-    let bytes = u32::from(known(size(&of_type[1..]))?);
-    let [offset, other_offset] =
-        [bits(word, 7, 0), bits(word, 15, 8)].map(|offset| offset * stride * bytes);
-    let mut part = |data| match before {
-        "load" | "store" => transfer(reader, before == "store", &of_type[1..], data),
-        _ => read_modify_write(reader, &format!("swap{of_type}"), data),
-    };
-    let (access, other) = (
-        part(data)?,
-        part(Data {
-            first: second,
-            result: result + bytes / 4,
-            ..data
-        })?,
-    );
-    let second = Some((other_offset as i32 - offset as i32, other));
-    Ok(Operation::VectorMemory(VectorMemory {
-        address: Address::Lds { index, offset },
-        access,
-        second,
-        polls: false,
-    }))
-}
-
-/// Spells a DS mnemonic of either family as gfx11's other memory formats would.
-fn common_spelling(name: &str) -> String {
-    const RESPELLINGS: [(&str, &str); 9] = [
-        ("_rtn", ""),
-        ("2st64_", "_2addr_stride64_"),
-        ("2_b", "_2addr_b"),
-        ("read", "load"),
-        ("write", "store"),
-        ("wrxchg", "swap"),
-        ("storexchg", "swap"),
-        ("cmpstore_", "cmpswap_"),
-        ("cmpst_", "cmpswap_"),
-    ];
-    let name = RESPELLINGS
-        .iter()
-        .fold(name.to_owned(), |name, (from, to)| name.replace(from, to));
-    if name.starts_with("load") || name.starts_with("store") {
-        name
-    } else {
-        format!("atomic_{name}")
-    }
 }

@@ -1,6 +1,9 @@
 //! From machine code to `Operation`s.
 
+mod conversion;
+mod data_share;
 pub mod encoding;
+mod irregular;
 mod matrix;
 mod memory;
 mod opcodes;
@@ -70,13 +73,13 @@ fn operation(reader: &mut Reader) -> Result<Operation, Cause> {
         Sopp => scalar::control(reader, name),
         Smem => memory::scalar(reader, name),
         Vop1 | Vop2 | Vopc => vector::short(reader, format, name),
+        Vop3 if conversion::is_packing(name) => conversion::packing(reader, name),
         Vop3 => vector::long(reader, opcode, name),
-        Vop3p if name.starts_with("mfma") || name.starts_with("wmma") => {
-            matrix::product(reader, name)
-        }
+        Vop3p if name == "mfma_ld_scale_b32" => matrix::scales(reader),
+        Vop3p if name.contains("mfma") || name.starts_with("wmma") => matrix::product(reader, name),
         Vop3p => packed::packed(reader, name),
         Vopd => packed::dual(reader, name),
-        Ds => memory::data_share(reader, name),
+        Ds => data_share::access(reader, name),
         Flat | Global | Scratch => memory::flat(reader, format, name),
         Mubuf => memory::buffer(reader, name),
         Mtbuf | Mimg => Err(Cause::Unsupported("access to images and typed buffers")),

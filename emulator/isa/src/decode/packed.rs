@@ -1,8 +1,9 @@
 //! VOP3P and VOPD, most of which are a pair of ordinary operations.
 
 use super::encoding::{Format, bit, bits};
+use super::irregular::accumulator_move;
 use super::reader::{FIRST_VGPR, Reader};
-use super::vector::{Fields, accumulator_move, build, long_fields};
+use super::vector::{Fields, build, long_fields};
 use super::{known, opcodes, refuse, shuffle};
 use crate::Cause;
 use crate::families::{Half, Value};

@@ -48,6 +48,11 @@ impl Reader {
         bit(self.words[index as usize / 32], index % 32)
     }
 
+    /// The same for a bit that some families lack.
+    pub fn has_flag(&self, index: Option<u32>) -> bool {
+        index.is_some_and(|index| self.flag(index))
+    }
+
     /// The number of the first register in the file that a bit chooses.
     pub fn register_file(&self, accumulators: u32) -> u32 {
         if self.flag(accumulators) && self.has(Feature::Accumulators) {

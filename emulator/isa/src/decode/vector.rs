@@ -3,18 +3,17 @@
 use arrayvec::ArrayVec;
 
 use super::encoding::{Format, bit, bits};
+use super::irregular::irregular;
 use super::reader::{FIRST_VGPR, LITERAL, Reader, unmodified};
-use super::{known, packed, refuse, shuffle};
+use super::{known, refuse, shuffle};
 use crate::Cause;
 use crate::chips::Feature;
-use crate::families::{self, Formula, Value};
+use crate::families::{self, Formula};
 use crate::instruction::{
-    CrossLane, EXEC, FIRST_ACCUMULATOR, Field, LANE_INDEX, Operation, Output, Pattern, Place, Rest,
-    Sgpr, VCC, VectorAlu,
+    EXEC, Field, LANE_INDEX, Operation, Output, Place, Rest, Scalar, Sgpr, VCC, VectorAlu,
 };
 
-const SDWA: u32 = 249;
-const ACCUMULATORS: u32 = FIRST_ACCUMULATOR as u32;
+pub const SDWA: u32 = 249;
 
 /// The operand fields of an instruction, whatever its format.
 #[derive(Clone, Copy)]
@@ -47,7 +46,7 @@ struct Variant {
     indexed: u8,
 }
 
-fn variant(name: &str, clamp: bool) -> Result<Variant, Cause> {
+fn variant(reader: &Reader, name: &str, clamp: bool) -> Result<Variant, Cause> {
     let (stem, types) = name.split_once('_').unwrap_or((name, ""));
     let base = match stem {
         "fmac" | "fmaak" | "fmamk" => "fma",
@@ -59,8 +58,10 @@ fn variant(name: &str, clamp: bool) -> Result<Variant, Cause> {
         "movrels" | "movreld" | "movrelsd" => "mov",
         other => other,
     };
+    let formula = families::widening(name, reader.has(Feature::OcpFloats))
+        .or_else(|| families::vector(&format!("{base}_{types}"), clamp));
     Ok(Variant {
-        formula: known(families::vector(&format!("{base}_{types}"), clamp))?,
+        formula: known(formula)?,
         accumulates: base != stem && stem.ends_with('c'),
         literal: ["mk", "ak"]
             .iter()
@@ -90,7 +91,7 @@ pub fn build(
         literal,
         writes_exec,
         indexed,
-    } = variant(name, fields.clamp)?;
+    } = variant(reader, name, fields.clamp)?;
     let [first, second, third] = fields.sources;
     let codes = match literal {
         Some(1) => [first, LITERAL, second],
@@ -190,14 +191,16 @@ fn sub_dword(
         _ => fields.clamp = bit(word, 13),
     }
     let mut alu = build(reader, name, fields, false)?;
-    let mut types = alu.formula.sources.iter().chain(&alu.formula.result);
-    refuse(types.any(|of_type| of_type.is_wide()), "SDWA on 64 bits")?;
+    refuse(
+        alu.formula.sources.iter().any(|of_type| of_type.is_wide()),
+        "SDWA on 64 bits",
+    )?;
     for (input, at) in alu.inputs.iter_mut().zip([16, 24]) {
         input.field = select(bits(word, at + 2, at))?;
         (input.sign_extend, input.negate, input.absolute) =
             (bit(word, at + 3), bit(word, at + 4), bit(word, at + 5));
     }
-    if format != Format::Vopc {
+    if alu.formula.result.is_some_and(|result| !result.is_wide()) {
         alu.output.field = select(bits(word, 10, 8))?;
         alu.output.rest =
             [Rest::Zero, Rest::SignExtend, Rest::Preserve, Rest::Zero][bits(word, 12, 11) as usize];
@@ -236,8 +239,14 @@ pub fn long(reader: &mut Reader, opcode: u32, name: &str) -> Result<Operation, C
     let dpp = shuffle::take(reader, &mut fields.sources[0])?;
     let mut alu = build(reader, name, fields, false)?;
     alu.shuffle = dpp.map(|dpp| dpp.shuffle);
-    alu.output.scale = output_scale(bits(operands, 28, 27));
     let (mut absolute, mut high) = (bits(word, 10, 8), bits(word, 14, 11));
+    let (mut negate, mut scale) = (bits(operands, 31, 29), bits(operands, 28, 27));
+    if name.starts_with("bitop3") {
+        let truth_table = scale << 6 | absolute << 3 | negate;
+        alu.inputs[3].place = Place::Scalar(Scalar::Constant(truth_table.into()));
+        (scale, absolute, negate) = (0, 0, 0);
+    }
+    alu.output.scale = output_scale(scale);
     // With both a value and a flag to write, the flag's register takes the place of those modifiers.
     if alu.formula.flag && alu.formula.result.is_some() {
         alu.flags[0] = Some(reader.destination(bits(word, 14, 8)));
@@ -247,7 +256,7 @@ pub fn long(reader: &mut Reader, opcode: u32, name: &str) -> Result<Operation, C
         high = high & !4 | high >> 1 & 4;
     }
     for (input, at) in alu.inputs.iter_mut().zip(0..3) {
-        (input.absolute, input.negate) = (bit(absolute, at), bit(operands, 29 + at));
+        (input.absolute, input.negate) = (bit(absolute, at), bit(negate, at));
         if bit(high, at) {
             refuse(
                 input.of_type.bits != 16,
@@ -262,83 +271,4 @@ pub fn long(reader: &mut Reader, opcode: u32, name: &str) -> Result<Operation, C
         (alu.output.field, alu.output.rest) = (Field::half(bit(high, 3)), Rest::Preserve);
     }
     Ok(Operation::Vector(alu))
-}
-
-/// Instructions that are not a formula over each lane's own operands.
-fn irregular(reader: &mut Reader, name: &str, fields: Fields) -> Result<Option<Operation>, Cause> {
-    let Fields {
-        sources: [first, second, third],
-        destination,
-        ..
-    } = fields;
-    let operation = match name {
-        "nop" | "pipeflush" | "clrexcp" => Operation::Nothing,
-        "readfirstlane_b32" | "readlane_b32" => Operation::CrossLane(CrossLane::Read {
-            destination: reader.destination(destination),
-            source: reader.vector_source(first, 1)?,
-            lane: (name == "readlane_b32")
-                .then(|| reader.scalar(second, u32::TYPE))
-                .transpose()?,
-        }),
-        "writelane_b32" => Operation::CrossLane(CrossLane::Write {
-            destination: reader.vgprs(destination, 1),
-            source: reader.scalar(first, u32::TYPE)?,
-            lane: reader.scalar(second, u32::TYPE)?,
-        }),
-        "permlane64_b32" if !reader.target.wave64 => Operation::Nothing,
-        "permlane64_b32" => Operation::CrossLane(CrossLane::Gather {
-            destination: reader.vgprs(destination, 1),
-            source: reader.vector_source(first, 1)?,
-            pattern: Pattern::OtherHalf,
-            reads_inactive: true,
-            zero_fill: false,
-        }),
-        "permlane16_b32" | "permlanex16_b32" => Operation::CrossLane(CrossLane::Gather {
-            destination: reader.vgprs(destination, 1),
-            source: reader.vector_source(first, 1)?,
-            pattern: Pattern::Rows {
-                selectors: [
-                    reader.scalar(second, u32::TYPE)?,
-                    reader.scalar(third, u32::TYPE)?,
-                ],
-                across: name == "permlanex16_b32",
-            },
-            reads_inactive: bit(reader.words[0], 11),
-            zero_fill: bit(reader.words[0], 12),
-        }),
-        "swap_b32" | "swap_b16" => {
-            let other = reader.vector_source(first, 1)?.into();
-            let copy = if name == "swap_b32" {
-                "mov_b32"
-            } else {
-                "mov_b16"
-            };
-            let mut moving = |from: u32, to: u32| {
-                build(reader, copy, Fields::new(FIRST_VGPR + from, 0, to), true)
-            };
-            Operation::Pair(Box::new([
-                moving(other, destination)?,
-                moving(destination, other)?,
-            ]))
-        }
-        "accvgpr_mov_b32" => {
-            let fields = Fields::new(first | FIRST_VGPR, 0, destination);
-            accumulator_move(reader, fields, true, true)?
-        }
-        "pk_fmac_f16" => packed::accumulating(reader, fields)?,
-        _ => return Ok(None),
-    };
-    Ok(Some(operation))
-}
-
-/// A move from or to an accumulation register.
-pub fn accumulator_move(
-    reader: &mut Reader,
-    mut fields: Fields,
-    from: bool,
-    to: bool,
-) -> Result<Operation, Cause> {
-    fields.sources[0] += ACCUMULATORS * u32::from(from);
-    fields.destination += ACCUMULATORS * u32::from(to);
-    build(reader, "mov_b32", fields, false).map(Operation::Vector)
 }

@@ -65,6 +65,22 @@ pub fn execute(wave: &mut Wave, operation: &CrossLane, within_halves: bool) {
                 }
             }
         }
+        CrossLane::SwapRows {
+            registers,
+            row_lanes,
+            reads_inactive,
+            zero_fill,
+        } => {
+            let old = registers.map(|register| wave.vectors[usize::from(register)]);
+            for lane in lanes::each(exec) {
+                let (written, from) = (usize::from(lane & row_lanes == 0), lane ^ row_lanes);
+                let readable = reads_inactive || exec >> from & 1 != 0;
+                if readable || zero_fill {
+                    wave.vectors[usize::from(registers[written])][lane] =
+                        if readable { old[1 - written][from] } else { 0 };
+                }
+            }
+        }
         CrossLane::Scatter {
             destination,
             source,

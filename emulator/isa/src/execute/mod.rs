@@ -2,7 +2,9 @@
 
 mod access;
 mod address;
+mod conversion;
 mod cross_lane;
+mod delivery;
 mod matrix;
 mod scalar;
 mod spaces;
@@ -12,7 +14,7 @@ pub use address::SCRATCH_DESCRIPTOR;
 
 use crate::chips::{Chip, Feature};
 use crate::code::Code;
-use crate::instruction::{Control, Operation};
+use crate::instruction::{Control, Delivery, Operation, VectorMemory};
 use crate::memory::Global;
 use crate::wave::Wave;
 use crate::{Cause, Supervisor, lanes, simd};
@@ -133,6 +135,11 @@ impl<'a> Machine<'a> {
                 cross_lane::execute(wave, operation, self.chip.has(Feature::PermuteWithinHalves))
             }
             Operation::Matrix(product) => matrix::multiply(wave, product),
+            Operation::MatrixScales(sources) => matrix::load_scales(wave, sources),
+            Operation::Conversion(operation) => conversion::convert(wave, operation),
+            Operation::LoadAndDeliver(load, delivery) => {
+                self.load_and_deliver(wave, lds, load, *delivery)?
+            }
             Operation::ScalarMemory(access) => scalar::memory(wave, &mut self.global, access)?,
             Operation::VectorMemory(access) => {
                 self.polls += u32::from(access.polls);
@@ -142,6 +149,18 @@ impl<'a> Machine<'a> {
             Operation::Control(control) => return transfer(wave, control, next),
         }
         Ok(None)
+    }
+
+    #[inline(never)]
+    fn load_and_deliver(
+        &mut self,
+        wave: &mut Wave,
+        lds: &mut [u8],
+        load: &VectorMemory,
+        delivery: Delivery,
+    ) -> Result<(), Cause> {
+        access::execute(wave, &mut self.global, lds, &mut self.addresses, load)?;
+        delivery::deliver(wave, lds, load.access, delivery)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Read-modify-write operations, shared by LDS, flat, global and buffer instructions.
 
-use super::float::{max, min};
-use super::{Float, Half, Value};
+use super::float::{brain_float, max, min};
+use super::{Float, FloatFormat, Half, Rounding, Value};
 
 /// From the value in memory and two operands to the new value. Narrow values are zero-extended.
 pub type Update = fn(u64, u64, u64) -> u64;
@@ -9,6 +9,13 @@ pub type Update = fn(u64, u64, u64) -> u64;
 /// Takes an operation like `add`, and the letter and width of its type.
 pub fn lookup(operation: &str, letter: char, wide: bool) -> Option<Update> {
     match (letter, wide) {
+        ('b', _) if operation == "pk_add" => Some(|old, a, _| {
+            let half = |shift: u32| {
+                let sum = brain_float((old >> shift) as u16) + brain_float((a >> shift) as u16);
+                u64::from(FloatFormat::BRAIN.narrow(sum, Rounding::default())) << shift
+            };
+            half(0) | half(16)
+        }),
         ('f', false) => float::<f32>(operation),
         ('f', true) => float::<f64>(operation),
         ('i', false) => integer::<i32>(operation),

@@ -2,7 +2,7 @@
 
 use super::formula::{fast, plain};
 use super::integer::saturate;
-use super::{Float, Formula, Half, Value};
+use super::{Float, FloatFormat, Formula, Half, Rounding, Value};
 
 pub fn lookup(name: &str) -> Option<Formula> {
     Some(match name.strip_prefix("cvt_").unwrap_or(name) {
@@ -33,6 +33,11 @@ pub fn lookup(name: &str) -> Option<Formula> {
         "f32_ubyte3" => byte_to_float(3),
         "norm_i16_f16" => plain(signed_fraction::<Half>),
         "norm_u16_f16" => plain(unsigned_fraction::<Half>),
+        "f32_bf16" => plain(|a: u16| f32::from_bits(u32::from(a) << 16)),
+        "pk_f16_f32" => pair(|a: f32| Half::narrow(a.into())),
+        "pk_bf16_f32" => {
+            pair(|a: f32| FloatFormat::BRAIN.narrow(a.into(), Rounding::default()) as u16)
+        }
         "pack_b32_f16" => pair(|a: Half| a),
         "pkrtz_f16_f32" | "pk_rtz_f16_f32" => pair(|a: f32| Half::toward_zero(a.into())),
         "pknorm_i16_f32" | "pk_norm_i16_f32" => pair(signed_fraction::<f32>),

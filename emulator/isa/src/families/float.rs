@@ -47,6 +47,8 @@ fn of_any_type<T: Float>(stem: &str) -> Option<Formula> {
         }),
         "min3" => ternary(|a, b, c| min(min(a, b), c)),
         "max3" => ternary(|a, b, c| max(max(a, b), c)),
+        "minimum3" => ternary(|a, b, c| unless_nan([a, b, c], min)),
+        "maximum3" => ternary(|a, b, c| unless_nan([a, b, c], max)),
         "minmax" => ternary(|a, b, c| max(min(a, b), c)),
         "maxmin" => ternary(|a, b, c| min(max(a, b), c)),
         "med3" => ternary(|a, b, c| {
@@ -126,7 +128,7 @@ fn of_one_type(name: &str) -> Option<Formula> {
     })
 }
 
-pub fn brain_float(bits: u16) -> f64 {
+pub(super) fn brain_float(bits: u16) -> f64 {
     f32::from_bits(u32::from(bits) << 16).into()
 }
 
@@ -138,6 +140,15 @@ fn dot(a: u32, b: u32, widen: fn(u16) -> f64) -> f64 {
 #[inline(always)]
 fn picks_first(a: f64, b: f64) -> bool {
     (a < b) | b.is_nan() | ((a == b) & a.is_sign_negative())
+}
+
+/// In IEEE 754's `minimum` and `maximum`, a NaN beats a number.
+fn unless_nan([a, b, c]: [f64; 3], choose: fn(f64, f64) -> f64) -> f64 {
+    if a.is_nan() || b.is_nan() || c.is_nan() {
+        f64::NAN
+    } else {
+        choose(choose(a, b), c)
+    }
 }
 
 pub fn min(a: f64, b: f64) -> f64 {

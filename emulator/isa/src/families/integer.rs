@@ -1,7 +1,7 @@
 //! Vector instructions on integers and bits.
 
 use super::formula::{fast, plain};
-use super::{Formula, Value};
+use super::{Formula, Value, next_seed};
 
 pub fn lookup(name: &str) -> Option<Formula> {
     arithmetic(name)
@@ -101,6 +101,12 @@ fn bitwise(name: &str) -> Option<Formula> {
         "xnor_b32" => fast(|a: u32, b: u32| !(a ^ b)),
         "or3_b32" => fast(|a: u32, b: u32, c: u32| a | b | c),
         "xor3_b32" => fast(|a: u32, b: u32, c: u32| a ^ b ^ c),
+        // The decoder adds the truth table.
+        "bitop3_b32" => fast(by_truth_table),
+        "bitop3_b16" => fast(|a: u16, b: u16, c: u16, table: u32| {
+            by_truth_table(a.into(), b.into(), c.into(), table) as u16
+        }),
+        "prng_b32" => plain(next_seed),
         "and_or_b32" => fast(|a: u32, b: u32, c: u32| a & b | c),
         "lshl_or_b32" => fast(|a: u32, b: u32, c: u32| a.wrapping_shl(b) | c),
         "lshlrev_b32" => fast(|by: u32, a: u32| a.wrapping_shl(by)),
@@ -148,6 +154,15 @@ fn bitwise(name: &str) -> Option<Formula> {
         "ffbh_i32" | "cls_i32" => plain(|a: i32| position((a ^ a >> 31).leading_zeros(), 32)),
         _ => return None,
     })
+}
+
+/// The bits of `a`, `b` and `c`, from high to low, number a bit of the table.
+#[inline(always)]
+fn by_truth_table(a: u32, b: u32, c: u32, table: u32) -> u32 {
+    let choose = |by: u32, clear: u32, set: u32| !by & clear | by & set;
+    let entry = |index: u32| (table >> index & 1).wrapping_neg();
+    let by_c = |first: u32| choose(c, entry(first), entry(first + 1));
+    choose(a, choose(b, by_c(0), by_c(2)), choose(b, by_c(4), by_c(6)))
 }
 
 #[inline(always)]
@@ -215,6 +230,12 @@ fn differences(a: u32, b: u32, bits: u32) -> u32 {
         .sum()
 }
 
+fn shift_into_bytes(least: i32, most: i32) -> Formula {
+    plain(move |a: i32, b: i32, by: u32| {
+        u16::from_le_bytes([a, b].map(|value| value.wrapping_shr(by).clamp(least, most) as u8))
+    })
+}
+
 /// Instructions that treat a word as bytes or halves.
 fn parts(name: &str) -> Option<Formula> {
     Some(match name {
@@ -235,6 +256,8 @@ fn parts(name: &str) -> Option<Formula> {
                 ((byte(a, at) + byte(b, at) + (byte(round, at) & 1)) >> 1) as u8
             }))
         }),
+        "ashr_pk_i8_i32" => shift_into_bytes(-128, 127),
+        "ashr_pk_u8_i32" => shift_into_bytes(0, 255),
         "sad_u8" => plain(|a, b, c: u32| differences(a, b, 8).wrapping_add(c)),
         "sad_hi_u8" => plain(|a, b, c: u32| (differences(a, b, 8) << 16).wrapping_add(c)),
         "sad_u16" => plain(|a, b, c: u32| differences(a, b, 16).wrapping_add(c)),

@@ -5,12 +5,13 @@ mod compare;
 mod convert;
 mod division;
 mod float;
+mod float_format;
 mod formula;
 mod integer;
 pub mod scalar;
 mod value;
 
-pub use float::brain_float;
+pub use float_format::{FloatFormat, Rounding, next_seed, scale_factor, widening};
 pub use formula::{Formula, MAX_SOURCES, Results, Sources};
 pub use value::{Float, Half, Type, Value};
 

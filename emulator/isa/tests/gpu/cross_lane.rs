@@ -1,6 +1,6 @@
 //! DPP, permutations and single lanes.
 
-use crate::compile::{CDNA2, RDNA, RDNA_WAVE64};
+use crate::compile::{CDNA2, CDNA4, RDNA, RDNA_WAVE64};
 use crate::snippets::{Lane, check};
 
 fn from(lane: Lane, index: usize) -> u32 {
@@ -10,7 +10,7 @@ fn from(lane: Lane, index: usize) -> u32 {
 #[test]
 #[rustfmt::skip]
 fn data_parallel_primitives() {
-    check::<u32>(&[CDNA2, RDNA, RDNA_WAVE64], &[
+    check::<u32>(&[CDNA2, CDNA4, RDNA, RDNA_WAVE64], &[
         ("v_mov_b32_dpp v8, v2 quad_perm:[3,3,0,1]", |l| from(l, l.index / 4 * 4 + [3, 3, 0, 1][l.index % 4])),
         ("v_xor_b32_dpp v8, v2, v4 row_shr:2", |l| if l.index % 16 < 2 { l.d } else { from(l, l.index - 2) ^ l.b }),
         ("v_xor_b32_dpp v8, v2, v4 row_shl:3 bound_ctrl:1", |l| if l.index % 16 > 12 { l.b } else { from(l, l.index + 3) ^ l.b }),
@@ -19,7 +19,7 @@ fn data_parallel_primitives() {
         ("v_mov_b32_dpp v8, v2 row_half_mirror", |l| from(l, l.index / 8 * 8 + 7 - l.index % 8)),
         ("s_mov_MASK EXEC, 14; v_mov_b32_dpp v8, v2 row_shr:1", |l| if matches!(l.index, 2 | 3) { from(l, l.index - 1) } else { l.d }),
     ]);
-    check::<u32>(&[CDNA2], &[
+    check::<u32>(&[CDNA2, CDNA4], &[
         ("v_mov_b32_dpp v8, v2 wave_shr:1", |l| if l.index == 0 { l.d } else { from(l, l.index - 1) }),
         ("v_mov_b32_dpp v8, v2 wave_rol:1", |l| from(l, (l.index + 1) % 64)),
         ("v_mov_b32_dpp v8, v2 row_bcast:15 row_mask:0xa", |l| match l.index / 16 { 1 => from(l, 15), 3 => from(l, 47), _ => l.d }),
@@ -36,7 +36,7 @@ fn data_parallel_primitives() {
 #[test]
 #[rustfmt::skip]
 fn permutations() {
-    check::<u32>(&[CDNA2, RDNA], &[
+    check::<u32>(&[CDNA2, CDNA4, RDNA], &[
         ("ds_bpermute_b32 v8, v4, v2 offset:4", |l| from(l, (l.b as usize / 4 + 1) % l.wave.len())),
         ("v_lshlrev_b32 v4, 2, v0; ds_permute_b32 v8, v4, v2 offset:4", |l| from(l, (l.index + 63) % l.wave.len())),
         ("s_mov_MASK EXEC, 2; v_mov_b32 v4, 0; ds_bpermute_b32 v8, v4, v2", |l| if l.index == 1 { 0 } else { l.d }),
@@ -53,5 +53,16 @@ fn permutations() {
         ("v_permlanex16_b32 v8, v2, -1, -1", |l| from(l, (l.index ^ 16) | 15)),
         ("v_permlane64_b32 v8, v2", |l| if l.wave.len() == 64 { from(l, l.index ^ 32) } else { l.d }),
         ("ds_bpermute_b32 v8, v4, v2", |l| from(l, l.index / 32 * 32 + l.b as usize / 4 % 32)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn swapped_rows() {
+    check::<u32>(&[CDNA4], &[
+        ("v_permlane32_swap_b32 v8, v2", |l| if l.index < 32 { l.d } else { from(l, l.index - 32) }),
+        ("v_permlane32_swap_b32 v2, v8", |l| if l.index < 32 { from(l, l.index + 32) } else { l.d }),
+        ("v_permlane16_swap_b32 v8, v2", |l| if l.index % 32 < 16 { l.d } else { from(l, l.index - 16) }),
+        ("v_permlane16_swap_b32_e64 v2, v8", |l| if l.index % 32 < 16 { from(l, l.index + 16) } else { l.d }),
     ]);
 }

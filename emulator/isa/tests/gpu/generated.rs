@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
-use crate::compile::{CDNA2, Program, RDNA, RDNA_WAVE64, Target, run_on_cpu};
+use crate::compile::{CDNA2, CDNA3, CDNA4, Program, RDNA, RDNA_WAVE64, Target, run_on_cpu};
 use crate::values::operands;
 
 const INTEGERS: &[&str] = &[
@@ -236,6 +236,18 @@ fn gfx90a() {
         .into_iter()
         .zip(0..)
         .for_each(|(level, seed)| agrees_with_the_cpu(CDNA2, level, seed));
+}
+
+#[test]
+fn gfx942() {
+    agrees_with_the_cpu(CDNA3, "-O0", 30);
+    agrees_with_the_cpu(CDNA3, "-O3", 31);
+}
+
+#[test]
+fn gfx950() {
+    agrees_with_the_cpu(CDNA4, "-O1", 40);
+    agrees_with_the_cpu(CDNA4, "-O3", 41);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! ROCm's mathematical library must be as accurate on the emulator as OpenCL requires of it.
 
-use crate::compile::{CDNA2, Program, RDNA, run_on_cpu, source};
+use crate::compile::{CDNA2, CDNA4, Program, RDNA, run_on_cpu, source};
 use crate::values::operands;
 
 /// In the order of `math.hip`, with the error allowed in units of the last place.
@@ -24,7 +24,7 @@ fn library_and_division() {
         .collect();
     assert_eq!(expected.len(), functions.len() * ITEMS);
     let mut failures = Vec::new();
-    for target in [CDNA2, RDNA] {
+    for target in [CDNA2, CDNA4, RDNA] {
         let program = Program::compile(target, &source("math.hip"), &["-O2"]);
         let (from, to) = (
             program.gpu.buffer(&input),

@@ -1,12 +1,12 @@
 //! Scalar instructions. The operands are `s[12:13]`, `s[14:15]` and `s[16:17]`.
 
-use crate::compile::{CDNA2, RDNA};
+use crate::compile::{CDNA2, CDNA4, RDNA};
 use crate::snippets::check_scalar;
 
 #[test]
 #[rustfmt::skip]
 fn results() {
-    check_scalar::<u32>(&[CDNA2, RDNA], &[
+    check_scalar::<u32>(&[CDNA2, CDNA4, RDNA], &[
         ("s_absdiff_i32 s20, s12, s14", |l| (l.a.wrapping_sub(l.b) as i32).unsigned_abs()),
         ("s_lshl3_add_u32 s20, s12, s14", |l| l.a.wrapping_mul(8).wrapping_add(l.b)),
         ("s_pack_lh_b32_b16 s20, s12, s14", |l| l.a % 65536 + l.b / 65536 * 65536),
@@ -33,7 +33,7 @@ fn results() {
         ("s_getpc_b64 s[22:23]; s_call_b64 s[24:25], 1; s_endpgm; s_sub_u32 s20, s24, s22", |_| 4),
         ("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 1; s_getreg_b32 s20, hwreg(HW_REG_MODE, 4, 4)", |_| 0b1101),
     ]);
-    check_scalar::<u64>(&[CDNA2, RDNA], &[
+    check_scalar::<u64>(&[CDNA2, CDNA4, RDNA], &[
         ("s_mov_b64 s[20:21], -2", |_| u64::MAX - 1),
         ("s_mov_b64 s[20:21], 0x80000000", |_| 1 << 31),
         ("s_mov_b64 s[20:21], 0.15915494309189532", |_| 0x3fc4_5f30_6dc9_c882),
@@ -50,7 +50,7 @@ fn results() {
 #[test]
 #[rustfmt::skip]
 fn condition_code() {
-    check_scalar::<u32>(&[CDNA2, RDNA], &[
+    check_scalar::<u32>(&[CDNA2, CDNA4, RDNA], &[
         ("s_add_u32 s22, s12, s14; s_cselect_b32 s20, 1, 0", |l| (u64::from(l.a) + u64::from(l.b) > 0xffff_ffff).into()),
         ("s_sub_i32 s22, s12, s14; s_cselect_b32 s20, 1, 0", |l| (l.a as i32).checked_sub(l.b as i32).is_none().into()),
         ("s_cmp_eq_u32 0, 0; s_subb_u32 s22, s12, s12; s_cselect_b32 s20, 1, 0", |_| 1),
@@ -67,13 +67,13 @@ fn condition_code() {
 #[test]
 #[rustfmt::skip]
 fn memory_and_clocks() {
-    check_scalar::<u32>(&[CDNA2, RDNA], &[
+    check_scalar::<u32>(&[CDNA2, CDNA4, RDNA], &[
         ("s_mov_b32 s22, 32; s_load_dword s20, s[4:5], s22 offset:-24", |l| l.b),
         ("s_mov_b32 s22, 48; s_load_dword s20, s[4:5], s22", |l| l.other(1).c),
         ("s_mov_b64 s[24:25], s[4:5]; s_mov_b64 s[26:27], 16; s_buffer_load_dword s20, s[24:27], 8", |l| l.b),
         ("s_mov_b64 s[24:25], s[4:5]; s_mov_b64 s[26:27], 16; s_buffer_load_dword s20, s[24:27], 16", |_| 0),
     ]);
-    check_scalar::<u32>(&[CDNA2], &[
+    check_scalar::<u32>(&[CDNA2, CDNA4], &[
         ("s_store_dword s14, s[4:5], 0; s_dcache_wb; s_load_dword s20, s[4:5], 0", |l| l.b),
         ("s_memtime s[22:23]; again: s_memtime s[24:25]; s_sub_u32 s20, s24, s22; s_cbranch_scc1 1; s_cmp_eq_u32 s20, 0; s_cbranch_scc1 again; s_min_u32 s20, s20, 1", |_| 1),
     ]);

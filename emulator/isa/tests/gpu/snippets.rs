@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::compile::{Target, assemble};
+use crate::compile::{CDNA3, CDNA4, Target, assemble};
 use crate::rig::{Gpu, bytes, words};
 use crate::values::operands;
 
@@ -117,7 +117,8 @@ fn check_framed<T: Into<u64>>(
     assert!(failures.is_empty(), "{failures}");
 }
 
-/// In a snippet, `MASK` stands for the width of a lane mask, `EXEC` and `VCC` for those registers at that width.
+/// In a snippet, `MASK` stands for the width of a lane mask, `EXEC` and `VCC` for those registers at that width,
+/// and `RETURN` for the flag that makes an atomic return the old value.
 fn frame(target: Target, code: &str) -> String {
     let text = format!(
         ".balign {SPACING}; s_load_dwordx4 s[4:7], s[0:1], 0; s_mul_i32 s2, s2, {}; s_waitcnt lgkmcnt(0)
@@ -132,7 +133,13 @@ fn frame(target: Target, code: &str) -> String {
     } else {
         ("b64", "")
     };
+    let returns = if [CDNA3, CDNA4].contains(&target) {
+        "sc0"
+    } else {
+        "glc"
+    };
     text.replace(';', "\n")
+        .replace("RETURN", returns)
         .replace("MASK", mask)
         .replace("EXEC", &format!("exec{suffix}"))
         .replace("VCC", &format!("vcc{suffix}"))

@@ -1,6 +1,10 @@
 //! Decoded instructions: what is left when encodings and chips no longer matter.
 
+mod packed;
+
 use arrayvec::ArrayVec;
+
+pub use packed::{Conversion, Delivery, Element, Layout, Matrix, Run};
 
 use crate::Cause;
 use crate::families::atomic::Update;
@@ -21,6 +25,8 @@ pub const SCC: Sgpr = 240;
 /// A vector register. Accumulation registers follow the ordinary ones.
 pub type Vgpr = u16;
 pub const FIRST_ACCUMULATOR: Vgpr = 256;
+/// Holds data on its way into LDS. No encoding names it.
+pub const STAGING: Vgpr = 512;
 /// Stands for each lane's own index.
 pub const LANE_INDEX: Vgpr = Vgpr::MAX;
 
@@ -40,8 +46,12 @@ pub enum Operation {
     Pair(Box<[VectorAlu; 2]>),
     CrossLane(CrossLane),
     Matrix(Box<Matrix>),
+    /// For A and for B of the next product: where each lane's exponent is, and its first bit.
+    MatrixScales([(Place, u8); 2]),
+    Conversion(Box<Conversion>),
     ScalarMemory(ScalarMemory),
     VectorMemory(VectorMemory),
+    LoadAndDeliver(VectorMemory, Delivery),
     System(System),
     /// Every block ends with one, and has no other.
     Control(Control),
@@ -161,6 +171,13 @@ pub enum CrossLane {
         reads_inactive: bool,
         zero_fill: bool,
     },
+    /// Exchanges the odd rows of the first register with the even rows of the second.
+    SwapRows {
+        registers: [Vgpr; 2],
+        row_lanes: usize,
+        reads_inactive: bool,
+        zero_fill: bool,
+    },
     /// Each lane writes to the lane whose byte address it holds.
     Scatter {
         destination: Vgpr,
@@ -182,39 +199,6 @@ pub enum Pattern {
         across: bool,
     },
     OtherHalf,
-}
-
-/// `D = A × B + C`, in `blocks` independent products of size × depth by depth × size.
-pub struct Matrix {
-    pub layout: Layout,
-    pub size: usize,
-    pub depth: usize,
-    pub blocks: usize,
-    pub factors: [(Vgpr, Element); 2],
-    pub addend: Place,
-    pub destination: Vgpr,
-    pub sum: Element,
-}
-
-#[derive(Clone, Copy)]
-pub enum Layout {
-    /// A group of `2^group` blocks all use the A of its member `chosen`; `b_lanes` rearranges B.
-    Mfma {
-        group: u32,
-        chosen: usize,
-        b_lanes: u32,
-    },
-    /// 16-bit sums live in one half of their registers.
-    Wmma { high: bool, clamp: bool },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Element {
-    Half,
-    BrainFloat,
-    Single,
-    Double,
-    Integer { bits: u8, signed: bool },
 }
 
 pub struct ScalarMemory {
@@ -353,15 +337,4 @@ pub enum Control {
     Sleep,
     End,
     Fault(Cause),
-}
-
-impl Element {
-    pub fn bits(self) -> usize {
-        match self {
-            Self::Half | Self::BrainFloat => 16,
-            Self::Single => 32,
-            Self::Double => 64,
-            Self::Integer { bits, .. } => bits.into(),
-        }
-    }
 }
