@@ -10,7 +10,7 @@ use std::{env, fs};
 const RUNTIME: &str = "libgpu_pgo_rt.a";
 const PRELOAD: &str = "libgpu_pgo_preload.so";
 const EMULATOR: &str = "libgpu_pgo_emulator.so";
-const PLUGIN: &str = "libgpu_pgo_device_ir.so";
+const HOOK: &str = "libgpu_pgo_device_ir.so";
 
 const CORE_EXPORTS: [&str; 4] = [
     "gpu_pgo_core_event",
@@ -201,20 +201,21 @@ fn main() {
         builder.seal_runtime(archive)
     });
     builder.link_preload();
-    for (name, sources, package, profile) in [
-        (
-            EMULATOR,
-            &["emulator", "contract"][..],
-            "gpu-pgo-emulator",
-            "release",
-        ),
-        (PLUGIN, &["device-ir"], "gpu-pgo-device-ir", "guest"),
+    let hook_sources = [
+        "contract",
+        "device-ir",
+        "device-job",
+        "profraw",
+        "toolchain",
+    ];
+    for (name, sources, package) in [
+        (EMULATOR, &["emulator", "contract"][..], "gpu-pgo-emulator"),
+        (HOOK, &hook_sources, "gpu-pgo-hook"),
     ] {
         builder.provide(name, sources, |file| {
+            let folder = builder.library(package, "release", "cdylib", &["-Wl,-s"]);
             copy(
-                &builder
-                    .library(package, profile, "cdylib", &["-Wl,-s"])
-                    .join(name),
+                &folder.join(format!("lib{}.so", package.replace('-', "_"))),
                 file,
             );
         });

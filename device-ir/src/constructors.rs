@@ -3,21 +3,27 @@
 //! clang 23 registers such a unit's counters in a list of constructors of its own. If the unit has
 //! other constructors, the two lists collide, one is renamed, and the back end refuses it.
 
-use crate::llvm::{Linkage, Module, Value};
+use crate::Error;
+use crate::ir::{Module, Value, Variable};
 
-const LIST: &str = "llvm.global_ctors";
+pub(crate) const LIST: &str = "llvm.global_ctors";
 
-pub(crate) fn merge_lists(module: Module) {
-    let mut lists = module.globals();
-    lists.retain(|global| global.name().starts_with(LIST));
-    if lists.len() < 2 {
-        return;
+pub(crate) fn merge_lists(module: &mut Module) -> Result<(), Error> {
+    let (mut names, mut entries) = (Vec::new(), Vec::new());
+    for (_, list) in module.variables() {
+        if list.name().starts_with(LIST) {
+            names.push(list.name().to_owned());
+            entries.extend(list.elements()?);
+        }
     }
-    let initializers = lists.iter().filter_map(|list| list.initializer());
-    let entries: Vec<Value> = initializers.flat_map(Value::elements).collect();
-    lists.into_iter().for_each(Value::erase);
+    if names == [LIST] {
+        return Ok(());
+    }
+    names.iter().for_each(|name| module.remove(name));
     if let Some(first) = entries.first() {
-        let merged = module.add_global_in(0, LIST, first.ty().const_array(&entries));
-        merged.set_linkage(Linkage::APPENDING);
+        let merged = Value::array(&first.ty, &entries);
+        let kind = ["appending", "global"];
+        module.set_variable(Variable::define(LIST, kind, 0, &merged, "")?);
     }
+    Ok(())
 }

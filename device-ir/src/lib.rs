@@ -1,41 +1,104 @@
-//! Rewrites instrumented device IR, as a plugin that clang loads into its device compiles.
+//! Rewrites instrumented device IR. Every function here takes text and settings and returns text:
+//! none uses an LLVM library, reads a file or runs a program.
 
 mod constructors;
 mod counting;
 mod cuda;
-mod llvm;
+mod error;
+mod ir;
 mod opencl;
-mod plugin;
 
-use llvm::{Machine, Module};
-use plugin::Job;
+pub use cuda::launch::{Usage, Usages, keep_launchable};
+pub use error::Error;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-enum Vendor {
-    Amd,
-    Nvidia,
-}
+use gpu_pgo_contract::counting::Counting;
+use gpu_pgo_contract::vendor::Vendor;
+use ir::Module;
 
 /// Left in a module so that a later stage of the same compile passes over it.
 const REWRITTEN: &str = "gpu_pgo.rewritten";
 
-/// `machine` is there when code generation comes next, and absent when the output is IR.
-fn rewrite(module: Module, machine: Option<Machine>, job: &Job) -> Result<(), String> {
-    if module.has_mark(REWRITTEN) {
-        return Ok(());
-    }
-    module.add_mark(REWRITTEN);
-    if job.host {
-        constructors::merge_lists(module);
-        return match job.vendor {
-            Vendor::Amd => Ok(()),
-            Vendor::Nvidia => cuda::receive_mapping(module),
-        };
-    }
-    opencl::drop_stub_mappings(module);
-    counting::lower(module, machine, job)?;
-    if job.vendor == Vendor::Nvidia {
-        cuda::gather(module, job)?;
-    }
-    module.verify()
+/// What a unit is compiled for, and how it is to count.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub vendor: Vendor,
+    pub counting: Counting,
+    /// As in `gfx942` or `sm_90`.
+    pub processor: String,
+    /// As in `+wavefrontsize64`, with commas between.
+    pub features: String,
+    pub is_optimised: bool,
+    /// Whether the image may hold other units too.
+    pub relocatable: bool,
+    /// Whether a CUDA unit's coverage mapping goes to a host compile. Otherwise it stays in the image.
+    pub hands_over_mapping: bool,
 }
+
+pub struct Rewritten {
+    pub ir: String,
+    /// A CUDA unit's coverage mapping, for [`mend_host`].
+    pub mapping: Option<Vec<u8>>,
+    /// Whether a CUDA kernel is large enough to need [`keep_launchable`].
+    pub has_large_kernel: bool,
+}
+
+/// Turns LLVM's counter updates in an optimised unit into the code of the chosen mode. The result
+/// is to be optimised again. `None` if the unit has been rewritten already.
+pub fn rewrite(ir: &str, settings: &Settings) -> Result<Option<Rewritten>, Error> {
+    let mut module = Module::read(ir)?;
+    if module.has_stamp(REWRITTEN) {
+        return Ok(None);
+    }
+    module.add_stamp(REWRITTEN);
+    let is_cuda = settings.vendor == Vendor::Nvidia;
+    let has_large_kernel = is_cuda && cuda::launch::has_large_kernel(&module);
+    opencl::drop_stub_mappings(&mut module)?;
+    counting::lower(&mut module, settings)?;
+    let mapping = match is_cuda {
+        true => cuda::gather(&mut module, ir, settings)?,
+        false => None,
+    };
+    Ok(Some(Rewritten {
+        ir: module.to_string(),
+        mapping,
+        has_large_kernel,
+    }))
+}
+
+/// The last step before code generation: it mends what optimising a rewritten unit may have undone.
+pub fn finish(ir: String, settings: &Settings) -> Result<String, Error> {
+    if settings.vendor != Vendor::Nvidia {
+        return Ok(ir);
+    }
+    let mut module = Module::read(&ir)?;
+    counting::join_entries(&mut module)?;
+    Ok(module.to_string())
+}
+
+/// What [`rewrite`] was given, as a CUDA unit that counts nothing.
+pub fn without_counting(ir: &str, settings: &Settings) -> Result<String, Error> {
+    let mut module = Module::read(ir)?;
+    module.add_stamp(REWRITTEN);
+    counting::remove(&mut module)?;
+    cuda::gather(&mut module, ir, settings)?;
+    Ok(module.to_string())
+}
+
+/// Mends the host's half of a unit, and adds the coverage `mappings` of its CUDA device sides.
+pub fn mend_host(ir: &str, mappings: &[Vec<u8>]) -> Result<String, Error> {
+    let mut module = Module::read_variables(ir)?;
+    if !module.has_stamp(REWRITTEN) {
+        module.add_stamp(REWRITTEN);
+        constructors::merge_lists(&mut module)?;
+        cuda::receive_mappings(&mut module, mappings)?;
+    }
+    Ok(module.to_string())
+}
+
+/// Reads a module into the model and writes it out again, which must change nothing.
+pub fn read_and_write(ir: &str) -> Result<String, Error> {
+    Ok(Module::read(ir)?.to_string())
+}
+
+#[cfg(test)]
+mod tests;

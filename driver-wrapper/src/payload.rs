@@ -1,4 +1,4 @@
-//! The files that travel inside the command: the runtime, the emulator and the compiler plugin among them.
+//! The files that travel inside the command: the runtime, the emulator and the compiler's hook among them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -33,9 +33,9 @@ pub static EMULATOR: Part = Part {
     bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_emulator.so")),
 };
 
-pub static PLUGIN: Part = Part {
+pub static HOOK: Part = Part {
     directory: "lib",
-    name: "libgpu_pgo_device_ir.so",
+    name: gpu_pgo_device_job::HOOK,
     bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_device_ir.so")),
 };
 
@@ -53,14 +53,7 @@ static CMAKE_MODULE: Part = Part {
 
 /// Writes every part below `root`, as a release archive has them.
 pub fn unpack(root: &Path) -> Result<()> {
-    for part in [
-        &RUNTIME,
-        &PRELOAD,
-        &EMULATOR,
-        &PLUGIN,
-        &HEADER,
-        &CMAKE_MODULE,
-    ] {
+    for part in [&RUNTIME, &PRELOAD, &EMULATOR, &HOOK, &HEADER, &CMAKE_MODULE] {
         let directory = root.join(part.directory);
         let (file, staged) = (
             directory.join(part.name),

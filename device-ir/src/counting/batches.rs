@@ -8,7 +8,7 @@
 pub(super) fn guard(count: usize) -> String {
     let (slots, spills) = (slots(count), spills(count, "true"));
     format!(
-        "define void @.guard.{count}($SLOT %watched, i32 %danger, i32 %cell{slots}) #0 {{
+        "define internal void @.guard.{count}($SLOT %watched, i32 %danger, i32 %cell{slots}) #0 {{
          entry:
            %clock = load i32, $SLOT %watched
            %bits = and i32 %clock, %danger
@@ -29,14 +29,14 @@ pub(super) fn guard(count: usize) -> String {
 /// sums into fields of `width` bits, and has each lane add one field to every `step`th cell. With
 /// fewer lanes than fields, as when one thread leaves a kernel alone, they take a sum each in rounds.
 pub(super) fn add_sums(count: usize) -> String {
-    let values = each(count, |this, _| format!(", i32 %value{this}"));
+    let values = operands(count, |this| format!("i32 %value{this}"));
     let sums = each(count, |this, _| {
         format!("%sum{this} = call i32 @.sum(i64 %mask, i32 %value{this})")
     });
-    let choices = each(count, |this, _| format!(", i32 %sum{this}"));
+    let choices = operands(count, |this| format!("i32 %sum{this}"));
     format!(
         "{}
-         define void @.add_sums.{count}(i32 %cell, i32 %step, i32 %width, i32 %fields{values}) #0 {{
+         define internal void @.add_sums.{count}(i32 %cell, i32 %step, i32 %width, i32 %fields{values}) #0 {{
          entry:
            %mask = call i64 @.active()
            {sums}
@@ -74,7 +74,7 @@ pub(super) fn add_sums(count: usize) -> String {
 
 /// `pick.N(which, values…)` halves the choice by each bit of `which`.
 fn pick(count: usize) -> String {
-    let values = each(count, |this, _| format!(", i32 %value{this}"));
+    let values = operands(count, |this| format!("i32 %value{this}"));
     let mut left = Vec::from_iter((0..count).map(|this| format!("%value{this}")));
     let (mut lines, mut bit) = (String::new(), 1);
     while left.len() > 1 {
@@ -95,10 +95,11 @@ fn pick(count: usize) -> String {
         bit *= 2;
     }
     format!(
-        "define i32 @.pick.{count}(i32 %which{values}) #0 {{
+        "define internal i32 @.pick.{count}(i32 %which{values}) #0 {{
            {lines}
            ret i32 {}
-         }}",
+         }}
+         ",
         left[0]
     )
 }
@@ -120,9 +121,9 @@ pub(super) fn flush(count: usize) -> String {
              %parts{this} = call i32 @.partial_above_whole(i32 %own{this})"
         )
     });
-    let values = each(count, |this, _| format!(", i32 %parts{this}"));
+    let values = operands(count, |this| format!("i32 %parts{this}"));
     format!(
-        "define void @.flush.{count}(i32 %cell{slots}) #0 {{
+        "define internal void @.flush.{count}(i32 %cell{slots}) #0 {{
          entry:
            %union0 = add i32 0, 0
            {unions}
@@ -148,14 +149,14 @@ pub(super) fn flush_votes(count: usize) -> String {
             let bit = this + shift;
             format!("%{name}{this} = call i32 @.group(i32 %own, i32 {bit}, i32 u0x01010101)")
         });
-        let values = each(count, |this, _| format!(", i32 %{name}{this}"));
+        let values = operands(count, |this| format!("i32 %{name}{this}"));
         format!(
             "{groups} call void @.add_sums.{count}(i32 {cell}, i32 2, i32 8, i32 %tallies{values})"
         )
     };
     let (partials, wholes) = (add("partial", "%second", 0), add("whole", "%cell", 4));
     format!(
-        "define void @.flush_votes.{count}(i32 %word, i32 %unanimous, i1 %is_all_unanimous, i32 %cell, i32 %tallies) #0 {{
+        "define internal void @.flush_votes.{count}(i32 %word, i32 %unanimous, i1 %is_all_unanimous, i32 %cell, i32 %tallies) #0 {{
          entry:
            %agreed = and i32 %word, %unanimous
            %own = xor i32 %word, %agreed
@@ -184,7 +185,7 @@ pub(super) fn flush_votes(count: usize) -> String {
 /// `add_totals.N(cell, totals…)` adds each lane's totals, which it spills if their sums might not
 /// fit 32 bits.
 pub(super) fn add_totals(count: usize) -> String {
-    let totals = each(count, |this, _| format!(", i64 %total{this}"));
+    let totals = operands(count, |this| format!("i64 %total{this}"));
     let unions = each(count, |this, next| {
         format!("%union{next} = or i64 %union{this}, %total{this}")
     });
@@ -200,9 +201,9 @@ pub(super) fn add_totals(count: usize) -> String {
     let lows = each(count, |this, _| {
         format!("%low{this} = trunc i64 %rest{this} to i32")
     });
-    let values = each(count, |this, _| format!(", i32 %low{this}"));
+    let values = operands(count, |this| format!("i32 %low{this}"));
     format!(
-        "define void @.add_totals.{count}(i32 %cell{totals}) #0 {{
+        "define internal void @.add_totals.{count}(i32 %cell{totals}) #0 {{
          entry:
            %union0 = add i64 0, 0
            {unions}
@@ -228,8 +229,15 @@ fn each(count: usize, lines: impl Fn(usize, usize) -> String) -> String {
         .collect()
 }
 
+/// Further operands, each after its comma.
+fn operands(count: usize, operand: impl Fn(usize) -> String) -> String {
+    (0..count)
+        .map(|this| ", ".to_owned() + &operand(this))
+        .collect()
+}
+
 fn slots(count: usize) -> String {
-    each(count, |this, _| format!(", $SLOT %slot{this}"))
+    operands(count, |this| format!("$SLOT %slot{this}"))
 }
 
 fn spills(count: usize, even_zero: &str) -> String {

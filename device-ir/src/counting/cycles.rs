@@ -3,22 +3,55 @@
 //! Around a cycle with two, `ptxas` 12.9 lets the parts of a divided warp overwrite each other's
 //! uniform registers, which hold the cells' address.
 
-use super::flow::{Flow, Graph};
-use super::shape;
-use crate::llvm::{Machine, Module, Value};
+use super::flow::{Flow, predecessors, reverse_post_order};
+use crate::Error;
+use crate::ir::Module;
+use std::collections::BTreeSet;
 
-pub(super) fn join_entries(module: Module, machine: Option<Machine>) -> Result<(), String> {
-    let mut functions = module.functions();
-    functions.retain(|&function| !function.is_declaration() && has_two_entries(function));
-    (functions.into_iter())
-        .try_for_each(|function| function.run_passes("lower-switch,fix-irreducible", machine))
+pub(crate) fn join_entries(module: &mut Module) -> Result<(), Error> {
+    for symbol in module.definitions() {
+        let function = module.function_mut(symbol);
+        while function.has_plain_edges() && Flow::of(function.successors()).is_none() {
+            let successors = function.successors();
+            let sources = predecessors(&successors, 0..successors.len());
+            let entries = entries_of_a_cycle(&successors).into_iter();
+            let with_sources = |entry: usize| {
+                let sources = BTreeSet::from_iter(sources[entry].iter().copied());
+                (entry, Vec::from_iter(sources))
+            };
+            function.funnel(&Vec::from_iter(entries.map(with_sources)))?;
+        }
+    }
+    Ok(())
 }
 
-fn has_two_entries(function: Value) -> bool {
-    let blocks = function.blocks();
-    let graph = Graph {
-        successors: shape::successors(&blocks),
-        leaves: vec![true; blocks.len()],
-    };
-    Flow::new(graph).is_none()
+/// Those of an outermost cycle that has several.
+fn entries_of_a_cycle(successors: &[Vec<usize>]) -> Vec<usize> {
+    let order = reverse_post_order(successors);
+    let sources = predecessors(successors, order.iter().copied());
+    // A block heads the cycle of those that it reaches, and is reached from, without going through
+    // an earlier block. Such a cycle's other entries come from outside it.
+    let mut is_earlier = vec![false; successors.len()];
+    for &head in &order {
+        let reach = |edges: &[Vec<usize>]| {
+            let (mut seen, mut pending) = (BTreeSet::new(), edges[head].clone());
+            while let Some(block) = pending.pop() {
+                if !is_earlier[block] && seen.insert(block) {
+                    pending.extend(&edges[block]);
+                }
+            }
+            seen
+        };
+        let leading_back = reach(&sources);
+        if leading_back.contains(&head) {
+            let cycle = &leading_back & &reach(successors);
+            let is_entry = |&block: &usize| sources[block].iter().any(|from| !cycle.contains(from));
+            let entries = Vec::from_iter(cycle.iter().copied().filter(is_entry));
+            if entries.len() > 1 {
+                return entries;
+            }
+        }
+        is_earlier[head] = true;
+    }
+    unreachable!("a graph without such a cycle has a `Flow`")
 }

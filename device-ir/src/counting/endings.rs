@@ -1,7 +1,8 @@
 //! Which calls may end the thread, and so lose what it holds in registers.
 
-use crate::llvm::{Kind, Linkage, Module, Value};
+use crate::ir::{Callee, Function, Instruction, Module};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(super) enum Ending {
@@ -16,69 +17,85 @@ pub(super) enum Ending {
 /// What CUDA's driver supplies to every unit.
 const SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
 
+/// A function, or with `None` any that a pointer or an alias may lead to.
+type Target = Option<Rc<str>>;
+
 pub(super) struct Endings {
-    /// Under `None`, the worst of the functions that a pointer may lead to.
-    of: HashMap<Option<Value>, Ending>,
+    of: HashMap<Target, Ending>,
 }
 
 impl Endings {
-    pub(super) fn find(module: Module, relocatable: bool) -> Self {
+    pub(super) fn find(module: &Module, relocatable: bool) -> Self {
         let mut pending = Vec::new();
-        let mut callers: HashMap<Option<Value>, Vec<Option<Value>>> = HashMap::new();
+        let mut callers: HashMap<Target, Vec<Target>> = HashMap::new();
         if relocatable {
             pending.push((None, Ending::Thread));
         }
-        for function in module.functions() {
-            let node = Some(function);
-            pending.push((node, own_ending(function)));
-            let mut users = function.users().into_iter();
-            if !function.is_kernel() && users.any(|user| user.callee() != node) {
-                callers.entry(node).or_default().push(None);
+        for (_, function) in module.functions() {
+            let node = Some(function.name.clone());
+            pending.push((node.clone(), own_ending(function)));
+            if !function.is_kernel() {
+                callers.entry(node.clone()).or_default().push(None);
             }
-            for callee in function.instructions().filter_map(Value::callee) {
-                match callee.assembly_text() {
-                    Some(text) => pending.push((node, assembly_ending(&text))),
-                    None => callers.entry(direct(callee)).or_default().push(node),
+            for callee in function.instructions().filter_map(Instruction::callee) {
+                match callee {
+                    Callee::Assembly { text, .. } => {
+                        pending.push((node.clone(), assembly_ending(text)))
+                    }
+                    _ => callers
+                        .entry(target(module, callee))
+                        .or_default()
+                        .push(node.clone()),
                 }
             }
         }
         let mut of = HashMap::new();
         while let Some((node, ending)) = pending.pop() {
-            let known = of.entry(node).or_insert(Ending::Never);
+            let known = of.entry(node.clone()).or_insert(Ending::Never);
             if ending > *known {
                 *known = ending;
                 let callers = callers.get(&node).into_iter().flatten();
-                pending.extend(callers.map(|&caller| (caller, ending)));
+                pending.extend(callers.map(|caller| (caller.clone(), ending)));
             }
         }
         Self { of }
     }
 
-    pub(super) fn of_instruction(&self, instruction: Value) -> Ending {
-        let Some(callee) = instruction.callee() else {
+    pub(super) fn of_instruction(&self, module: &Module, instruction: &Instruction) -> Ending {
+        let Some(call) = instruction.call() else {
             return Ending::Never;
         };
-        match callee.assembly_text() {
-            Some(text) => assembly_ending(&text),
-            None => *self.of.get(&direct(callee)).unwrap_or(&Ending::Never),
+        let ending = match &call.callee {
+            Callee::Assembly { text, .. } => assembly_ending(text),
+            callee => *self
+                .of
+                .get(&target(module, callee))
+                .unwrap_or(&Ending::Never),
+        };
+        // Its caller is over, and may do nothing more.
+        match call.is_must_tail {
+            true => ending.max(Ending::Thread),
+            false => ending,
         }
     }
 }
 
-fn direct(callee: Value) -> Option<Value> {
-    (callee.kind() == Kind::Function).then_some(callee)
+fn target(module: &Module, callee: &Callee) -> Target {
+    match callee {
+        Callee::Global(name) => module.function_named(name).map(|_| name.clone()),
+        _ => None,
+    }
 }
 
-fn own_ending(function: Value) -> Ending {
-    let name = function.name();
-    let replaceable = [Linkage::WEAK_ANY, Linkage::LINK_ONCE_ANY].contains(&function.linkage());
+fn own_ending(function: &Function) -> Ending {
+    let name = &*function.name;
     let known = name.starts_with("llvm.")
         || name.starts_with("__llvm_profile_")
-        || SYSTEM_CALLS.contains(&&*name);
-    match &*name {
+        || SYSTEM_CALLS.contains(&name);
+    match name {
         "llvm.nvvm.exit" => Ending::Thread,
         "llvm.amdgcn.endpgm" => Ending::Wave,
-        _ if !known && (function.is_declaration() || replaceable) => Ending::Thread,
+        _ if !known && (function.is_declaration() || function.is_replaceable()) => Ending::Thread,
         _ => Ending::Never,
     }
 }
@@ -94,9 +111,8 @@ fn assembly_ending(text: &str) -> Ending {
 }
 
 /// LLVM takes such assembly to return.
-pub(super) fn is_plain_exit(instruction: Value) -> bool {
-    let text = instruction.callee().and_then(Value::assembly_text);
-    text.is_some_and(|text| text.trim() == "exit;")
+pub(super) fn is_plain_exit(instruction: &Instruction) -> bool {
+    matches!(instruction.callee(), Some(Callee::Assembly { text, .. }) if text.trim() == "exit;")
 }
 
 #[cfg(test)]

@@ -43,18 +43,21 @@ enum Meeting {
 }
 
 impl Flow {
+    /// For a caller that wants only the loops.
+    pub(super) fn of(successors: Vec<Vec<usize>>) -> Option<Self> {
+        let leaves = vec![true; successors.len()];
+        Self::new(Graph { successors, leaves })
+    }
+
     /// Nothing if a cycle can be entered at two blocks.
     pub(super) fn new(graph: Graph) -> Option<Self> {
         let count = graph.successors.len();
         let order = reverse_post_order(&graph.successors);
         let mut rank = vec![usize::MAX; count];
-        let mut predecessors = vec![Vec::new(); count];
         for (place, &block) in order.iter().enumerate() {
             rank[block] = place;
-            for &successor in &graph.successors[block] {
-                predecessors[successor].push(block);
-            }
         }
+        let predecessors = predecessors(&graph.successors, order.iter().copied());
         let mut flow = Self {
             graph,
             predecessors,
@@ -84,8 +87,9 @@ impl Flow {
         std::iter::successors(self.innermost[block], |&inner| self.loops[inner].parent)
     }
 
-    fn contains(&self, outer: usize, block: usize) -> bool {
-        self.loops_around(block).any(|around| around == outer)
+    /// A block that was added since lies in no loop.
+    pub(super) fn contains(&self, outer: usize, block: usize) -> bool {
+        block < self.rank.len() && self.loops_around(block).any(|around| around == outer)
     }
 
     /// The one block outside the loop that leads into it, if it leads nowhere else.
@@ -224,7 +228,21 @@ impl Flow {
     }
 }
 
-fn reverse_post_order(successors: &[Vec<usize>]) -> Vec<usize> {
+/// Each block's sources among `blocks`, once for each edge.
+pub(super) fn predecessors(
+    successors: &[Vec<usize>],
+    blocks: impl Iterator<Item = usize>,
+) -> Vec<Vec<usize>> {
+    let mut predecessors = vec![Vec::new(); successors.len()];
+    for block in blocks {
+        for &successor in &successors[block] {
+            predecessors[successor].push(block);
+        }
+    }
+    predecessors
+}
+
+pub(super) fn reverse_post_order(successors: &[Vec<usize>]) -> Vec<usize> {
     let mut seen = vec![false; successors.len()];
     let mut order = Vec::new();
     let mut path = vec![(0, successors[0].iter().rev())];

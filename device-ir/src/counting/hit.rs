@@ -1,10 +1,10 @@
 //! `hit` on single-byte counters: a thread sets bits in registers, and publishes those that nobody has published yet.
 
 use super::layout::Layout;
-use super::library::Library;
+use super::library::{Library, number};
 use super::shape::Shape;
-use super::sites::{self, Counter};
-use crate::llvm::{Module, Value};
+use super::sites::{Body, Counter};
+use crate::ir::{Edits, Place, Type};
 use std::collections::{BTreeMap, HashSet};
 
 const WORD_BITS: usize = 32;
@@ -13,17 +13,16 @@ const MOST_WAITING_WORDS: usize = 8;
 
 /// Marks that are reached together.
 struct Bit {
-    at: Value,
-    block: usize,
+    at: Place,
     counters: Vec<Counter>,
 }
 
 struct Word {
     cell: u32,
     /// Where each bit is set, from the lowest.
-    places: Vec<Value>,
+    places: Vec<Place>,
     /// With none, each bit is published where it is set.
-    flushes: Option<Vec<Value>>,
+    flushes: Option<Vec<Place>>,
 }
 
 pub(super) struct HitPlan {
@@ -31,32 +30,21 @@ pub(super) struct HitPlan {
 }
 
 impl HitPlan {
-    pub(super) fn new(
-        module: Module,
-        function: Value,
-        shape: Option<&Shape>,
-        layout: &mut Layout,
-    ) -> Self {
+    pub(super) fn new(body: &Body, shape: Option<&Shape>, layout: &mut Layout) -> Self {
         let (mut held, mut alone) = (BTreeMap::new(), Vec::new());
-        let blocks: Vec<_> = match shape {
-            Some(shape) => shape
-                .flow
-                .order
-                .iter()
-                .map(|&at| (at, shape.blocks[at]))
-                .collect(),
-            None => function.blocks().into_iter().enumerate().collect(),
+        let blocks = match shape {
+            Some(shape) => shape.flow.order.clone(),
+            None => (0..body.function.blocks.len()).collect(),
         };
-        for (number, block) in blocks {
+        for number in blocks {
             let mut shape = shape;
-            for at in block.instructions() {
+            for at in body.function.places_in(number) {
                 shape = shape.filter(|shape| shape.last_call[number] != Some(at));
-                let Some(counter) = sites::mark(module, at) else {
+                let Some(counter) = body.mark(at) else {
                     continue;
                 };
                 let bit = Bit {
                     at,
-                    block: number,
                     counters: Vec::new(),
                 };
                 match shape.map(|shape| &shape.flow) {
@@ -70,9 +58,9 @@ impl HitPlan {
         let mut held: Vec<Bit> = held.into_values().collect();
         let mut plan = Self { words: Vec::new() };
         if let Some(shape) = shape {
-            held.sort_by_key(|bit| shape.flow.rank[bit.block]);
+            held.sort_by_key(|bit| shape.flow.rank[bit.at.block]);
             for bits in held.chunks(WORD_BITS) {
-                let blocks: Vec<usize> = bits.iter().map(|bit| bit.block).collect();
+                let blocks: Vec<usize> = bits.iter().map(|bit| bit.at.block).collect();
                 let flushes = shape.last_places(&blocks).filter(|flushes| {
                     let waiting = plan
                         .words
@@ -89,7 +77,7 @@ impl HitPlan {
         plan
     }
 
-    fn add_word(&mut self, bits: &[Bit], flushes: Option<Vec<Value>>, layout: &mut Layout) {
+    fn add_word(&mut self, bits: &[Bit], flushes: Option<Vec<Place>>, layout: &mut Layout) {
         let cell = layout.reserve(1);
         for (place, bit) in bits.iter().enumerate() {
             let mut seen = HashSet::new();
@@ -105,25 +93,24 @@ impl HitPlan {
         });
     }
 
-    pub(super) fn emit(&self, library: &Library, function: Value) {
+    pub(super) fn emit(&self, library: &Library, edits: &Edits) {
         for word in &self.words {
-            let cell = library.number(word.cell);
+            let cell = number(word.cell);
             let bits = word.places.iter().enumerate();
-            let bits =
-                bits.map(|(place, &at)| (library.module.before(at), library.number(1 << place)));
+            let bits = bits.map(|(place, &at)| (edits.before(at), number(1 << place)));
             let Some(flushes) = &word.flushes else {
                 for (builder, bit) in bits {
-                    library.call(&builder, "publish", &[bit, cell]);
+                    library.call(&builder, "publish", &[&bit, &cell]);
                 }
                 continue;
             };
-            let register = library.register(function, 32);
+            let register = library.register(edits, Type::Int(32));
             for (builder, bit) in bits {
-                register.update(&builder, |old| builder.or(old, bit));
+                register.update(&builder, |old| builder.or(old, &bit));
             }
             for &at in flushes {
-                let builder = library.module.before(at);
-                library.call(&builder, "publish", &[register.get(&builder), cell]);
+                let builder = edits.before(at);
+                library.call(&builder, "publish", &[&register.get(&builder), &cell]);
             }
         }
     }

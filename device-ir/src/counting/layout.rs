@@ -2,10 +2,11 @@
 //! `profraw/src/spread.rs` reads that description and documents its layout.
 
 use super::sites::Counter;
-use crate::llvm::{Linkage, Module, Value};
+use crate::Error;
+use crate::ir::{GLOBAL_MEMORY, Module, Symbol, Type, Value, Variable};
+use gpu_pgo_profraw::cuda::{COPIES_VARIABLE, SPREAD_VARIABLE};
 use std::collections::HashMap;
 
-const SECTION: &str = "__gpu_pgo_spread";
 const MAGIC: u32 = u32::from_le_bytes(*b"spr1");
 const HEADER_BYTES: u64 = 40;
 const TERM_BYTES: u64 = 16;
@@ -26,14 +27,13 @@ pub(super) enum Contents {
 pub(super) struct Layout {
     pub(super) contents: Contents,
     cells: u32,
-    owners: Vec<(Value, Option<Value>)>,
-    owner_numbers: HashMap<Value, u32>,
+    owners: Vec<(Symbol, Option<Symbol>)>,
+    owner_numbers: HashMap<Symbol, u32>,
     terms: Vec<u8>,
 }
 
 /// What the counting code needs to find a cell.
 pub(super) struct Placement {
-    pub(super) name: String,
     pub(super) copies: u32,
     pub(super) stride: u32,
 }
@@ -83,24 +83,28 @@ impl Layout {
     /// Adds the cells to the module, in as many copies as fit, and their description.
     pub(super) fn place(
         self,
-        module: Module,
+        module: &mut Module,
         most_copies: u32,
         most_bytes: u64,
-    ) -> Option<Placement> {
+    ) -> Result<Option<Placement>, Error> {
         if self.terms.is_empty() {
-            return None;
+            return Ok(None);
         }
         let stride = self.cells.next_multiple_of(CELLS_PER_LINE);
         let fitting = (most_bytes / (u64::from(stride) * 8)).clamp(1, most_copies.into());
         let copies = 1 << fitting.ilog2();
-        let storage = module.int(64).array(u64::from(stride) * u64::from(copies));
-        let storage = module.add_global("__gpu_pgo_copies", storage.const_zero());
-        storage.set_alignment(CELLS_PER_LINE * 8);
+        let storage = module.set_variable(Variable::define(
+            COPIES_VARIABLE,
+            ["internal", "global"],
+            GLOBAL_MEMORY,
+            &Value::zero(Type::Int(64).array(u64::from(stride) * u64::from(copies))),
+            &format!(", align {}", CELLS_PER_LINE * 8),
+        )?);
 
-        let term_count = self.terms.len() as u64 / TERM_BYTES;
-        let pointer = module.pointer(0);
-        let address = |global: Option<Value>| {
-            global.map_or(pointer.const_zero(), |global| module.const_generic(global))
+        let pointer = Type::Pointer(0);
+        let address = |symbol: Option<Symbol>| match symbol {
+            Some(symbol) => module.variable(symbol).address.clone().cast(&pointer),
+            None => Value::zero(pointer.clone()),
         };
         let owners = self.owners.iter();
         let owners: Vec<Value> = owners
@@ -113,29 +117,21 @@ impl Layout {
             stride.into(),
             copies.into(),
             self.owners.len() as u64,
-            term_count,
+            self.terms.len() as u64 / TERM_BYTES,
             0,
         ];
-        let mut fields = header.map(|field| module.const_int(32, field)).to_vec();
-        fields.push(address(Some(storage)));
-        debug_assert_eq!(
-            module.size_of(module.const_struct(&fields).ty()),
-            HEADER_BYTES
-        );
-        fields.extend([
-            pointer.const_array(&owners),
-            module.const_bytes(&self.terms),
-        ]);
-        let description = module.add_global("__gpu_pgo_description", module.const_struct(&fields));
-        description.set_linkage(Linkage::PRIVATE);
-        description.set_constant(true);
-        description.set_section(SECTION);
-        description.set_alignment(8);
-        module.retain(&[description]);
-        Some(Placement {
-            name: storage.name(),
-            copies,
-            stride,
-        })
+        let mut fields = header.map(|field| Value::int(32, field)).to_vec();
+        fields.push(storage.cast(&pointer));
+        assert_eq!(Value::structure(&fields).ty.size(), Some(HEADER_BYTES));
+        fields.extend([Value::array(&pointer, &owners), Value::bytes(&self.terms)]);
+        let description = module.set_variable(Variable::define(
+            "__gpu_pgo_description",
+            ["internal", "constant"],
+            GLOBAL_MEMORY,
+            &Value::structure(&fields),
+            &format!(", section \"{SPREAD_VARIABLE}\", align 8"),
+        )?);
+        module.retain(&[description])?;
+        Ok(Some(Placement { copies, stride }))
     }
 }

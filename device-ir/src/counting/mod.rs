@@ -6,26 +6,30 @@ mod emit;
 mod endings;
 mod flow;
 mod hit;
-mod launch;
 mod layout;
 mod library;
 mod plan;
-mod ptxas;
+mod room;
 mod shape;
 mod sites;
 mod tally;
 
-use crate::Vendor;
-use crate::llvm::{Linkage, Machine, Module, Value};
-use crate::plugin::{Job, Mode};
+pub(crate) use cycles::join_entries;
+pub(crate) use sites::COUNTING_FUNCTION;
+
+use crate::ir::{Callee, Edits, GLOBAL_MEMORY, Module, Place, Symbol, Value, Variable};
+use crate::{Error, Settings};
 use emit::Emitter;
 use endings::Endings;
+use gpu_pgo_contract::counting::Mode;
+use gpu_pgo_contract::vendor::Vendor;
 use hit::HitPlan;
-use launch::Baseline;
 use layout::{Contents, Layout};
 use library::Library;
 use plan::Plan;
 use shape::Shape;
+use sites::{Body, Site};
+use std::collections::BTreeMap;
 
 const SAMPLING_FUNCTION: &str = "__llvm_profile_sampling_gpu";
 /// With the copies, this keeps a unit under 64 MiB.
@@ -34,186 +38,178 @@ const MOST_COPIED_BYTES: u64 = 16 << 20;
 const MOST_RELOCATABLE_COPIED_BYTES: u64 = 256 << 10;
 
 struct FunctionPlan {
-    function: Value,
+    function: Symbol,
     counts: Plan,
     hits: Option<HitPlan>,
-    replaced: Vec<Value>,
+    replaced: Vec<Place>,
 }
 
-pub(crate) fn lower(module: Module, machine: Option<Machine>, job: &Job) -> Result<(), String> {
-    if !module.globals().into_iter().any(sites::is_counters) {
+pub(crate) fn lower(module: &mut Module, settings: &Settings) -> Result<(), Error> {
+    if settings.vendor == Vendor::Amd && settings.relocatable {
+        hide_names(module)?;
+    }
+    if !module.variables().any(|(_, each)| sites::is_counters(each)) {
         return Ok(());
     }
-    if job.vendor == Vendor::Amd {
-        // LLVM 22 exports the names of every unit under one symbol, so two cannot be linked.
-        if let Some(names) = module.global("__llvm_prf_nm").filter(|_| job.relocatable) {
-            names.set_linkage(Linkage::INTERNAL);
-            module.retain(&[names]);
-        }
-        // The device library counts this way.
-        if job.mode == Mode::Wave && job.sample == 1 {
-            return describe_device_library(module, machine);
-        }
+    if settings.vendor == Vendor::Nvidia {
+        join_entries(module)?;
     }
-    let baseline = machine
-        .filter(|_| job.vendor == Vendor::Nvidia)
-        .and_then(|_| Baseline::of(module));
-    let join_entries = || match job.vendor {
-        Vendor::Nvidia => cycles::join_entries(module, machine),
-        Vendor::Amd => Ok(()),
-    };
-    join_entries()?;
-    replace_updates(module, machine, job)?;
-    label(module, job);
-    module.verify()?;
-
-    // LLVM's updates stood in the optimiser's way, so it runs again. Where the output is IR, the
-    // link-time optimiser does that.
-    module.run_passes(
-        "always-inline,globaldce,function(sroa,instsimplify,simplifycfg)",
-        machine,
-    )?;
-    let Some(machine) = machine else {
-        return join_entries();
-    };
-    if job.optimisation != "O0" {
-        if job.vendor == Vendor::Amd {
-            // AMD's pipeline starts by dropping every variable that no code uses.
-            let mut exported = module.globals();
-            exported.retain(|global| {
-                global.name().starts_with("__llvm_pr") && !global.is_declaration()
-            });
-            module.retain(&exported);
-        }
-        module.run_passes(&format!("default<{}>", job.optimisation), Some(machine))?;
+    if settings.vendor == Vendor::Amd {
+        keep_profile_variables(module)?;
     }
-    // The optimiser may have undone it.
-    join_entries()?;
-    baseline.map_or(Ok(()), |baseline| {
-        baseline.cap_registers(module, machine, job)
-    })
+    drop_bookkeeping(module)?;
+    withdraw_promises(module, settings);
+    replace_updates(module, settings)?;
+    let label = module.set_variable(Variable::define(
+        "__gpu_pgo_counting",
+        ["internal", "constant"],
+        GLOBAL_MEMORY,
+        &Value::bytes(settings.counting.label().as_bytes()),
+        "",
+    )?);
+    module.retain(&[label])
 }
 
-/// Where no link-time optimiser will see the library, a call to it would cost the kernel a heap
-/// and a host thread.
-fn describe_device_library(module: Module, machine: Option<Machine>) -> Result<(), String> {
-    let Some(function) = module
-        .function(sites::COUNTING_FUNCTION)
-        .filter(|_| machine.is_some())
-    else {
+/// Takes out everything that is there for the profile.
+pub(crate) fn remove(module: &mut Module) -> Result<(), Error> {
+    for symbol in module.definitions() {
+        let body = Body::of(module, symbol)?;
+        let mut edits = Edits::new(body.function);
+        body.sites.into_keys().for_each(|at| edits.remove(at));
+        edits.apply(module.function_mut(symbol))?;
+    }
+    Ok(())
+}
+
+/// LLVM 20 to 22 export the names of every unit under one symbol, so two units cannot be linked.
+fn hide_names(module: &mut Module) -> Result<(), Error> {
+    let Some((_, names)) = module.variable_named("__llvm_prf_nm") else {
         return Ok(());
     };
-    for attribute in include_str!("unused-inputs.txt").lines() {
-        function.set_attribute(attribute, "");
+    let names = module.set_variable(names.with_linkage("internal")?);
+    module.retain(&[names])
+}
+
+/// AMD's optimiser starts by dropping every variable that no code uses.
+fn keep_profile_variables(module: &mut Module) -> Result<(), Error> {
+    let variables = module.variables().map(|(_, variable)| variable);
+    let ours = variables.filter(|each| each.name().starts_with("__llvm_pr") && each.is_exported());
+    module.retain(&Vec::from_iter(ours.map(|each| each.address.clone())))
+}
+
+/// LLVM stores the wave's size on every entry to a function, though it is known by now. And nothing
+/// on a GPU records when a function first ran.
+fn drop_bookkeeping(module: &mut Module) -> Result<(), Error> {
+    let mut sizes = BTreeMap::new();
+    for symbol in module.definitions() {
+        let body = Body::of(module, symbol)?;
+        let mut edits = Edits::new(body.function);
+        for (at, site) in body.sites {
+            match site {
+                Site::WaveSize { record, size } => _ = sizes.insert(record, size),
+                Site::Timestamp => {}
+                Site::Increment(_) | Site::Mark(_) => continue,
+            }
+            edits.remove(at);
+        }
+        edits.apply(module.function_mut(symbol))?;
     }
-    module.run_passes("amdgpu-attributor", machine)
+    for (record, size) in sizes {
+        let record = module.variable(record);
+        let mut fields = record.elements()?;
+        let field = fields.iter_mut().find(|field| field.ty == size.ty);
+        *field.ok_or_else(|| record.error("a field for the wave's size"))? = size;
+        module.set_variable(record.with_initializer(&Value::structure(&fields))?);
+    }
+    Ok(())
 }
 
-/// Leaves a line of text in the image, for `gpu-pgo doctor`.
-fn label(module: Module, job: &Job) {
-    let mode = format!("{:?}", job.mode).to_lowercase();
-    let text = format!("gpu-pgo counters={mode} sample={}\0", job.sample);
-    let label = module.add_global("__gpu_pgo_counting", module.const_bytes(text.as_bytes()));
-    label.set_linkage(Linkage::PRIVATE);
-    label.set_constant(true);
-    module.retain(&[label]);
-}
-
-fn replace_updates(module: Module, machine: Option<Machine>, job: &Job) -> Result<(), String> {
-    if job.mode != Mode::Wave {
-        move_wave_size_into_records(module, job);
-        module.run_passes("function(loop-simplify,break-crit-edges)", machine)?;
+fn replace_updates(module: &mut Module, settings: &Settings) -> Result<(), Error> {
+    let mode = settings.counting.mode;
+    if mode != Mode::Wave && settings.is_optimised {
+        for symbol in module.definitions() {
+            room::make(module.function_mut(symbol))?;
+        }
     }
     let has_byte_counters = module
-        .globals()
-        .into_iter()
-        .any(|global| sites::is_byte_counters(module, global));
-    let contents = match job.mode {
+        .variables()
+        .any(|(_, each)| sites::is_byte_counters(each));
+    let contents = match mode {
         Mode::Hit if has_byte_counters => Contents::Bits,
         Mode::Hit => Contents::Totals,
         Mode::Fast | Mode::Wave => Contents::Counts,
     };
-    let most_copies = match job.vendor {
+    let most_copies = match settings.vendor {
         _ if contents == Contents::Bits => 1,
         Vendor::Amd => 32,
         Vendor::Nvidia => 256,
     };
     let mut layout = Layout::new(contents);
-    let endings = Endings::find(module, job.relocatable);
-    let plans: Vec<FunctionPlan> = (module.functions().into_iter())
-        .filter_map(|function| plan_function(module, function, job.mode, &endings, &mut layout))
-        .collect();
+    let endings = Endings::find(module, settings.relocatable);
+    let mut plans = Vec::new();
+    for symbol in module.definitions() {
+        plans.extend(plan_function(
+            module,
+            symbol,
+            settings,
+            &endings,
+            &mut layout,
+        )?);
+    }
 
-    let copied_bytes = if job.relocatable {
-        MOST_RELOCATABLE_COPIED_BYTES
-    } else {
-        MOST_COPIED_BYTES
+    let copied_bytes = match settings.relocatable {
+        true => MOST_RELOCATABLE_COPIED_BYTES,
+        false => MOST_COPIED_BYTES,
     };
-    let placement = layout.place(module, most_copies, copied_bytes);
+    let placement = layout.place(module, most_copies, copied_bytes)?;
     let held = plans.iter().flat_map(|plan| &plan.counts.held);
     let guards = held
         .flat_map(|held| &held.parts)
         .map(|part| part.tallies.len())
         .collect();
-    let library = Library::link(module, job, placement, &guards)?;
-    for FunctionPlan {
-        function,
-        counts,
-        hits,
-        replaced,
-    } in plans
-    {
-        Emitter::emit(&library, function, &counts);
-        if let Some(hits) = hits {
-            hits.emit(&library, function);
+    let mut library = Library::for_unit(module, settings, placement, &guards)?;
+    for plan in plans {
+        let function = module.function_mut(plan.function);
+        let mut edits = Edits::new(function);
+        Emitter::emit(&library, &edits, &plan.counts);
+        if let Some(hits) = plan.hits {
+            hits.emit(&library, &edits);
         }
-        replaced.into_iter().for_each(Value::erase);
+        plan.replaced.into_iter().for_each(|at| edits.remove(at));
+        edits.apply(function)?;
     }
-    if let Some(sampling) = module
-        .function(SAMPLING_FUNCTION)
-        .filter(|function| function.is_declaration())
-    {
-        sampling.replace_uses(library.function("clang_samples"));
+    if (module.function_named(SAMPLING_FUNCTION)).is_some_and(|(_, each)| each.is_declaration()) {
+        let (ours, _) = library.function("clang_samples");
+        module.substitute(SAMPLING_FUNCTION, format!("@{ours}").into());
     }
-    if job.optimisation == "O0" {
+    if !settings.is_optimised {
         library.keep_out_of_line();
     }
-    library.hide();
-    withdraw_promises(module, job);
+    library.link_into(module);
     Ok(())
 }
 
 fn plan_function(
-    module: Module,
-    function: Value,
-    mode: Mode,
+    module: &Module,
+    function: Symbol,
+    settings: &Settings,
     endings: &Endings,
     layout: &mut Layout,
-) -> Option<FunctionPlan> {
-    let increments: Vec<_> = function
-        .instructions()
-        .filter_map(|at| sites::increment(module, at))
-        .collect();
-    let mut marks: Vec<Value> = Vec::new();
+) -> Result<Option<FunctionPlan>, Error> {
+    let body = Body::of(module, function)?;
     let holds_bits = layout.contents == Contents::Bits;
-    if holds_bits {
-        marks.extend(
-            function
-                .instructions()
-                .filter(|&at| sites::mark(module, at).is_some()),
-        );
-    }
+    let places = || body.sites.keys().copied();
+    let increments = Vec::from_iter(places().filter_map(|at| body.increment(at).cloned()));
+    let mut marks = Vec::from_iter(places().filter(|&at| holds_bits && body.mark(at).is_some()));
     let sites = increments.len() + marks.len();
     if sites == 0 {
-        return None;
+        return Ok(None);
     }
     let fits = layout.bytes() + Layout::worst_bytes(sites) <= MOST_DESCRIBED_BYTES;
-    let shape = || Shape::of(function, endings);
-    let mut replaced: Vec<Value> = increments.iter().map(|increment| increment.at).collect();
-    let counts = match mode {
-        Mode::Fast | Mode::Hit if fits && !holds_bits => {
-            Plan::new(module, function, shape().as_ref(), layout)
-        }
+    let shape = || (settings.is_optimised).then(|| Shape::of(&body, endings))?;
+    let mut replaced = Vec::from_iter(increments.iter().map(|increment| increment.at));
+    let counts = match settings.counting.mode {
+        Mode::Fast | Mode::Hit if fits && !holds_bits => Plan::new(&body, shape().as_ref(), layout),
         _ => Plan {
             plain: increments,
             ..Plan::default()
@@ -221,56 +217,38 @@ fn plan_function(
     };
     let hits = (holds_bits && fits).then(|| {
         replaced.append(&mut marks);
-        HitPlan::new(module, function, shape().as_ref(), layout)
+        HitPlan::new(&body, shape().as_ref(), layout)
     });
-    Some(FunctionPlan {
+    Ok(Some(FunctionPlan {
         function,
         counts,
         hits,
         replaced,
-    })
-}
-
-/// LLVM stores the wave's size on every entry to a function, though it is known by now.
-fn move_wave_size_into_records(module: Module, job: &Job) {
-    for function in module.functions() {
-        let features = function.attribute("target-features").unwrap_or_default();
-        let is_wide = job.vendor == Vendor::Amd
-            && (features.contains("+wavefrontsize64")
-                || job.processor.starts_with("gfx9")
-                || job.processor.len() == "gfx803".len());
-        let size = module.const_int(16, if is_wide { 64 } else { 32 });
-        for at in function.instructions() {
-            let Some(record) = sites::wave_size_store(module, at) else {
-                continue;
-            };
-            let mut fields = record
-                .initializer()
-                .map(Value::elements)
-                .unwrap_or_default();
-            if let Some(field) = fields.iter_mut().find(|field| field.ty() == size.ty()) {
-                *field = size;
-                record.set_initializer(record.value_type().const_fields(&fields));
-                at.erase();
-            }
-        }
-    }
+    }))
 }
 
 /// The optimiser has noted what each function does not do, and the counting code does some of it.
-fn withdraw_promises(module: Module, job: &Job) {
-    let mut inputs = vec!["workgroup-id-x"];
-    if job.sample > 1 || module.function(SAMPLING_FUNCTION).is_some() {
+/// So has the author of a `const` or `pure` function, whose calls repeat it.
+fn withdraw_promises(module: &mut Module, settings: &Settings) {
+    let mut inputs = vec!["workgroup-id-x", "cluster-id-x"];
+    if settings.counting.sample.skips_blocks() || module.symbol(SAMPLING_FUNCTION).is_some() {
         inputs.extend(["workgroup-id-y", "workgroup-id-z", "dispatch-ptr"]);
+        inputs.extend(["cluster-id-y", "cluster-id-z"]);
     }
-    for function in module.functions() {
-        if function.is_declaration() {
-            continue;
-        }
-        function.add_flag("convergent");
-        function.remove_flag("memory");
-        for input in &inputs {
-            function.remove_attribute(&format!("amdgpu-no-{input}"));
-        }
+    let may_count = |callee: &Callee| match callee {
+        Callee::Global(name) => !name.starts_with("llvm."),
+        Callee::Pointer => true,
+        Callee::Assembly { .. } => false,
+    };
+    for function in module.definitions() {
+        module.change_attributes(function, |attributes| {
+            attributes.add("convergent");
+            attributes.remove("memory");
+            attributes.remove("speculatable");
+            for input in &inputs {
+                attributes.remove(&format!("amdgpu-no-{input}"));
+            }
+        });
+        module.remove_from_calls(function, "memory", may_count);
     }
 }

@@ -6,9 +6,9 @@
 
 use super::layout::{Contents, Layout};
 use super::shape::Shape;
-use super::sites::{self, Amount, Increment};
+use super::sites::{Amount, Body, Increment};
 use super::tally::{Probe, Step, Tallies, Tally};
-use crate::llvm::{Module, Value};
+use crate::ir::Place;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -25,13 +25,13 @@ pub(super) enum Pace {
     /// Every iteration takes every step, so the whole wave ran as many iterations as the lane that
     /// ran fewest. The loop needs no vote, and the optimiser can still unroll it.
     Steady {
-        before: Value,
-        after: Value,
+        before: Place,
+        after: Place,
         bits: u32,
     },
     /// Each step asks whether the wave is whole. `top` is the start of an iteration, and `clock`
     /// a tally that counts iterations.
-    Voting { top: Value, clock: Option<usize> },
+    Voting { top: Place, clock: Option<usize> },
 }
 
 /// A loop's own tallies, or some from outside loops.
@@ -43,7 +43,7 @@ pub(super) struct Part {
 /// Tallies with a register each.
 pub(super) struct Held {
     pub(super) parts: Vec<Part>,
-    pub(super) flushes: Vec<Value>,
+    pub(super) flushes: Vec<Place>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,7 +59,7 @@ pub(super) enum Width {
 /// A nest's tallies where only totals are wanted, each with a register too wide to overflow.
 pub(super) struct Totals {
     pub(super) tallies: Vec<(Tally, Width)>,
-    pub(super) flushes: Vec<Value>,
+    pub(super) flushes: Vec<Place>,
 }
 
 /// What a tally takes of a shared register.
@@ -85,7 +85,7 @@ impl Packing {
 pub(super) struct Word {
     pub(super) packing: Packing,
     pub(super) tallies: Vec<Tally>,
-    pub(super) flushes: Vec<Value>,
+    pub(super) flushes: Vec<Place>,
 }
 
 #[derive(Default)]
@@ -100,38 +100,32 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(
-        module: Module,
-        function: Value,
-        shape: Option<&Shape>,
-        layout: &mut Layout,
-    ) -> Self {
+    pub(super) fn new(body: &Body, shape: Option<&Shape>, layout: &mut Layout) -> Self {
+        let function = body.function;
         let mut plan = Self {
             totals_only: layout.contents == Contents::Totals,
             ..Self::default()
         };
         let mut direct = Tallies::default();
         let unheld = match shape {
-            Some(shape) => plan.hold(module, shape),
-            None => function
-                .blocks()
-                .iter()
-                .map(|block| block.instructions())
+            Some(shape) => plan.hold(shape),
+            None => (0..function.blocks.len())
+                .map(|block| function.places_in(block).collect())
                 .collect(),
         };
         // Here any call may be the thread's last.
-        let is_call = |&at: &Value| at.callee().is_some() && sites::increment(module, at).is_none();
+        let is_call = |&at: &Place| function[at].call().is_some() && body.increment(at).is_none();
         for run in unheld
             .iter()
             .flat_map(|instructions| instructions.split(is_call))
         {
-            let increments = increments_in(module, run, 0);
-            if let Some((first, _)) = increments.first() {
+            let increments = increments_in(body, run);
+            if let Some(first) = increments.first() {
                 let probe = Probe {
                     at: first.at,
                     gate: None,
                 };
-                plan.plain.extend(direct.add(probe, 0, 0, &increments));
+                plan.plain.extend(direct.add(&probe, 0, &increments));
             }
         }
         plan.direct.extend(direct.all);
@@ -152,46 +146,40 @@ impl Plan {
     }
 
     /// Returns the stretches of code that it leaves out.
-    fn hold(&mut self, module: Module, shape: &Shape) -> Vec<Vec<Value>> {
-        let flow = &shape.flow;
-        let unreachable = shape
-            .blocks
-            .iter()
-            .zip(&flow.rank)
-            .filter(|&(_, &rank)| rank == usize::MAX);
-        let mut unheld: Vec<_> = unreachable.map(|(block, _)| block.instructions()).collect();
-        let mut classes: BTreeMap<usize, Vec<(Increment, usize)>> = BTreeMap::new();
+    fn hold(&mut self, shape: &Shape) -> Vec<Vec<Place>> {
+        let Shape { body, flow, .. } = shape;
+        let places_in = |block| Vec::from_iter(body.function.places_in(block));
+        let unreachable = (0..flow.rank.len()).filter(|&block| flow.rank[block] == usize::MAX);
+        let mut unheld: Vec<_> = unreachable.map(places_in).collect();
+        let mut classes: BTreeMap<usize, Vec<&Increment>> = BTreeMap::new();
         for &block in &flow.order {
-            let mut instructions = shape.blocks[block].instructions();
+            let mut instructions = places_in(block);
             if let Some(call) = shape.last_call[block] {
-                let end = instructions.iter().take_while(|&&at| at != call).count();
-                unheld.push(instructions.split_off(end));
+                unheld.push(instructions.split_off(call.index));
             }
             let class = classes.entry(flow.rank[flow.class[block]]).or_default();
-            class.extend(increments_in(module, &instructions, block));
+            class.extend(increments_in(body, &instructions));
         }
 
         let mut by_loop: BTreeMap<Option<usize>, Tallies> = BTreeMap::new();
         for increments in classes.values() {
-            let Some(&(first, block)) = increments.first() else {
+            let Some(first) = increments.first() else {
                 continue;
             };
             let is_movable = increments
                 .iter()
-                .all(|(each, _)| matches!(each.amount, Amount::One));
+                .all(|each| matches!(each.amount, Amount::One));
             let moved = is_movable
-                .then(|| shape.probe_ahead(module, block))
+                .then(|| shape.probe_ahead(first.at.block))
                 .flatten();
-            let (probe, block) = moved.unwrap_or((
-                Probe {
-                    at: first.at,
-                    gate: None,
-                },
-                block,
-            ));
+            let probe = moved.unwrap_or(Probe {
+                at: first.at,
+                gate: None,
+            });
+            let block = probe.at.block;
             let tallies = by_loop.entry(flow.innermost[block]).or_default();
             self.plain
-                .extend(tallies.add(probe, block, flow.class[block], increments));
+                .extend(tallies.add(&probe, flow.class[block], increments));
         }
 
         let is_closed: Vec<bool> = (flow.loops.iter())
@@ -210,18 +198,12 @@ impl Plan {
             }
         }
         for (root, loops) in nests {
-            self.hold_in_nest(module, shape, root, loops);
+            self.hold_in_nest(shape, root, loops);
         }
         unheld
     }
 
-    fn hold_in_nest(
-        &mut self,
-        module: Module,
-        shape: &Shape,
-        root: usize,
-        mut loops: Vec<(usize, Vec<Tally>)>,
-    ) {
+    fn hold_in_nest(&mut self, shape: &Shape, root: usize, mut loops: Vec<(usize, Vec<Tally>)>) {
         let flow = &shape.flow;
         loops.sort_by_key(|&(index, _)| {
             Reverse(flow.loops_around(flow.loops[index].header).count())
@@ -236,14 +218,11 @@ impl Plan {
         let after = shape
             .after_loop(root)
             .map_or_else(|| flow.exits(root), |block| vec![block]);
-        let flushes = after
-            .iter()
-            .map(|&block| shape.blocks[block].start())
-            .collect();
+        let flushes = after.iter().map(|&block| shape.start(block)).collect();
         if self.totals_only {
             let tallies = loops.into_iter().flat_map(|(index, tallies)| {
                 let is_steady = |step: &Step| {
-                    step.is_unconditional() && shape.runs_every_iteration(step.block, index)
+                    step.is_unconditional() && shape.runs_every_iteration(step.at.block, index)
                 };
                 let wide = match tallies.iter().flat_map(|tally| &tally.steps).all(is_steady) {
                     true => Width::Steady,
@@ -258,7 +237,7 @@ impl Plan {
             self.totals.push(Totals { tallies, flushes });
         } else {
             let parts = loops.into_iter().map(|(index, tallies)| Part {
-                pace: pace(module, shape, index, &tallies),
+                pace: pace(shape, index, &tallies),
                 tallies,
             });
             let parts = parts.collect();
@@ -269,7 +248,7 @@ impl Plan {
     fn hold_outside_loops(&mut self, shape: &Shape, mut tallies: Vec<Tally>) {
         // A persistent kernel should show that it started. Look-back scans poll too, and are long.
         let last_poll = shape.polling_loops().into_iter().max();
-        let is_early = |tally: &&Tally| Some(shape.flow.rank[tally.steps[0].block]) < last_poll;
+        let is_early = |tally: &&Tally| Some(shape.flow.rank[tally.steps[0].at.block]) < last_poll;
         let early = tallies
             .iter()
             .take(MOST_EARLY_TALLIES)
@@ -279,7 +258,7 @@ impl Plan {
         let (many, few): (Vec<_>, Vec<_>) =
             tallies.into_iter().partition(|tally| tally.steps.len() > 2);
         let mut single: Vec<Tally> = few.into_iter().flat_map(Tally::into_single_steps).collect();
-        single.sort_by_key(|tally| shape.flow.rank[tally.steps[0].block]);
+        single.sort_by_key(|tally| shape.flow.rank[tally.steps[0].at.block]);
         if self.totals_only {
             self.pack(shape, &many, Packing::Bytes);
             return self.pack(shape, &single, Packing::Bits);
@@ -317,23 +296,20 @@ impl Plan {
     }
 }
 
-fn last_places(shape: &Shape, tallies: &[Tally]) -> Option<Vec<Value>> {
+fn last_places(shape: &Shape, tallies: &[Tally]) -> Option<Vec<Place>> {
     let steps = tallies.iter().flat_map(|tally| &tally.steps);
-    shape.last_places(&steps.map(|step| step.block).collect::<Vec<_>>())
+    shape.last_places(&steps.map(|step| step.at.block).collect::<Vec<_>>())
 }
 
-fn increments_in(module: Module, instructions: &[Value], block: usize) -> Vec<(Increment, usize)> {
-    let increments = instructions
-        .iter()
-        .filter_map(|&at| sites::increment(module, at));
-    increments.map(|increment| (increment, block)).collect()
+fn increments_in<'a>(body: &'a Body, places: &[Place]) -> Vec<&'a Increment> {
+    places.iter().filter_map(|&at| body.increment(at)).collect()
 }
 
-fn pace(module: Module, shape: &Shape, index: usize, tallies: &[Tally]) -> Pace {
+fn pace(shape: &Shape, index: usize, tallies: &[Tally]) -> Pace {
     let flow = &shape.flow;
     let this = &flow.loops[index];
-    let only_block = |tally: &Tally| match tally.steps[..] {
-        [step] if step.is_unconditional() => Some(step.block),
+    let only_block = |tally: &Tally| match &tally.steps[..] {
+        [step] if step.is_unconditional() => Some(step.at.block),
         _ => None,
     };
     let is_steady = |block| shape.runs_every_iteration(block, index);
@@ -350,13 +326,10 @@ fn pace(module: Module, shape: &Shape, index: usize, tallies: &[Tally]) -> Pace 
     {
         // The lanes wait for each other after the loop, so none may wait for another within it.
         let between = flow.reachable(&[this.header], Some(after));
-        if !between
-            .iter()
-            .any(|&block| shape.may_wait_in(module, block))
-        {
+        if !between.iter().any(|&block| shape.may_wait_in(block)) {
             return Pace::Steady {
-                before: shape.blocks[before].terminator(),
-                after: shape.blocks[after].start(),
+                before: shape.body.function.terminator(before),
+                after: shape.start(after),
                 bits: if shape.is_short(index, 1) { 32 } else { 64 },
             };
         }
@@ -364,7 +337,7 @@ fn pace(module: Module, shape: &Shape, index: usize, tallies: &[Tally]) -> Pace 
     let counts_iterations =
         |tally| only_block(tally).is_some_and(|block| flow.class[block] == this.header);
     Pace::Voting {
-        top: shape.blocks[this.header].start(),
+        top: shape.start(this.header),
         clock: tallies.iter().position(counts_iterations),
     }
 }

@@ -1,19 +1,25 @@
 //! Recognises what LLVM's instrumentation left in a function.
 
-use crate::llvm::{Kind, Module, Opcode, Value};
+use crate::Error;
+use crate::ir::{Function, Instruction, Module, Operation, Place, Symbol, Type, Value, Variable};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-pub(super) const COUNTING_FUNCTION: &str = "__llvm_profile_instrument_gpu";
+pub(crate) const COUNTING_FUNCTION: &str = "__llvm_profile_instrument_gpu";
+const TIMESTAMP_FUNCTION: &str = "__llvm_profile_set_timestamp";
+const COUNTERS_PREFIX: &str = "__profc_";
+/// Casts and element pointers on the way to a counter. LLVM writes two at most.
+const MOST_ADDRESS_STEPS: usize = 16;
 
 /// One of a function's counters.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Counter {
-    pub(super) array: Value,
+    pub(super) array: Symbol,
     /// LLVM 23 keeps a second array, for what whole waves count.
-    pub(super) uniform_array: Option<Value>,
+    pub(super) uniform_array: Option<Symbol>,
     pub(super) index: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) enum Amount {
     One,
     /// One in the lanes where this is one.
@@ -25,9 +31,9 @@ pub(super) enum Amount {
 }
 
 /// An instruction that adds to a counter.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Increment {
-    pub(super) at: Value,
+    pub(super) at: Place,
     pub(super) pointer: Value,
     pub(super) uniform_pointer: Option<Value>,
     /// Absent if it is only known at run time.
@@ -35,87 +41,210 @@ pub(super) struct Increment {
     pub(super) amount: Amount,
 }
 
-pub(super) fn is_counters(global: Value) -> bool {
-    global.name().starts_with("__profc_")
+/// An instruction that is there for the profile alone.
+pub(super) enum Site {
+    Increment(Increment),
+    /// It marks a single-byte counter as reached.
+    Mark(Counter),
+    /// It writes the wave's size into the function's record.
+    WaveSize {
+        record: Symbol,
+        size: Value,
+    },
+    /// It notes when the function first ran, for `-ftemporal-profile`.
+    Timestamp,
 }
 
-pub(super) fn is_byte_counters(module: Module, global: Value) -> bool {
-    let first = || global.initializer()?.elements().first().copied();
-    is_counters(global) && first().is_some_and(|counter| counter.ty() == module.int(8))
+/// A function, with what counting needs to know of its instructions.
+pub(super) struct Body<'a> {
+    pub(super) module: &'a Module,
+    pub(super) function: &'a Function,
+    definitions: HashMap<&'a str, &'a Instruction>,
+    pub(super) sites: BTreeMap<Place, Site>,
 }
 
-fn is_record(global: Value) -> bool {
-    global.name().starts_with("__profd_")
+pub(super) fn is_counters(variable: &Variable) -> bool {
+    variable.name().starts_with(COUNTERS_PREFIX)
 }
 
-pub(super) fn increment(module: Module, at: Value) -> Option<Increment> {
-    let (pointer, uniform_pointer, step) = match at.callee() {
-        Some(callee) if callee.name() == COUNTING_FUNCTION => {
-            let uniform = Some(at.operand(1)).filter(|pointer| pointer.kind() != Kind::Null);
-            (at.operand(0), uniform, at.operand(2))
+pub(super) fn is_byte_counters(variable: &Variable) -> bool {
+    let is_bytes = |(_, element)| element == Type::Int(8);
+    is_counters(variable) && variable.ty.as_array().is_some_and(is_bytes)
+}
+
+impl<'a> Body<'a> {
+    pub(super) fn of(module: &'a Module, symbol: Symbol) -> Result<Self, Error> {
+        let function = module.function(symbol);
+        let mut body = Self {
+            module,
+            function,
+            definitions: function.definitions(),
+            sites: BTreeMap::new(),
+        };
+        for at in function.places() {
+            if let Some(site) = body.site(at)? {
+                body.sites.insert(at, site);
+            }
         }
-        // LLVM 22 has no counting function.
-        None if at.is_atomic_add() && at.users().is_empty() => {
-            counter_at(module, at.operand(0), 8)?;
-            (at.operand(0), None, at.operand(1))
+        Ok(body)
+    }
+
+    pub(super) fn increment(&self, at: Place) -> Option<&Increment> {
+        match self.sites.get(&at)? {
+            Site::Increment(increment) => Some(increment),
+            _ => None,
         }
-        _ => return None,
-    };
-    let counter = counter_at(module, pointer, 8).and_then(|mut counter| {
-        if let Some(uniform) = uniform_pointer {
-            let (array, offset) = module.base_and_offset(uniform)?;
-            (offset == u64::from(counter.index) * 8).then_some(())?;
-            counter.uniform_array = Some(array);
+    }
+
+    pub(super) fn mark(&self, at: Place) -> Option<Counter> {
+        match self.sites.get(&at)? {
+            Site::Mark(counter) => Some(*counter),
+            _ => None,
         }
-        Some(counter)
-    });
-    let amount = match step {
-        _ if step.as_int() == Some(1) => Amount::One,
-        _ if step.is(Opcode::ZERO_EXTEND) && step.operand(0).ty().bits() == Some(1) => {
-            Amount::If(step.operand(0))
+    }
+
+    /// What makes a value, unless it is a constant or an argument.
+    pub(super) fn definition(&self, value: &Value) -> Option<&'a Operation> {
+        Some(&self.definitions.get(&*value.text)?.operation)
+    }
+
+    fn site(&self, at: Place) -> Result<Option<Site>, Error> {
+        let instruction = &self.function[at];
+        let called = instruction.called_name();
+        Ok(match &instruction.operation {
+            _ if called == Some(TIMESTAMP_FUNCTION) => Some(Site::Timestamp),
+            _ if called == Some(COUNTING_FUNCTION) => match &instruction.arguments()?[..] {
+                [pointer, uniform, step] if step.ty == Type::Int(64) => {
+                    let uniform = Some(uniform).filter(|uniform| !uniform.is_null());
+                    Some(self.increment_of(at, pointer, uniform, step))
+                }
+                _ => return Err(instruction.error("a counter, a uniform counter and a step")),
+            },
+            // Up to LLVM 22 there is no counting function.
+            Operation::AtomicAdd { pointer, amount } if self.leads_to_counters(pointer) => {
+                if amount.ty != Type::Int(64) {
+                    return Err(instruction.error("a step of 64 bits"));
+                }
+                Some(self.increment_of(at, pointer, None, amount))
+            }
+            Operation::Store { value, pointer, .. } => self.store(instruction, value, pointer)?,
+            Operation::Atomic | Operation::Call(_)
+                if (instruction.globals()).any(|name| name.starts_with(COUNTERS_PREFIX))
+                    && called.is_none_or(|name| {
+                        !name.starts_with("llvm.") && !name.starts_with("__llvm_profile_register")
+                    }) =>
+            {
+                return Err(instruction.error("a known way to update a counter"));
+            }
+            _ => None,
+        })
+    }
+
+    fn store(
+        &self,
+        store: &Instruction,
+        value: &Value,
+        pointer: &Value,
+    ) -> Result<Option<Site>, Error> {
+        let Some((symbol, _)) = self.base_and_offset(pointer) else {
+            return Ok(None);
+        };
+        let variable = self.module.variable(symbol);
+        Ok(match value.as_int() {
+            Some(0) if is_byte_counters(variable) && value.ty == Type::Int(8) => {
+                self.counter_at(pointer, 1).map(Site::Mark)
+            }
+            // Lanes would lose each other's counts.
+            _ if is_counters(variable) && !is_byte_counters(variable) => {
+                return Err(store.error("an atomic update of the counter"));
+            }
+            Some(_) if variable.name().starts_with("__profd_") => Some(Site::WaveSize {
+                record: symbol,
+                size: value.clone(),
+            }),
+            _ => None,
+        })
+    }
+
+    fn increment_of(
+        &self,
+        at: Place,
+        pointer: &Value,
+        uniform: Option<&Value>,
+        step: &Value,
+    ) -> Site {
+        let counter = self.counter_at(pointer, 8).and_then(|mut counter| {
+            if let Some(uniform) = uniform {
+                let (array, offset) = self.base_and_offset(uniform)?;
+                (offset? == u64::from(counter.index) * 8).then_some(())?;
+                counter.uniform_array = Some(array);
+            }
+            Some(counter)
+        });
+        let amount = match self.definition(step) {
+            _ if step.as_int() == Some(1) => Amount::One,
+            Some(Operation::ZeroExtend(bit)) if bit.ty == Type::Int(1) => Amount::If(bit.clone()),
+            _ => Amount::Any(step.clone()),
+        };
+        Site::Increment(Increment {
+            at,
+            pointer: pointer.clone(),
+            uniform_pointer: uniform.cloned(),
+            counter,
+            amount,
+        })
+    }
+
+    fn counter_at(&self, pointer: &Value, width: u64) -> Option<Counter> {
+        let (array, offset) = self.base_and_offset(pointer)?;
+        let index = u32::try_from(offset? / width).ok()?;
+        is_counters(self.module.variable(array)).then_some(Counter {
+            array,
+            uniform_array: None,
+            index,
+        })
+    }
+
+    /// The variable that a pointer leads into, and how far if that is fixed.
+    fn base_and_offset(&self, pointer: &Value) -> Option<(Symbol, Option<u64>)> {
+        let (mut pointer, mut total) = (pointer.clone(), Some(0u64));
+        for _ in 0..MOST_ADDRESS_STEPS {
+            if let Some(name) = pointer.as_global() {
+                return Some((self.module.variable_named(name)?.0, total));
+            }
+            let (base, offset) = match self.definition(&pointer) {
+                Some(Operation::Address { base, offset }) => (base.clone(), *offset),
+                _ => pointer.derived_from()?,
+            };
+            (pointer, total) = (
+                base,
+                total
+                    .zip(offset)
+                    .map(|(one, other)| one.wrapping_add(other)),
+            );
         }
-        _ => Amount::Any(step),
-    };
-    Some(Increment {
-        at,
-        pointer,
-        uniform_pointer,
-        counter,
-        amount,
-    })
-}
+        None
+    }
 
-/// The single-byte counter that an instruction marks as reached.
-pub(super) fn mark(module: Module, at: Value) -> Option<Counter> {
-    is_zero_byte_store(at).then(|| counter_at(module, at.operand(1), 1))?
-}
-
-/// Whether an instruction is there for the profile alone.
-pub(super) fn is_update(module: Module, at: Value) -> bool {
-    increment(module, at).is_some()
-        || mark(module, at).is_some()
-        || wave_size_store(module, at).is_some()
-}
-
-fn is_zero_byte_store(at: Value) -> bool {
-    at.is(Opcode::STORE)
-        && at.operand(0).as_int() == Some(0)
-        && at.operand(0).ty().bits() == Some(8)
-}
-
-pub(super) fn counter_at(module: Module, pointer: Value, width: u64) -> Option<Counter> {
-    let (array, offset) = module.base_and_offset(pointer)?;
-    let index = u32::try_from(offset / width).ok()?;
-    is_counters(array).then_some(Counter {
-        array,
-        uniform_array: None,
-        index,
-    })
-}
-
-/// The record that an instruction writes the wave's size to.
-pub(super) fn wave_size_store(module: Module, at: Value) -> Option<Value> {
-    let pointer = at.is(Opcode::STORE).then(|| at.operand(1))?;
-    let (record, _) = module.base_and_offset(pointer)?;
-    is_record(record).then_some(record)
+    /// Also where the optimiser has merged the updates of several counters into one.
+    fn leads_to_counters(&self, pointer: &Value) -> bool {
+        let (mut pending, mut seen) = (vec![pointer], HashSet::new());
+        while let Some(pointer) = pending.pop() {
+            match self.definition(pointer) {
+                Some(_) if !seen.insert(&pointer.text) => {}
+                Some(Operation::Address { base, .. }) => pending.push(base),
+                Some(Operation::Select(choices)) => pending.extend(choices),
+                Some(Operation::Phi(phi)) => {
+                    pending.extend(phi.incoming.iter().map(|(each, _)| each))
+                }
+                _ => {
+                    let global = pointer.underlying_global();
+                    if global.is_some_and(|name| name.starts_with(COUNTERS_PREFIX)) {
+                        return true;
+                    }
+                }
+            }
+        }
+        false
+    }
 }

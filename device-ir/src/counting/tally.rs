@@ -5,7 +5,7 @@
 
 use super::layout::{Contents, Layout};
 use super::sites::{Amount, Counter, Increment};
-use crate::llvm::Value;
+use crate::ir::{Place, Value};
 use std::collections::HashMap;
 
 /// Keeps what one pass through the code adds to a tally far below 16 bits.
@@ -14,7 +14,7 @@ const MOST_STEPS: usize = 64;
 const MOST_IN_A_ROW: usize = 32;
 
 /// A condition, or its opposite.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Gate {
     pub(super) condition: Value,
     pub(super) wanted: bool,
@@ -22,20 +22,19 @@ pub(super) struct Gate {
 
 /// A place that asks whether the wave is whole. With a gate, it asks for a block that lies behind
 /// the branch here, which then needs no branch of its own.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Probe {
-    pub(super) at: Value,
+    pub(super) at: Place,
     pub(super) gate: Option<Gate>,
 }
 
 /// Adds one in each lane that passes the probe's gate, and where the condition is one.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Step {
     pub(super) probe: Probe,
-    pub(super) at: Value,
+    pub(super) at: Place,
     /// A place that only the lanes which pass the gate reach.
-    pub(super) behind_gate: Value,
-    pub(super) block: usize,
+    pub(super) behind_gate: Place,
     /// The same for steps whose probes the same threads pass equally often.
     pub(super) class: usize,
     pub(super) condition: Option<Value>,
@@ -91,47 +90,41 @@ pub(super) struct Tallies {
 }
 
 impl Tallies {
-    /// Takes increments that run together, each with its block, and returns those it cannot.
+    /// Takes increments that run together, and returns those it cannot.
     pub(super) fn add(
         &mut self,
-        probe: Probe,
-        block: usize,
+        probe: &Probe,
         class: usize,
-        increments: &[(Increment, usize)],
+        increments: &[&Increment],
     ) -> Vec<Increment> {
-        let behind_gate = increments[0].0.at;
+        let behind_gate = increments[0].at;
         let mut others = Vec::new();
         // For each condition, where its step goes and what it is worth.
         let mut steps: Vec<(Step, Vec<(Counter, u32)>)> = Vec::new();
         let (mut by_condition, mut places) = (HashMap::new(), HashMap::new());
-        for &(increment, own_block) in increments {
-            let (counter, condition) = match (increment.counter, increment.amount) {
+        for &increment in increments {
+            let (counter, condition) = match (increment.counter, &increment.amount) {
                 (Some(counter), Amount::One) => (counter, None),
                 (Some(counter), Amount::If(condition)) => (counter, Some(condition)),
                 (Some(counter), Amount::Any(amount)) if amount.as_int().is_none() => {
                     others.push(Increment {
-                        amount: Amount::AboveOne(amount),
-                        ..increment
+                        amount: Amount::AboveOne(amount.clone()),
+                        ..increment.clone()
                     });
                     (counter, Some(amount))
                 }
                 _ => {
-                    others.push(increment);
+                    others.push(increment.clone());
                     continue;
                 }
             };
             let index = *by_condition.entry(condition).or_insert_with(|| {
-                let (at, block) = match condition {
-                    Some(_) => (increment.at, own_block),
-                    None => (probe.at, block),
-                };
                 let step = Step {
-                    probe,
-                    at,
+                    probe: probe.clone(),
+                    at: condition.map_or(probe.at, |_| increment.at),
                     behind_gate,
-                    block,
                     class,
-                    condition,
+                    condition: condition.cloned(),
                 };
                 steps.push((step, Vec::new()));
                 steps.len() - 1

@@ -1,37 +1,28 @@
 //! Moves the coverage mapping from a unit's device compiles to its host compile.
 //!
-//! Clang compiles the device sides first. Each leaves a file in a folder that the wrapper names,
-//! and the host side adds what it finds there to its own object twice: to LLVM's sections, for
+//! The host side adds each device side's mapping to its own object twice: to LLVM's sections, for
 //! `llvm-cov`, and whole to a section of its own, so that a report can tell the sides apart.
 
 use super::mapping_object::Mapping;
-use super::registration::discard;
-use super::{NAMES_SECTION, contents, hash, in_section, pad};
-use crate::llvm::{Module, Value};
-use std::path::PathBuf;
+use super::{NAMES_SECTION, in_section, names_in, pad};
+use crate::Error;
+use crate::ir::{Module, Value, Variable};
 
-const FOLDER_VARIABLE: &str = "GPU_PGO_MAPPING_FOLDER";
 const FILES_SECTION: &str = "__llvm_covmap";
 const FUNCTIONS_SECTION: &str = "__llvm_covfun";
 
 /// The host's section, and the device variable that stands in for it where there is no host side.
 pub(super) const VARIABLE: &str = "__gpu_pgo_cuda_mapping";
 
-/// One command may compile several sources.
-fn folder(module: Module) -> Option<PathBuf> {
-    let shared = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
-    Some(shared.join(format!("{:016x}", hash(&module.source_name()))))
-}
-
-/// Takes the mapping out of a device module. Returns a variable if it has to stay in the image.
-pub(super) fn send(module: Module, architecture: &str) -> Result<Option<Value>, String> {
+/// Takes the mapping out of a device module, as an entry.
+pub(super) fn take(module: &mut Module, architecture: &str) -> Result<Option<Vec<u8>>, Error> {
     let joined = |section: &str| {
         let mut bytes = Vec::new();
         for variable in in_section(module, section) {
-            bytes.extend(contents(module, variable)?);
+            bytes.extend(variable.bytes()?);
             pad(&mut bytes);
         }
-        Ok::<_, String>(bytes)
+        Ok::<_, Error>(bytes)
     };
     let mapping = Mapping {
         files: joined(FILES_SECTION)?,
@@ -39,100 +30,56 @@ pub(super) fn send(module: Module, architecture: &str) -> Result<Option<Value>, 
         names: joined(NAMES_SECTION)?,
     };
     for section in [FILES_SECTION, FUNCTIONS_SECTION] {
-        in_section(module, section).into_iter().for_each(discard);
+        (names_in(module, section).iter()).for_each(|name| module.remove(name));
     }
-    if mapping.functions.is_empty() {
-        return Ok(None);
-    }
-    let entry = mapping.to_entry(architecture);
-    let Some(folder) = folder(module) else {
-        return Ok(Some(module.add_global("", module.const_bytes(&entry))));
-    };
-    std::fs::create_dir_all(&folder)
-        .and_then(|()| std::fs::write(folder.join(architecture), entry))
-        .map_err(|error| {
-            format!(
-                "cannot write the coverage mapping in {}: {error}",
-                folder.display()
-            )
-        })?;
-    Ok(None)
+    Ok((!mapping.functions.is_empty()).then(|| mapping.to_entry(architecture)))
 }
 
-pub(crate) fn receive(module: Module) -> Result<(), String> {
-    let Some(folder) = folder(module).filter(|folder| folder.exists()) else {
-        return Ok(());
-    };
-    let entries = read_entries(&folder).map_err(|error| {
-        format!(
-            "cannot read the coverage mapping in {}: {error}",
-            folder.display()
-        )
-    })?;
+/// `llvm-cov` keeps a function's first mapping, so the order of the entries matters.
+pub(crate) fn receive(module: &mut Module, entries: &[Vec<u8>]) -> Result<(), Error> {
     let mut mappings: Vec<Mapping> = Vec::new();
-    for entry in &entries {
+    for entry in entries {
         let mapping = Mapping::from_entry(entry)
-            .ok_or_else(|| format!("the coverage mapping in {} is damaged", folder.display()))?;
+            .ok_or_else(|| Error("the device code's coverage mapping is damaged".into()))?;
         if !mappings.contains(&mapping) {
             mappings.push(mapping);
         }
+    }
+    if mappings.is_empty() {
+        return Ok(());
     }
     let all =
         |part: fn(&Mapping) -> &[u8]| mappings.iter().flat_map(part).copied().collect::<Vec<u8>>();
     extend_section(module, FILES_SECTION, &all(|mapping| &mapping.files))?;
     extend_section(module, NAMES_SECTION, &all(|mapping| &mapping.names))?;
-    let functions = add_to_section(
+    add_to_section(
         module,
         FUNCTIONS_SECTION,
         &all(|mapping| &mapping.functions),
-    );
-    module.retain(&[
-        functions,
-        add_to_section(module, VARIABLE, &entries.concat()),
-    ]);
-    Ok(())
+    )?;
+    add_to_section(module, VARIABLE, &entries.concat())
 }
 
-/// The newest architecture comes first, since `llvm-cov` keeps a function's first mapping.
-fn read_entries(folder: &std::path::Path) -> std::io::Result<Vec<Vec<u8>>> {
-    let mut paths = std::fs::read_dir(folder)?
-        .map(|file| Ok(file?.path()))
-        .collect::<std::io::Result<Vec<_>>>()?;
-    paths.sort_by_key(|path| {
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let number: Option<u32> = name
-            .trim_matches(|letter: char| !letter.is_ascii_digit())
-            .parse()
-            .ok();
-        std::cmp::Reverse((number, name))
-    });
-    paths.into_iter().map(std::fs::read).collect()
-}
-
-fn add_to_section(module: Module, section: &str, bytes: &[u8]) -> Value {
-    let variable = module.add_private(0, module.const_bytes(bytes));
-    variable.set_constant(true);
-    variable.set_section(section);
-    variable.set_alignment(if section == NAMES_SECTION { 1 } else { 8 });
-    variable
+fn add_to_section(module: &mut Module, section: &str, bytes: &[u8]) -> Result<(), Error> {
+    let alignment = if section == NAMES_SECTION { 1 } else { 8 };
+    let address = module.set_variable(Variable::define(
+        &format!("gpu_pgo.{section}"),
+        ["private", "constant"],
+        0,
+        &Value::bytes(bytes),
+        &format!(", section \"{section}\", align {alignment}"),
+    )?);
+    module.retain(&[address])
 }
 
 /// A second variable would get a second section, and `llvm-cov` refuses an object with two.
-fn extend_section(module: Module, section: &str, more: &[u8]) -> Result<(), String> {
+fn extend_section(module: &mut Module, section: &str, more: &[u8]) -> Result<(), Error> {
     let Some(old) = in_section(module, section).pop() else {
-        module.retain(&[add_to_section(module, section, more)]);
-        return Ok(());
+        return add_to_section(module, section, more);
     };
-    let mut bytes = contents(module, old)?;
+    let mut bytes = old.bytes()?;
     pad(&mut bytes);
     bytes.extend(more);
-    let (name, new) = (old.name(), add_to_section(module, section, &bytes));
-    old.replace_uses(new);
-    old.erase();
-    new.set_name(&name);
+    module.set_variable(old.with_initializer(&Value::bytes(&bytes))?);
     Ok(())
 }

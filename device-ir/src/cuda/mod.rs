@@ -1,102 +1,117 @@
 //! Makes an instrumented NVPTX unit fit for `ptxas` and for the drain.
 
-mod bindings;
+pub(crate) mod launch;
 mod mapping;
 mod mapping_object;
-pub(crate) mod registration;
+mod registration;
 mod unit;
 
-pub(crate) use mapping::receive as receive_mapping;
+pub(crate) use mapping::receive as receive_mappings;
 
-use crate::llvm::{Linkage, Module, Value};
-use crate::plugin::Job;
+use crate::ir::{GLOBAL_MEMORY, Module, Value, Variable};
+use crate::{Error, Settings};
 use gpu_pgo_profraw::cuda::{COPIES_VARIABLE, MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE};
-use std::hash::{DefaultHasher, Hasher};
+use md5::{Digest, Md5};
 
 const NAMES_SECTION: &str = "__llvm_prf_names";
 
-pub(crate) fn gather(module: Module, job: &Job) -> Result<(), String> {
-    let suffix = if job.relocatable {
-        format!("_{:016x}", hash(&module.to_bitcode()))
-    } else {
-        String::new()
+/// `ir` is the text that the module was read from. Returns the coverage mapping, if it is handed over.
+pub(crate) fn gather(
+    module: &mut Module,
+    ir: &str,
+    settings: &Settings,
+) -> Result<Option<Vec<u8>>, Error> {
+    let suffix = match settings.relocatable {
+        true => format!("_{:016x}", unit_id(ir, settings)),
+        false => String::new(),
     };
-    registration::remove(module);
-    let mut variables = Vec::new();
-    if let Some(mapping) = mapping::send(module, &job.processor)? {
-        variables.push((mapping::VARIABLE, mapping));
+    // Units with one id are the same code, and may share their counters.
+    let export = |module: &mut Module, name: &str, kind, contents: &Value, alignment: u32| {
+        let (name, properties) = (format!("{name}{suffix}"), format!(", align {alignment}"));
+        let variable =
+            Variable::define(&name, ["weak", kind], GLOBAL_MEMORY, contents, &properties);
+        Ok::<_, Error>(module.set_variable(variable?))
+    };
+    registration::remove(module)?;
+    let mut kept = Vec::new();
+    let mut mapping = mapping::take(module, &settings.processor)?;
+    if let Some(entry) = mapping.take_if(|_| !settings.hands_over_mapping) {
+        kept.push(export(
+            module,
+            mapping::VARIABLE,
+            "global",
+            &Value::bytes(&entry),
+            8,
+        )?);
     }
-    if let Some(unit) = unit::pack(module, &job.processor)? {
-        variables.push((UNIT_VARIABLE, unit));
-        variables.extend(
-            in_section(module, SPREAD_VARIABLE)
-                .pop()
-                .map(|spread| (SPREAD_VARIABLE, spread)),
-        );
-        variables.extend(
-            module
-                .global(COPIES_VARIABLE)
-                .map(|copies| (COPIES_VARIABLE, copies)),
-        );
-    }
-    for (name, variable) in &variables {
-        variable.set_name(&format!("{name}{suffix}"));
-        variable.set_section("");
-        variable.set_alignment(variable.alignment().max(8));
-        // Units with one id are the same code, and may share their counters.
-        variable.set_linkage(Linkage::WEAK_ANY);
-    }
-    let mut kept: Vec<Value> = variables.iter().map(|(_, variable)| *variable).collect();
-    if variables.iter().any(|(name, _)| *name == UNIT_VARIABLE) {
+    if let Some(packed) = unit::pack(module, &settings.processor)? {
+        let unit = export(
+            module,
+            UNIT_VARIABLE,
+            "global",
+            &Value::bytes(&packed.bytes),
+            8,
+        )?;
+        packed.replace_variables(module, &unit);
+        kept.push(unit);
+        let description = names_in(module, SPREAD_VARIABLE).pop().unwrap_or_default();
+        for (old, name, kind) in [
+            (&*description, SPREAD_VARIABLE, "constant"),
+            (COPIES_VARIABLE, COPIES_VARIABLE, "global"),
+        ] {
+            let Some((_, variable)) = module.variable_named(old) else {
+                continue;
+            };
+            let contents = variable.initializer.clone();
+            let (contents, alignment) = (
+                contents.ok_or_else(|| variable.error("a definition"))?,
+                variable.alignment,
+            );
+            let address = export(module, name, kind, &contents, alignment)?;
+            if address.as_global() != Some(old) {
+                module.substitute(old, address.text.clone());
+            }
+            kept.push(address);
+        }
         let marker = add_marker(module, &suffix, &kept)?;
         kept.push(marker);
-        if job.relocatable {
+        if settings.relocatable {
             kept.push(add_marker(module, "", &[])?);
         }
     }
     if !kept.is_empty() {
-        module.retain(&kept);
+        module.retain(&kept)?;
     }
-    // Records were the last users of some functions that were inlined everywhere.
-    module.run_passes("globaldce", None)
+    Ok(mapping)
+}
+
+fn unit_id(ir: &str, settings: &Settings) -> u64 {
+    // The first line names the file that was read, which may be a temporary one.
+    let code = ir.split_once('\n').map_or(ir, |(_, code)| code);
+    let digest = Md5::new()
+        .chain_update(code)
+        .chain_update(settings.counting.label());
+    u128::from_le_bytes(digest.finalize().into()) as u64
 }
 
 /// The kernel reads `variables`, because `nvlink` drops those that no kernel reaches.
-fn add_marker(module: Module, suffix: &str, variables: &[Value]) -> Result<Value, String> {
+fn add_marker(module: &mut Module, suffix: &str, variables: &[Value]) -> Result<Value, Error> {
     let name = format!("{MARKER_KERNEL}{suffix}");
-    let mut declarations = String::new();
-    let mut reads = String::new();
-    for variable in variables {
-        let space = variable.ty().address_space();
-        let variable = variable.name();
-        declarations += &format!("@{variable} = external addrspace({space}) global i8\n");
-        reads += &format!("load volatile i8, ptr addrspace({space}) @{variable}\n");
-    }
-    module.link_text(&format!(
-        "{declarations}define weak ptx_kernel void @{name}() {{\n{reads}ret void\n}}"
-    ))?;
-    module
-        .function(&name)
-        .ok_or_else(|| format!("cannot add the kernel {name}"))
+    let read = |variable| format!("  load volatile i8, {variable}\n");
+    let reads = String::from_iter(variables.iter().map(read));
+    let kernel = format!("define weak ptx_kernel void @{name}() {{\n{reads}  ret void\n}}\n");
+    module.link(module.read_addition(&kernel)?, [name.as_str().into()]);
+    Ok(Value::new(crate::ir::Type::Pointer(0), format!("@{name}")))
 }
 
-fn in_section(module: Module, section: &str) -> Vec<Value> {
-    let mut globals = module.globals();
-    globals.retain(|global| global.section() == section);
-    globals
+fn in_section<'a>(module: &'a Module, section: &str) -> Vec<&'a Variable> {
+    let variables = module.variables().map(|(_, variable)| variable);
+    variables.filter(|each| each.section == section).collect()
 }
 
-fn contents(module: Module, variable: Value) -> Result<Vec<u8>, String> {
-    let bytes = variable
-        .initializer()
-        .and_then(|value| module.bytes_of(value));
-    bytes.ok_or_else(|| format!("{} is not plain data", variable.name()))
-}
-
-fn hash(bytes: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    hasher.finish()
+fn names_in(module: &Module, section: &str) -> Vec<String> {
+    let variables = in_section(module, section).into_iter();
+    variables.map(|each| each.name().to_owned()).collect()
 }
 
 fn pad(bytes: &mut Vec<u8>) {

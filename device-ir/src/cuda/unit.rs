@@ -4,128 +4,138 @@
 //! several units define has counters in each. Every copy of its code counts into its own unit,
 //! so the sum is right whichever copies the linker keeps.
 
-use super::registration::discard;
-use super::{NAMES_SECTION, contents, in_section, pad};
-use crate::llvm::{Module, Value};
+use super::{NAMES_SECTION, in_section, pad};
+use crate::Error;
+use crate::ir::{Module, Type, Value, Variable};
 use gpu_pgo_profraw::cuda::{HEADER_SIZE, UnitHeader};
-use std::collections::HashMap;
+use gpu_pgo_profraw::{Field, Record, Version};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-const RAW_VERSION: u64 = 11;
-const RECORD_SIZE: usize = 72;
+const VERSION_VARIABLE: &str = "__llvm_profile_raw_version";
+const FILE_NAME_VARIABLE: &str = "__llvm_profile_filename";
 const WARP_SIZE: u16 = 32;
 
-/// The bytes of the new variable, and where in it each old one lies.
-struct Packing {
-    module: Module,
-    bytes: Vec<u8>,
-    places: Vec<(Value, u64)>,
+/// The bytes of the new variable.
+pub(super) struct Packed {
+    pub(super) bytes: Vec<u8>,
+    /// By the name of each old one, where it lies in them and the type of its address.
+    places: BTreeMap<String, (u64, Type)>,
 }
 
-pub(super) fn pack(module: Module, architecture: &str) -> Result<Option<Value>, String> {
+pub(super) fn pack(module: &mut Module, architecture: &str) -> Result<Option<Packed>, Error> {
     let records = in_section(module, "__llvm_prf_data");
-    let names = in_section(module, NAMES_SECTION);
-    let file_name = Vec::from_iter(module.global("__llvm_profile_filename"));
-    let version = take_version(module);
-    if records.is_empty() {
-        names.into_iter().chain(file_name).for_each(discard);
-        return Ok(None);
+    let packed = records
+        .first()
+        .map(|first| pack_records(module, &records, version(module, first)?, architecture));
+    let packed = packed.transpose()?;
+    let names = super::names_in(module, NAMES_SECTION);
+    for name in names
+        .iter()
+        .map(String::as_str)
+        .chain([VERSION_VARIABLE, FILE_NAME_VARIABLE])
+    {
+        module.remove(name);
     }
-    let mut packing = Packing {
-        module,
-        bytes: vec![0; HEADER_SIZE + records.len() * RECORD_SIZE],
-        places: Vec::new(),
+    Ok(packed)
+}
+
+fn pack_records(
+    module: &Module,
+    records: &[&Variable],
+    version: Version,
+    architecture: &str,
+) -> Result<Packed, Error> {
+    let file_name = module
+        .variable_named(FILE_NAME_VARIABLE)
+        .map(|(_, variable)| variable);
+    let mut packed = Packed {
+        bytes: vec![0; HEADER_SIZE + records.len() * version.record_size()],
+        places: BTreeMap::new(),
     };
     // Counters come last, because PTX leaves out the zeros that end an array.
     let header = UnitHeader {
-        version,
+        version: version.word(),
         architecture: architecture.into(),
-        records: HEADER_SIZE as u64..packing.bytes.len() as u64,
-        names: packing.append(&names)?,
-        file_name: packing.append(&file_name)?,
-        bitmap: packing.append(&in_section(module, "__llvm_prf_bits"))?,
-        counters: packing.append(&in_section(module, "__llvm_prf_cnts"))?,
-        uniform: packing.append(&in_section(module, "__llvm_prf_ucnts"))?,
+        records: HEADER_SIZE as u64..packed.bytes.len() as u64,
+        names: packed.append(&in_section(module, NAMES_SECTION))?,
+        file_name: packed.append(file_name.as_slice())?,
+        bitmap: packed.append(&in_section(module, "__llvm_prf_bits"))?,
+        counters: packed.append(&in_section(module, "__llvm_prf_cnts"))?,
+        uniform: packed.append(&in_section(module, "__llvm_prf_ucnts"))?,
     };
-    pad(&mut packing.bytes);
-    packing.bytes[..HEADER_SIZE].copy_from_slice(&header.encode());
-    packing.fill_in(&records)?;
-
-    let unit = module.add_global("", module.const_bytes(&packing.bytes));
-    for (old, offset) in packing.places {
-        old.replace_uses(module.const_offset(unit, offset).const_cast(old.ty()));
-        old.erase();
+    pad(&mut packed.bytes);
+    packed.bytes[..HEADER_SIZE].copy_from_slice(&header.encode());
+    for (index, record) in records.iter().enumerate() {
+        let place = HEADER_SIZE + index * version.record_size();
+        let fields = packed.fields_of(record, place as u64, version);
+        let bytes = fields
+            .ok_or_else(|| record.error("a record of a known version"))?
+            .encode(version);
+        packed.bytes[place..][..bytes.len()].copy_from_slice(&bytes);
+        packed.note(record, place);
     }
-    Ok(Some(unit))
+    Ok(packed)
 }
 
-/// Front-end instrumentation with plain counters defines no version word.
-fn take_version(module: Module) -> u64 {
-    let variable = module.global("__llvm_profile_raw_version");
-    let version = variable
-        .and_then(Value::initializer)
-        .and_then(Value::as_int);
-    variable.into_iter().for_each(discard);
-    version.unwrap_or(RAW_VERSION)
+/// Front-end instrumentation with plain counters defines no version word, so a record's shape tells.
+fn version(module: &Module, record: &Variable) -> Result<Version, Error> {
+    let defined = module.variable_named(VERSION_VARIABLE);
+    if let Some((variable, word)) = defined.and_then(|(_, it)| Some((it, it.initializer.as_ref()?)))
+    {
+        let known = word.as_int().and_then(|word| Version::new(word).ok());
+        return known.ok_or_else(|| variable.error("a known version"));
+    }
+    let fields = record.elements()?.len();
+    let mut known = Version::SUPPORTED.filter_map(|number| Version::new(number.into()).ok());
+    let fitting = known.rfind(|version| version.record_fields().len() == fields);
+    fitting.ok_or_else(|| record.error("a record of a known version"))
 }
 
-impl Packing {
-    fn append(&mut self, variables: &[Value]) -> Result<Range<u64>, String> {
+impl Packed {
+    fn note(&mut self, variable: &Variable, place: usize) {
+        let place = (place as u64, variable.address.ty.clone());
+        self.places.insert(variable.name().into(), place);
+    }
+
+    fn append(&mut self, variables: &[&Variable]) -> Result<Range<u64>, Error> {
         pad(&mut self.bytes);
         let start = self.bytes.len() as u64;
-        for &variable in variables {
-            self.places.push((variable, self.bytes.len() as u64));
-            self.bytes.extend(contents(self.module, variable)?);
+        for variable in variables {
+            self.note(variable, self.bytes.len());
+            self.bytes.extend(variable.bytes()?);
         }
         Ok(start..self.bytes.len() as u64)
     }
 
-    /// Writes the records as other targets have them, with pointers relative to themselves.
-    /// LLVM leaves two of the three pointers null on NVPTX, so their targets are found by name.
-    fn fill_in(&mut self, records: &[Value]) -> Result<(), String> {
-        let offsets: HashMap<String, u64> = self
-            .places
-            .iter()
-            .map(|(old, offset)| (old.name(), *offset))
-            .collect();
-        for (index, &record) in records.iter().enumerate() {
-            let place = HEADER_SIZE + index * RECORD_SIZE;
-            let name = record.name();
-            let function = name.trim_start_matches("__profd_");
-            let pointer = |prefix: &str| {
-                let target = offsets.get(&format!("{prefix}{function}"))?;
-                Some(target.wrapping_sub(place as u64))
-            };
-            let fields = record
-                .initializer()
-                .map(Value::elements)
-                .unwrap_or_default();
-            let bytes = encode_record(&fields, pointer)
-                .ok_or_else(|| format!("{name} is not a record of clang 23's"))?;
-            self.bytes[place..][..RECORD_SIZE].copy_from_slice(&bytes);
-            self.places.push((record, place as u64));
-        }
-        Ok(())
+    /// The record as other targets have it, with pointers relative to itself. LLVM leaves two of
+    /// the three pointers null on NVPTX, so their targets are found by name.
+    fn fields_of(&self, record: &Variable, place: u64, version: Version) -> Option<Record> {
+        let function = record.name().strip_prefix("__profd_")?;
+        let pointer = |prefix: &str| {
+            let (target, _) = self.places.get(&format!("{prefix}{function}"))?;
+            Some(target.wrapping_sub(place))
+        };
+        let (names, values) = (version.record_fields(), record.elements().ok()?);
+        (names.len() == values.len()).then_some(())?;
+        let number = |field| values[names.iter().position(|&name| name == field)?].as_int();
+        Some(Record {
+            name_ref: number(Field::NameRef)?,
+            hash: number(Field::Hash)?,
+            counter_pointer: pointer("__profc_")?,
+            uniform_counter_pointer: pointer("__llvm_prf_unifcnt_").unwrap_or(0),
+            bitmap_pointer: pointer("__profbm_").unwrap_or(0),
+            counter_count: number(Field::CounterCount)? as u32,
+            value_sites: [0; 3],
+            wave_size: WARP_SIZE,
+            bitmap_size: number(Field::BitmapSize)? as u32,
+        })
     }
-}
 
-fn encode_record(fields: &[Value], pointer: impl Fn(&str) -> Option<u64>) -> Option<Vec<u8>> {
-    let [name, hash, _, _, _, _, _, counters, _, _, bitmap_size] = fields else {
-        return None;
-    };
-    let words = [
-        name.as_int()?,
-        hash.as_int()?,
-        pointer("__profc_")?,
-        pointer("__llvm_prf_unifcnt_").unwrap_or(0),
-        pointer("__profbm_").unwrap_or(0),
-        // Neither the function's address nor value profiles.
-        0,
-        0,
-    ];
-    let mut bytes = words.map(u64::to_le_bytes).concat();
-    bytes.extend((counters.as_int()? as u32).to_le_bytes());
-    bytes.extend([0, 0, 0, WARP_SIZE].map(u16::to_le_bytes).concat());
-    bytes.extend((bitmap_size.as_int()? as u32).to_le_bytes());
-    Some(bytes)
+    /// Puts places in the new variable, whose address is `unit`, wherever the old ones are used.
+    pub(super) fn replace_variables(&self, module: &mut Module, unit: &Value) {
+        for (name, (offset, ty)) in &self.places {
+            module.substitute(name, unit.offset(*offset).cast(ty).text);
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::profile::{Flag, Profile, Scope, Setting, Side};
-use super::response_file::Word;
+use crate::toolchain::response_file::Word;
 
 /// Where a command stops, earliest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

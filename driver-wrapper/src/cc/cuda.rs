@@ -5,25 +5,22 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
+use gpu_pgo_device_job::mapping_folder;
 
 use super::command_line::CommandLine;
 use super::dropped_flags;
 use crate::process;
-
-/// Earlier ones cannot emit a profile record as PTX.
-const OLDEST_CLANG: u32 = 23;
-
-/// Where the plugin carries a coverage mapping from the device compiles to the host's.
-const MAPPING_FOLDER: &str = "GPU_PGO_MAPPING_FOLDER";
+use crate::toolchain::Abilities;
 
 /// The flags that the driver would give each device compile, were it for another target.
-pub fn compile_flags(line: &CommandLine, clang_major: u32) -> Result<Vec<OsString>> {
+pub fn compile_flags(line: &CommandLine, abilities: &Abilities) -> Result<Vec<OsString>> {
     ensure!(
-        clang_major >= OLDEST_CLANG,
-        "profiles of CUDA device code need clang {OLDEST_CLANG}, and this is clang {clang_major}; \
-         for the host's alone, put -Xarch_host before each profile flag"
+        abilities.counts_cuda,
+        "profiles of CUDA device code need clang 21 or later, and this is clang {}; \
+         for the host's alone, put -Xarch_host before each profile flag",
+        abilities.major
     );
-    dropped_flags::restore(line, clang_major)
+    dropped_flags::restore(line, abilities)
 }
 
 pub fn has_mapping(line: &CommandLine) -> bool {
@@ -54,7 +51,7 @@ fn working_directory() -> Result<PathBuf> {
 /// in the device image.
 pub fn run_with_mapping_folder(mut command: Command) -> Result<ExitCode> {
     let folder = tempfile::tempdir().context("cannot create a folder for the coverage mapping")?;
-    let mut compiler = process::spawn_tied(command.env(MAPPING_FOLDER, folder.path()))
+    let mut compiler = process::spawn_tied(command.env(mapping_folder::VARIABLE, folder.path()))
         .with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let status = compiler.wait()?;
     // Ending like the compiler may mean dying of its signal.
@@ -65,12 +62,19 @@ pub fn run_with_mapping_folder(mut command: Command) -> Result<ExitCode> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cc::response_file::{self, Quoting};
+    use crate::toolchain::response_file::{self, Quoting};
 
-    fn flags(command: &str, clang_major: u32) -> Result<String> {
+    fn flags(command: &str, counts_cuda: bool) -> Result<String> {
         let args: Vec<OsString> = command.split(' ').map(OsString::from).collect();
         let line = CommandLine::read(&response_file::expand(&args, Quoting::Posix)?, false);
-        let flags = compile_flags(&line, clang_major)?;
+        let flags = compile_flags(
+            &line,
+            &Abilities {
+                major: 20,
+                counts_cuda,
+                ..Abilities::default()
+            },
+        )?;
         Ok(flags.join(" ".as_ref()).to_string_lossy().into())
     }
 
@@ -78,7 +82,7 @@ mod tests {
     fn each_architecture_gets_its_own_flags() {
         let command = "a.cu --offload-arch=sm_80,sm_90 -Xarch_sm_90 -fprofile-generate=d";
         assert_eq!(
-            flags(command, 23).unwrap(),
+            flags(command, true).unwrap(),
             "-Qunused-arguments -Xarch_sm_90 -Wp,-fprofile-instrument=llvm \
              -Xarch_sm_90 -Wp,-fprofile-update=atomic \
              -Xarch_sm_90 -Wp,-fprofile-instrument-path=d/default_%m.profraw"
@@ -89,19 +93,22 @@ mod tests {
     fn saved_temporaries_need_one_profile_for_all() {
         let command = "a.cu -save-temps -fprofile-instr-generate -fcoverage-mapping";
         assert!(
-            flags(command, 23)
+            flags(command, true)
                 .unwrap()
                 .ends_with("-Xclang -fcoverage-mapping")
         );
-        let error = flags("a.cu -save-temps=obj -Xarch_device -fprofile-generate", 23);
+        let error = flags(
+            "a.cu -save-temps=obj -Xarch_device -fprofile-generate",
+            true,
+        );
         assert!(error.unwrap_err().to_string().contains("-save-temps"));
     }
 
     #[test]
     fn an_old_clang_is_named() {
-        let error = flags("a.cu -fprofile-generate", 22)
+        let error = flags("a.cu -fprofile-generate", false)
             .unwrap_err()
             .to_string();
-        assert!(error.contains("need clang 23, and this is clang 22"));
+        assert!(error.contains("need clang 21 or later, and this is clang 20"));
     }
 }

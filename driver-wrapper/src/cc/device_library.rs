@@ -17,8 +17,6 @@ const COUNTING: &str = include_str!("../../../runtime/device/counting.cpp");
 /// Bitcode that names no processor, so that each link compiles it for its own.
 const FLAGS: &[&str] = &[
     "-cc1",
-    "-triple",
-    "amdgcn-amd-amdhsa",
     "-emit-llvm-bc",
     "-O2",
     "-pic-level",
@@ -30,22 +28,26 @@ const FLAGS: &[&str] = &[
 
 /// LLVM cannot tell what a weak function does without. Each kernel that called ours would get a
 /// heap and a host thread, and that thread makes a forked child hang at exit.
-const UNUSED_INPUTS: &str = include_str!("../../../device-ir/src/counting/unused-inputs.txt");
+const UNUSED_INPUTS: &str = include_str!("../../../runtime/device/unused-inputs.txt");
 
 /// The library for this compiler and this command, as a file that any AMD device link accepts.
 pub fn build(toolchain: &Toolchain, line: &CommandLine) -> Result<PathBuf> {
-    let counting = if toolchain.counts_through_calls {
+    let counting = if toolchain.abilities.counts_through_calls {
         COUNTING
     } else {
         ""
     };
     let source = format!(
         "#define RAW_VERSION {}\n{IMAGE}{counting}",
-        toolchain.raw_version
+        toolchain.abilities.raw_version
     );
     // With no version, it takes that of the bitcode it is linked with, or else the default.
     let version = line.code_object_version.as_deref().unwrap_or("none");
-    let mut target = vec![format!("-mcode-object-version={version}")];
+    let mut target = vec![
+        "-triple".to_owned(),
+        toolchain.driver.amd_target.clone(),
+        format!("-mcode-object-version={version}"),
+    ];
     if line.wave64 {
         target.extend(["-target-feature".to_owned(), "+wavefrontsize64".to_owned()]);
     }
@@ -59,7 +61,7 @@ pub fn build(toolchain: &Toolchain, line: &CommandLine) -> Result<PathBuf> {
         |library| {
             let source_file = library.with_extension("cpp");
             fs::write(&source_file, &source)?;
-            let mut command = Command::new(&toolchain.clang);
+            let mut command = Command::new(&toolchain.driver.clang);
             // A relative name keeps the cache's path out of the user's program.
             command.current_dir(library.parent().context("the cache has no directory")?);
             process::capture(

@@ -1,4 +1,4 @@
-//! Profile flags that clang's driver keeps from GPU code: from NVIDIA's always, and from AMD's in clang 19.
+//! Profile flags that clang's driver keeps from GPU code: from NVIDIA's always, and from AMD's up to clang 20.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -11,13 +11,11 @@ use anyhow::{Result, ensure};
 use super::command_line::CommandLine;
 use super::profile::{Flag, Instrument, Profile, Scope, Side};
 use crate::cache::Cache;
-
-/// Earlier ones read a profile's kind from the file themselves.
-const FIRST_TOLD_THE_KIND: u32 = 22;
+use crate::toolchain::Abilities;
 
 /// The flags that the driver would give a plain compile for a GPU, were it for another target.
-pub fn restore_for_code_object(line: &CommandLine, clang_major: u32) -> Vec<OsString> {
-    let flags = cc1_flags(&line.profile(Side::Host), clang_major).into_iter();
+pub fn restore_for_code_object(line: &CommandLine, abilities: &Abilities) -> Vec<OsString> {
+    let flags = cc1_flags(&line.profile(Side::Host), abilities).into_iter();
     let flags = flags.flat_map(|flag| ["-Xclang".into(), flag]);
     ["-Qunused-arguments".into()]
         .into_iter()
@@ -26,7 +24,7 @@ pub fn restore_for_code_object(line: &CommandLine, clang_major: u32) -> Vec<OsSt
 }
 
 /// The same for each device compile of HIP or CUDA.
-pub fn restore(line: &CommandLine, clang_major: u32) -> Result<Vec<OsString>> {
+pub fn restore(line: &CommandLine, abilities: &Abilities) -> Result<Vec<OsString>> {
     let devices = line.device_profiles();
     let mut flags = Vec::new();
     // The driver would call a flag unused that only the device is given.
@@ -41,21 +39,21 @@ pub fn restore(line: &CommandLine, clang_major: u32) -> Result<Vec<OsString>> {
             devices.iter().all(|(_, device)| *device == host),
             "with -save-temps, the host and device code must have the same profile flags and profile"
         );
-        for flag in cc1_flags(&host, clang_major) {
+        for flag in cc1_flags(&host, abilities) {
             flags.extend(["-Xclang".into(), flag]);
         }
         return Ok(flags);
     }
     for (architecture, profile) in devices {
         let scope = architecture.map_or(Scope::Device, Scope::named);
-        for flag in cc1_flags(&profile, clang_major) {
+        for flag in cc1_flags(&profile, abilities) {
             flags.extend(scope.spell(for_cc1(flag)?));
         }
     }
     Ok(flags)
 }
 
-fn cc1_flags(profile: &Profile, clang_major: u32) -> Vec<OsString> {
+fn cc1_flags(profile: &Profile, abilities: &Abilities) -> Vec<OsString> {
     let joined = |name: &str, value: &Path| OsString::from_iter([name.as_ref(), value.as_os_str()]);
     let mut flags = Vec::new();
     if let Some(instrument) = profile.instrument {
@@ -84,7 +82,7 @@ fn cc1_flags(profile: &Profile, clang_major: u32) -> Vec<OsString> {
         } else {
             path.clone()
         };
-        if clang_major >= FIRST_TOLD_THE_KIND {
+        if abilities.needs_profile_kind {
             flags.push(format!("-fprofile-instrument-use={}", kind_of_profile(&file)).into());
         }
         flags.push(joined("-fprofile-instrument-use-path=", &file));

@@ -66,6 +66,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let machine = ThisMachine {
         toolchain: &toolchain,
         counting: arguments.counting.resolve()?,
+        runs_compiler: false,
     };
     let plan = Plan::new(&line, &toolchain, &machine)?;
     plan.warnings.iter().for_each(process::warn);

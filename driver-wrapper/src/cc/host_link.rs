@@ -31,7 +31,7 @@ pub fn add_runtime(request: &Request, plan: &mut Plan) -> Result<()> {
         // A static program cannot load a GPU's driver, so it has nothing to collect.
         plan.host_link.extend(name_archive(
             &request.machine.runtime()?,
-            request.toolchain.implies_hip,
+            request.toolchain.driver.implies_hip,
         ));
         plan.host_link
             .extend(RUNTIME_FLAGS.lines().map(OsString::from));

@@ -3,11 +3,11 @@
 use std::ffi::{OsStr, OsString};
 
 use anyhow::Result;
+use gpu_pgo_contract::vendor::Vendor;
 
 use super::command_line::{Input, Stage};
 use super::plan::{Plan, Request};
 use super::profile::Instrument;
-use super::rewrite::Vendor;
 
 pub fn device(request: &Request, plan: &mut Plan) -> Result<()> {
     let Request { line, gpu, .. } = request;
@@ -24,20 +24,22 @@ pub fn device(request: &Request, plan: &mut Plan) -> Result<()> {
     let mut arguments = context_sensitive_options(request, plan);
     if needs_library {
         arguments.push(request.machine.device_library(line)?.into());
+        // Only the library's bounds refer to some sections, and `--gc-sections` would drop those.
+        arguments.push("-znostart-stop-gc".into());
     }
-    if is_code_object && needs_library {
+    if (is_code_object || line.device_only) && needs_library {
         // Here the driver asks for a device archive of its own, even if it has none.
         plan.device_link.push("-noprofilelib".into());
     }
     let pass = match is_code_object {
         true if line.stage < Stage::Link => return Ok(()),
-        true => "-Xlinker",
-        false => "-Xoffload-linker-amdgcn-amd-amdhsa",
+        true => "-Xlinker".to_owned(),
+        false => format!("-Xoffload-linker-{}", request.toolchain.driver.amd_target),
     };
     plan.device_link.extend(
         arguments
             .into_iter()
-            .flat_map(|argument| [pass.into(), argument]),
+            .flat_map(|argument| [OsString::from(&pass), argument]),
     );
     Ok(())
 }
@@ -47,7 +49,7 @@ fn context_sensitive_options(request: &Request, plan: &Plan) -> Vec<OsString> {
     let file_option = |file: &OsStr| ["--lto-cs-profile-file=".as_ref(), file].join(OsStr::new(""));
     match request.instrumented_device() {
         Some(profile) if profile.instrument == Some(Instrument::ContextSensitive) => {
-            let exact = match request.toolchain.counts_through_calls {
+            let exact = match request.toolchain.abilities.samples_blocks {
                 true => "-plugin-opt=-offload-pgo-sampling=0",
                 false => "-plugin-opt=-instrprof-atomic-counter-update-all",
             };

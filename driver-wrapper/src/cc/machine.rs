@@ -4,23 +4,25 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use gpu_pgo_contract::counting::Counting;
+use gpu_pgo_contract::vendor::Vendor;
 
 use super::command_line::CommandLine;
 use super::plan::Machine;
-use super::rewrite::{self, Counting, Vendor};
-use super::{CountingOptions, device_library};
+use super::{CountingOptions, device_library, rewrite};
 use crate::payload;
 use crate::toolchain::Toolchain;
 
 pub struct ThisMachine<'a> {
     pub toolchain: &'a Toolchain,
     pub counting: Counting,
+    /// Otherwise the flags are only printed, for a build that runs the compiler itself.
+    pub runs_compiler: bool,
 }
 
 impl CountingOptions {
     pub(super) fn resolve(&self) -> Result<Counting> {
-        Counting::from_options(self.counters.as_deref(), self.sample.as_deref())
-            .map_err(anyhow::Error::msg)
+        rewrite::counting(self.counters.as_deref(), self.sample.as_deref())
     }
 }
 
@@ -38,13 +40,14 @@ impl Machine for ThisMachine<'_> {
     }
 
     fn counter_flags(&self, vendor: Vendor, warnings: &mut Vec<String>) -> Result<Vec<OsString>> {
-        let unit = rewrite::Unit {
-            vendor,
-            llvm_major: self.toolchain.major,
-        };
-        let flags = rewrite::compile_flags(self.counting, unit, &payload::PLUGIN.path()?);
-        warnings.extend(flags.note);
-        Ok(flags.args)
+        let abilities = &self.toolchain.abilities;
+        let mut flags = rewrite::job_flags(self.counting, abilities);
+        if abilities.loads_libraries {
+            flags.extend(rewrite::hook_flags(&payload::HOOK.path()?));
+        } else if !self.runs_compiler {
+            warnings.extend(rewrite::without_hook(self.counting, vendor)?);
+        }
+        Ok(flags)
     }
 
     fn is_file(&self, path: &Path) -> bool {

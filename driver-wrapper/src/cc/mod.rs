@@ -9,7 +9,6 @@ mod device_library;
 mod dropped_flags;
 pub mod flags;
 mod host_link;
-pub mod job;
 mod link;
 mod machine;
 mod msvc;
@@ -17,8 +16,8 @@ pub mod plan;
 pub mod profile;
 mod profile_rocm;
 mod profile_use;
-pub mod response_file;
-pub mod rewrite;
+mod replay;
+mod rewrite;
 mod stale;
 mod unit_id;
 
@@ -33,9 +32,9 @@ use anyhow::{Context, Result};
 use self::command_line::{CommandLine, Stage};
 use self::machine::ThisMachine;
 use self::plan::Plan;
-use self::response_file::{Quoting, Word};
 use crate::process;
 use crate::toolchain::Toolchain;
+use crate::toolchain::response_file::{self, Quoting, Word};
 
 /// Programs that take the compiler as their first argument.
 const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "buildcache", "distcc", "icecc"];
@@ -159,6 +158,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let machine = ThisMachine {
         toolchain: &toolchain,
         counting,
+        runs_compiler: true,
     };
     let mut plan = Plan::new(line, &toolchain, &machine)?;
     if plan.has_cuda_mapping {
@@ -170,6 +170,15 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     ccache::reveal_inputs(&mut plan, line, &machine)?;
     plan.warnings.iter().for_each(process::warn);
     let args = &host_link::without_rival(&plan, line, args)?;
+    if plan.counts_on_gpu && !toolchain.abilities.loads_libraries {
+        // A launcher would answer for the jobs that we have to run ourselves.
+        let mut command = Command::new(&invocation.compiler);
+        command
+            .args(replay::flags())
+            .args(plan.apply(line, args, false));
+        announce(&command);
+        return replay::run(command.env(ALREADY_WRAPPED, "1"));
+    }
     let mut command = invocation.command(&plan.apply(line, args, invocation.runs_ccache()));
     announce(&command);
     command.env(ALREADY_WRAPPED, "1");

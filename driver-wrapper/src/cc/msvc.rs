@@ -26,7 +26,7 @@ pub fn link(request: &Request, plan: &mut Plan) {
     let lib = line
         .resource_dir
         .as_ref()
-        .unwrap_or(&toolchain.resource_dir)
+        .unwrap_or(&toolchain.driver.resource_dir)
         .join("lib");
     let places = [
         lib.join(target).join("clang_rt.profile_rocm.lib"),

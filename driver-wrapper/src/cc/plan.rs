@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use gpu_pgo_contract::vendor::Vendor;
 
 use super::command_line::{CommandLine, Input, Stage};
 use super::profile::{Instrument, Profile, Scope, Side};
-use super::rewrite::Vendor;
 use super::{cuda, dropped_flags, host_link, link, profile_use};
 use crate::toolchain::Toolchain;
 
@@ -48,6 +48,8 @@ pub struct Plan {
     pub host_link: Vec<OsString>,
     /// Arguments for the `/link` section of `clang-cl`.
     pub msvc_link: Vec<OsString>,
+    /// The command compiles GPU code with counters.
+    pub counts_on_gpu: bool,
     pub has_cuda_mapping: bool,
     pub used_profiles: Vec<profile_use::Used>,
     pub warnings: Vec<String>,
@@ -78,7 +80,10 @@ impl Request<'_> {
 
 impl Plan {
     pub fn new(line: &CommandLine, toolchain: &Toolchain, machine: &dyn Machine) -> Result<Self> {
-        let target = line.target.as_deref().unwrap_or(&toolchain.default_target);
+        let target = line
+            .target
+            .as_deref()
+            .unwrap_or(&toolchain.driver.default_target);
         let gpu = gpu_of(line, target, toolchain);
         let mut plan = Self::default();
         let line = &profile_use::resolve(line, gpu, machine, &mut plan);
@@ -121,6 +126,7 @@ impl Plan {
             return Ok(());
         };
         if request.instrumented_device().is_some() {
+            self.counts_on_gpu = true;
             self.compile
                 .extend(machine.counter_flags(gpu.vendor, &mut self.warnings)?);
         }
@@ -131,7 +137,7 @@ impl Plan {
             Vendor::Amd => self.add_amd_flags(request, gpu)?,
             Vendor::Nvidia => {
                 self.compile
-                    .extend(cuda::compile_flags(line, request.toolchain.major)?);
+                    .extend(cuda::compile_flags(line, &request.toolchain.abilities)?);
                 self.has_cuda_mapping = cuda::has_mapping(line);
             }
         }
@@ -142,10 +148,10 @@ impl Plan {
         let Request {
             line, toolchain, ..
         } = request;
-        if toolchain.drops_amd_flags {
+        if toolchain.driver.drops_amd_flags {
             self.compile.extend(match gpu.offload {
-                true => dropped_flags::restore(line, toolchain.major)?,
-                false => dropped_flags::restore_for_code_object(line, toolchain.major),
+                true => dropped_flags::restore(line, &toolchain.abilities)?,
+                false => dropped_flags::restore_for_code_object(line, &toolchain.abilities),
             });
         } else if request.instrumented_device().is_some() {
             // Lanes share counters and MC/DC bitmaps, so a plain load and store would lose updates.
@@ -155,7 +161,7 @@ impl Plan {
         let kind = request
             .instrumented_device()
             .and_then(|profile| profile.instrument);
-        if kind == Some(Instrument::ContextSensitive) && !toolchain.counts_through_calls {
+        if kind == Some(Instrument::ContextSensitive) && !toolchain.abilities.counts_through_calls {
             // These counters ignore `-fprofile-update`.
             self.compile.extend(
                 gpu.scope()
@@ -164,15 +170,15 @@ impl Plan {
         }
         let shows_device_ir =
             gpu.offload && line.device_only && line.emits_ir && !line.old_offload_driver;
-        if shows_device_ir && toolchain.counts_through_calls {
-            // An ordinary compile by clang 23 leaves this to LTO. Done now, it would rename `__device__`
+        if shows_device_ir && toolchain.driver.defers_to_link {
+            // An ordinary compile leaves this to LTO. Done now, it would rename `__device__`
             // functions for the profile, and the IR would not show the weights that they really get.
             self.compile.extend(
                 gpu.scope()
                     .spell("-Wp,-mllvm,-amdgpu-internalize-symbols=false"),
             );
         }
-        if toolchain.profiles_values {
+        if toolchain.abilities.profiles_values {
             // Nothing on a GPU records call targets and copy sizes.
             self.compile
                 .extend(gpu.scope().spell("-Wp,-mllvm,-disable-vp"));
@@ -238,12 +244,12 @@ pub fn quietly(flags: &[OsString], cl_mode: bool) -> Vec<OsString> {
 }
 
 fn gpu_of(line: &CommandLine, target: &str, toolchain: &Toolchain) -> Option<Gpu> {
-    let (vendor, offload) = if target.starts_with("amdgcn") {
+    let (vendor, offload) = if Vendor::of_triple(target) == Some(Vendor::Amd) {
         (Vendor::Amd, false)
     } else if line.host_only {
         return None;
     } else if line.has(Input::Hip)
-        || (toolchain.implies_hip && (line.has(Input::Source) || line.has(Input::Cuda)))
+        || (toolchain.driver.implies_hip && (line.has(Input::Source) || line.has(Input::Cuda)))
     {
         (Vendor::Amd, true)
     } else if line.has(Input::Cuda) {

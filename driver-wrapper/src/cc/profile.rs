@@ -68,7 +68,8 @@ impl Scope {
         match (self, side) {
             (Self::All, _) | (Self::Host, Side::Host) | (Self::Device, Side::Device(_)) => true,
             (Self::Architecture(name), Side::Device(architecture)) => {
-                matches!(name.as_str(), "amdgcn" | "nvptx64") || Some(name.as_str()) == architecture
+                matches!(name.as_str(), "amdgcn" | "amdgpu" | "nvptx64")
+                    || Some(name.as_str()) == architecture
             }
             (Self::Architecture(name), Side::Host) => name == std::env::consts::ARCH,
             _ => false,

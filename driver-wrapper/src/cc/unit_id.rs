@@ -8,8 +8,8 @@ use std::path::Path;
 
 use super::command_line::{CommandLine, Input, Stage};
 use super::profile::Setting;
-use super::response_file::Word;
 use crate::cache;
+use crate::toolchain::response_file::Word;
 
 /// `None` where it makes no difference, where the user has chosen, or where one id would serve several units.
 pub fn flag(line: &CommandLine, words: &[Word], directory: &Path) -> Option<OsString> {

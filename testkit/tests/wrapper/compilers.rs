@@ -91,7 +91,7 @@ fn an_unfit_compiler_gets_one_line() {
             "chmod +x old new odd; gpu-pgo cc {compiler} -fprofile-generate -c main.cpp"
         ));
         let line =
-            format!("gpu-pgo: error: {compiler} {fault}; gpu-pgo works with clang 19 to 23\n");
+            format!("gpu-pgo: error: {compiler} {fault}; gpu-pgo works with clang 18 to 24\n");
         assert_eq!((outcome.status, outcome.stderr), (1, line));
     }
 }

@@ -3,6 +3,7 @@
 mod ccache;
 mod cmake;
 mod compilers;
+mod device_jobs;
 mod device_links;
 mod host_links;
 mod installation;

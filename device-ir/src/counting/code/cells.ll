@@ -1,9 +1,7 @@
 ; Counting in cells: `fast` and `hit`.
 
-@$CELLS = external addrspace(1) global i64
-
 ; `%first` is a constant, which becomes part of the instruction.
-define ptr @.cell(i32 %first, i32 %offset) #0 {
+define internal ptr @.cell(i32 %first, i32 %offset) #0 {
   %unit = call i32 @.$COPY()
   %copy = and i32 %unit, $COPY_MASK
   %start = mul nuw i32 %copy, $STRIDE
@@ -17,13 +15,13 @@ define ptr @.cell(i32 %first, i32 %offset) #0 {
 }
 
 ; For a cell that is the same in every lane.
-define ptr @.shared_cell(i32 %cell) #0 {
+define internal ptr @.shared_cell(i32 %cell) #0 {
   %zero = call i32 @.hidden_zero()
   %pointer = call ptr @.cell(i32 %cell, i32 %zero)
   ret ptr %pointer
 }
 
-define void @.add_to_cell(i1 %condition, i32 %first, i32 %offset, i32 %amount) #0 {
+define internal void @.add_to_cell(i1 %condition, i32 %first, i32 %offset, i32 %amount) #0 {
   %pointer = call ptr @.cell(i32 %first, i32 %offset)
   %amount64 = zext i32 %amount to i64
   call void @.add_if(i1 %condition, ptr %pointer, i64 %amount64)
@@ -32,7 +30,7 @@ define void @.add_to_cell(i1 %condition, i32 %first, i32 %offset, i32 %amount) #
 
 ; `%mask` is the wave at a step, and `%counts` whether this lane takes that step.
 
-define i32 @.add_either(i32 %register, i64 %mask, i1 %counts, i32 %if_whole, i32 %if_partial) #0 {
+define internal i32 @.add_either(i32 %register, i64 %mask, i1 %counts, i32 %if_whole, i32 %if_partial) #0 {
   %whole = call i1 @.is_whole(i64 %mask)
   %counts_whole = and i1 %counts, %whole
   %extra = sub i32 %if_whole, %if_partial
@@ -41,7 +39,7 @@ define i32 @.add_either(i32 %register, i64 %mask, i1 %counts, i32 %if_whole, i32
   ret i32 %new
 }
 
-define void @.direct(i64 %mask, i1 %counts, i32 %first, i1 %has_pair) #0 {
+define internal void @.direct(i64 %mask, i1 %counts, i32 %first, i1 %has_pair) #0 {
   %counting = call i64 @.active_if(i1 %counts)
   %leads = call i1 @.leads(i64 %counting)
   %adds = and i1 %leads, %counts
@@ -57,7 +55,7 @@ define void @.direct(i64 %mask, i1 %counts, i32 %first, i1 %has_pair) #0 {
 
 ; Lane N answers for bit N of what all lanes agree on, so that needs no vote and no lane waits.
 ; Bit 8 * A + B + 4 is that of tally 4 * B + A.
-define void @.add_agreed(i32 %agreed, i32 %first) #0 {
+define internal void @.add_agreed(i32 %agreed, i32 %first) #0 {
   %lane = call i32 @.lane()
   %agreed64 = zext i32 %agreed to i64
   %lane64 = zext i32 %lane to i64
@@ -73,7 +71,7 @@ define void @.add_agreed(i32 %agreed, i32 %first) #0 {
   ret void
 }
 
-define i1 @.any_lane_has(i32 %word, i32 %bits) #0 {
+define internal i1 @.any_lane_has(i32 %word, i32 %bits) #0 {
   %held = and i32 %word, %bits
   %has = icmp ne i32 %held, 0
   %mask = call i64 @.active()
@@ -82,7 +80,7 @@ define i1 @.any_lane_has(i32 %word, i32 %bits) #0 {
   ret i1 %any
 }
 
-define i32 @.group(i32 %word, i32 %lowest, i32 %mask) #0 {
+define internal i32 @.group(i32 %word, i32 %lowest, i32 %mask) #0 {
   %shifted = lshr i32 %word, %lowest
   %group = and i32 %shifted, %mask
   ret i32 %group
@@ -90,7 +88,7 @@ define i32 @.group(i32 %word, i32 %lowest, i32 %mask) #0 {
 
 ; For the registers of `batches.rs`.
 
-define void @.spill(i32 %register, ptr %cells, i64 %place, i1 %even_zero) #0 {
+define internal void @.spill(i32 %register, ptr %cells, i64 %place, i1 %even_zero) #0 {
   %all = lshr i32 %register, 16
   %whole = and i32 %register, 65535
   %partial = sub i32 %all, %whole
@@ -103,7 +101,7 @@ define void @.spill(i32 %register, ptr %cells, i64 %place, i1 %even_zero) #0 {
   ret void
 }
 
-define void @.add_pair(i1 %wanted, ptr %pair, i64 %whole, i64 %partial) #0 {
+define internal void @.add_pair(i1 %wanted, ptr %pair, i64 %whole, i64 %partial) #0 {
 entry:
   br i1 %wanted, label %add, label %end
 add:
@@ -116,26 +114,26 @@ end:
 }
 
 ; 64 lanes can sum halves below 1024 without a carry between them.
-define i1 @.cannot_sum(i32 %union) #0 {
+define internal i1 @.cannot_sum(i32 %union) #0 {
   %high_bits = and i32 %union, u0xFC00FC00
   %large = icmp ne i32 %high_bits, 0
   ret i1 %large
 }
 
 ; Subtracts the lower half from the upper.
-define i32 @.partial_above_whole(i32 %register) #0 {
+define internal i32 @.partial_above_whole(i32 %register) #0 {
   %parts = mul i32 %register, -65535
   ret i32 %parts
 }
 
-define i32 @.field(i32 %sum, i32 %lowest, i32 %width) #0 {
+define internal i32 @.field(i32 %sum, i32 %lowest, i32 %width) #0 {
   %unused = sub i32 32, %width
   %ones = lshr i32 -1, %unused
   %field = call i32 @.group(i32 %sum, i32 %lowest, i32 %ones)
   ret i32 %field
 }
 
-define void @.add_field(i32 %sum, i32 %field, i32 %width, i32 %fields, i32 %first, i32 %step) #0 {
+define internal void @.add_field(i32 %sum, i32 %field, i32 %width, i32 %fields, i32 %first, i32 %step) #0 {
   %bits_before = mul i32 %field, %width
   %lowest = and i32 %bits_before, 31
   %amount = call i32 @.field(i32 %sum, i32 %lowest, i32 %width)
@@ -148,7 +146,7 @@ define void @.add_field(i32 %sum, i32 %field, i32 %width, i32 %fields, i32 %firs
 }
 
 ; All the fields of sum number `%which`. The optimiser unrolls this.
-define void @.add_fields(i32 %sum, i32 %which, i32 %width, ptr %cells, i32 %step) #0 {
+define internal void @.add_fields(i32 %sum, i32 %which, i32 %width, ptr %cells, i32 %step) #0 {
 entry:
   %per_value = udiv i32 32, %width
   %stride = mul i32 %per_value, %step
@@ -172,7 +170,7 @@ end:
 }
 
 ; Takes in a steady loop's runs. `%entered` is the wave that went into the loop.
-define i32 @.absorb(i32 %register, i64 %entered, i64 %runs, i1 %is_wide, i32 %cell) #0 {
+define internal i32 @.absorb(i32 %register, i64 %entered, i64 %runs, i1 %is_wide, i32 %cell) #0 {
 entry:
   %whole = call i1 @.is_whole(i64 %entered)
   br i1 %whole, label %compare, label %add
@@ -226,7 +224,7 @@ end:
 }
 
 ; Nearly always the bits are there already, and the cost is one cached load.
-define void @.publish(i32 %bits, i32 %cell) #0 {
+define internal void @.publish(i32 %bits, i32 %cell) #0 {
 entry:
   %pointer = call ptr @.cell(i32 %cell, i32 0)
   %global = addrspacecast ptr %pointer to ptr addrspace(1)

@@ -1,7 +1,7 @@
 ; The counting code that both vendors share. Every function is inlined.
 ; `@.name` stands for `@gpu_pgo.name`, and a word after `$` is filled in by `library.rs`.
 
-define i1 @.is_whole(i64 %mask) #0 {
+define internal i1 @.is_whole(i64 %mask) #0 {
   %size = call i32 @.wave_size()
   %size64 = zext i32 %size to i64
   %unused = sub i64 64, %size64
@@ -10,23 +10,23 @@ define i1 @.is_whole(i64 %mask) #0 {
   ret i1 %whole
 }
 
-define i32 @.lanes_in(i64 %mask) #0 {
+define internal i32 @.lanes_in(i64 %mask) #0 {
   %lanes = call i64 @llvm.ctpop.i64(i64 %mask)
   %lanes32 = trunc i64 %lanes to i32
   ret i32 %lanes32
 }
 
-define i1 @.same(i1 %left, i1 %right) #0 {
+define internal i1 @.same(i1 %left, i1 %right) #0 {
   %same = icmp eq i1 %left, %right
   ret i1 %same
 }
 
-define i1 @.is_one(i64 %amount) #0 {
+define internal i1 @.is_one(i64 %amount) #0 {
   %is_one = icmp eq i64 %amount, 1
   ret i1 %is_one
 }
 
-define i1 @.leads(i64 %mask) #0 {
+define internal i1 @.leads(i64 %mask) #0 {
   %rank = call i32 @.lanes_before(i64 %mask)
   %leads = icmp eq i32 %rank, 0
   ret i1 %leads
@@ -34,7 +34,7 @@ define i1 @.leads(i64 %mask) #0 {
 
 ; The sum over the active lanes, for GPUs without an instruction for it: a round for each bit that
 ; some lane has.
-define i32 @.sum_by_votes(i64 %mask, i32 %value) #0 {
+define internal i32 @.sum_by_votes(i64 %mask, i32 %value) #0 {
 entry:
   br label %look
 look:
@@ -63,7 +63,7 @@ end:
 }
 
 ; The minimum over a whole wave, likewise.
-define i32 @.least_by_votes(i32 %value) #0 {
+define internal i32 @.least_by_votes(i32 %value) #0 {
 entry:
   br label %next
 next:
@@ -79,17 +79,17 @@ end:
   ret i32 %least
 }
 
-define i32 @.sum(i64 %mask, i32 %value) #0 {
+define internal i32 @.sum(i64 %mask, i32 %value) #0 {
   %sum = call i32 @.sum_by_$REDUCTION(i64 %mask, i32 %value)
   ret i32 %sum
 }
 
-define i32 @.least(i32 %value) #0 {
+define internal i32 @.least(i32 %value) #0 {
   %least = call i32 @.least_by_$REDUCTION(i32 %value)
   ret i32 %least
 }
 
-define i32 @.linear(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows) #0 {
+define internal i32 @.linear(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows) #0 {
   %layers = mul i32 %z, %rows
   %row = add i32 %layers, %y
   %before = mul i32 %row, %columns
@@ -97,18 +97,18 @@ define i32 @.linear(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows) #0 {
   ret i32 %block
 }
 
-define i1 @.is_sampled() #0 {
+define internal i1 @.is_sampled() #0 {
   %block = call i32 @.$SAMPLED_BLOCK()
   %place = and i32 %block, $SAMPLE_MASK
   %sampled = icmp eq i32 %place, 0
   ret i1 %sampled
 }
 
-define i32 @.zero() #0 {
+define internal i32 @.zero() #0 {
   ret i32 0
 }
 
-define void @.add_if(i1 %condition, ptr %pointer, i64 %amount) #0 {
+define internal void @.add_if(i1 %condition, ptr %pointer, i64 %amount) #0 {
   %sampled = call i1 @.is_sampled()
   %wanted = and i1 %condition, %sampled
   %global = addrspacecast ptr %pointer to ptr addrspace(1)
@@ -118,7 +118,7 @@ define void @.add_if(i1 %condition, ptr %pointer, i64 %amount) #0 {
 
 ; The standard counters: `wave`.
 
-define void @.count_lanes(i64 %mask, i1 %counts, ptr %counter, ptr %uniform) #0 {
+define internal void @.count_lanes(i64 %mask, i1 %counts, ptr %counter, ptr %uniform) #0 {
   %counting = call i64 @.active_if(i1 %counts)
   %amount = call i64 @llvm.ctpop.i64(i64 %counting)
   %leads = call i1 @.leads(i64 %counting)
@@ -127,14 +127,14 @@ define void @.count_lanes(i64 %mask, i1 %counts, ptr %counter, ptr %uniform) #0 
   ret void
 }
 
-define void @.count_each(i64 %step, ptr %counter, ptr %uniform) #0 {
+define internal void @.count_each(i64 %step, ptr %counter, ptr %uniform) #0 {
   %mask = call i64 @.active()
   call void @.count(i1 true, i64 %mask, i64 %step, ptr %counter, ptr %uniform)
   ret void
 }
 
 ; LLVM is not known to make such a step, but its interface allows one, and the total stays exact.
-define void @.count_above_one(i64 %step, ptr %counter, ptr %uniform) #0 {
+define internal void @.count_above_one(i64 %step, ptr %counter, ptr %uniform) #0 {
 entry:
   %is_above = icmp ugt i64 %step, 1
   br i1 %is_above, label %count, label %end
@@ -145,7 +145,7 @@ end:
   ret void
 }
 
-define void @.count(i1 %adds, i64 %mask, i64 %amount, ptr %counter, ptr %uniform) #0 {
+define internal void @.count(i1 %adds, i64 %mask, i64 %amount, ptr %counter, ptr %uniform) #0 {
   %some = icmp ne i64 %amount, 0
   %adds_some = and i1 %adds, %some
   call void @.add_if(i1 %adds_some, ptr %counter, i64 %amount)
@@ -158,7 +158,7 @@ define void @.count(i1 %adds, i64 %mask, i64 %amount, ptr %counter, ptr %uniform
 }
 
 ; What clang calls when it is asked to sample by itself.
-define i32 @.clang_samples(i32 %bits) #0 {
+define internal i32 @.clang_samples(i32 %bits) #0 {
   %block = call i32 @.block()
   %block64 = zext i32 %block to i64
   %capped = call i32 @llvm.umin.i32(i32 %bits, i32 32)
@@ -170,12 +170,18 @@ define i32 @.clang_samples(i32 %bits) #0 {
   ret i32 %answer
 }
 
+declare i64 @llvm.ctpop.i64(i64)
+declare i64 @llvm.cttz.i64(i64, i1)
+declare i32 @llvm.umin.i32(i32, i32)
+declare i32 @llvm.umax.i32(i32, i32)
+
 ; Counters never alias the program's own data, so its loads may move past them.
 !0 = !{!1, !1, i64 0}
 !1 = !{!"gpu-pgo counter", !2, i64 0}
 !2 = !{!"Simple C++ TBAA"}
 
-attributes #0 = { alwaysinline convergent nounwind }
+; A function for another processor, or another wave size, would not be inlined.
+attributes #0 = { alwaysinline convergent nounwind $TARGET }
 ; For what must stay in place. Without these, LLVM takes even some of its own intrinsics to write
 ; anywhere or not to return, and the program's loads no longer leave their loops.
 attributes #1 = { nounwind willreturn memory(inaccessiblemem: readwrite) }

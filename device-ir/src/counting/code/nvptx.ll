@@ -1,35 +1,35 @@
 ; A warp's primitives. A mask has 64 bits for both vendors.
 
-define i32 @.wave_size() #0 {
+define internal i32 @.wave_size() #0 {
   ret i32 32
 }
 
-define i64 @.active() #0 {
+define internal i64 @.active() #0 {
   %mask = call i32 @llvm.nvvm.activemask() #2
   %mask64 = zext i32 %mask to i64
   ret i64 %mask64
 }
 
 ; One predicated instruction, where a ballot takes three. Only the lanes that pass may use it.
-define i64 @.active_if(i1 %passes) #0 {
+define internal i64 @.active_if(i1 %passes) #0 {
   %mask = call i32 asm sideeffect "{ mov.b32 $0, 0; @$1 activemask.b32 $0; }", "=&r,b"(i1 %passes) #2
   %mask64 = zext i32 %mask to i64
   ret i64 %mask64
 }
 
-define i64 @.ballot(i64 %mask, i1 %condition) #0 {
+define internal i64 @.ballot(i64 %mask, i1 %condition) #0 {
   %mask32 = trunc i64 %mask to i32
   %ballot = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask32, i1 %condition) #2
   %ballot64 = zext i32 %ballot to i64
   ret i64 %ballot64
 }
 
-define i32 @.lane() #0 {
+define internal i32 @.lane() #0 {
   %lane = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
   ret i32 %lane
 }
 
-define i32 @.lanes_before(i64 %mask) #0 {
+define internal i32 @.lanes_before(i64 %mask) #0 {
   %mask32 = trunc i64 %mask to i32
   %earlier = call i32 @llvm.nvvm.read.ptx.sreg.lanemask.lt()
   %ahead = and i32 %mask32, %earlier
@@ -37,44 +37,44 @@ define i32 @.lanes_before(i64 %mask) #0 {
   ret i32 %lanes
 }
 
-define i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
+define internal i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
   %mask32 = trunc i64 %mask to i32
   %read = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %mask32, i32 %value, i32 %lane, i32 31) #2
   ret i32 %read
 }
 
 ; The optimiser would move plain additions down to the flush, and keep every vote until then.
-define i32 @.add_now(i32 %register, i32 %unit, i1 %counts) #0 {
+define internal i32 @.add_now(i32 %register, i32 %unit, i1 %counts) #0 {
   %new = call i32 asm sideeffect "@$3 add.u32 $0, $0, $2;", "=r,0,r,b"(i32 %register, i32 %unit, i1 %counts) #1
   ret i32 %new
 }
 
 ; Only a whole warp's mask carries when 1 is added to it.
-define i32 @.tally(i32 %register, i64 %mask, i1 %counts) #0 {
+define internal i32 @.tally(i32 %register, i64 %mask, i1 %counts) #0 {
   %mask32 = trunc i64 %mask to i32
   %new = call i32 asm sideeffect "{ .reg .b32 lost; add.cc.u32 lost, $2, 1; @$3 addc.u32 $0, $0, 65536; }", "=r,0,r,b"(i32 %register, i32 %mask32, i1 %counts) #1
   ret i32 %new
 }
 
 ; One instruction, where a 64-bit integer takes two. It is exact for 2^53 steps: years of one thread.
-define double @.add_double(double %register) #0 {
+define internal double @.add_double(double %register) #0 {
   %new = call double asm sideeffect "add.rn.f64 $0, $0, 0d3FF0000000000000;", "=d,0"(double %register) #1
   ret double %new
 }
 
-define i64 @.whole_number(double %register) #0 {
+define internal i64 @.whole_number(double %register) #0 {
   %steps = fptoui double %register to i64
   ret i64 %steps
 }
 
 ; `ptxas` wraps a reduction of its own around an addition whose address it knows the lanes to share.
-define i32 @.hidden_zero() #0 {
+define internal i32 @.hidden_zero() #0 {
   %zero = call i32 asm sideeffect "{ mov.u32 $0, %lanemask_lt; shr.u32 $0, $0, 31; }", "=r"() #1
   ret i32 %zero
 }
 
 ; LLVM has only `atom`, which `ptxas` wraps in a reduction of its own.
-define void @.add(i1 %wanted, ptr addrspace(1) %cell, i64 %amount) #0 {
+define internal void @.add(i1 %wanted, ptr addrspace(1) %cell, i64 %amount) #0 {
 entry:
   br i1 %wanted, label %add, label %end
 add:
@@ -85,18 +85,18 @@ end:
 }
 
 ; Before an `atom` or an atomic load, `ptxas` expects a spin loop and lets the warp fall apart.
-define void @.set_bits(ptr addrspace(1) %cell, i32 %bits) #0 {
+define internal void @.set_bits(ptr addrspace(1) %cell, i32 %bits) #0 {
   call void asm sideeffect "red.global.or.b32 [$0], $1;", "l,r"(ptr addrspace(1) %cell, i32 %bits) #1
   ret void
 }
 
-define i32 @.peek(ptr addrspace(1) %cell) #0 {
+define internal i32 @.peek(ptr addrspace(1) %cell) #0 {
   %seen = call i32 asm sideeffect "ld.global.b32 $0, [$1];", "=r,l"(ptr addrspace(1) %cell) #1
   ret i32 %seen
 }
 
 ; A lane has a bit for each step of a row that it took. The whole wave took those that all have.
-define i32 @.tally_row(i32 %register, i32 %bits) #0 {
+define internal i32 @.tally_row(i32 %register, i32 %bits) #0 {
   %mask = call i64 @.active()
   %whole = call i1 @.is_whole(i64 %mask)
   %mask32 = trunc i64 %mask to i32
@@ -110,24 +110,24 @@ define i32 @.tally_row(i32 %register, i32 %bits) #0 {
   ret i32 %new
 }
 
-define i32 @.sum_by_instruction(i64 %mask, i32 %value) #0 {
+define internal i32 @.sum_by_instruction(i64 %mask, i32 %value) #0 {
   %mask32 = trunc i64 %mask to i32
   %sum = call i32 @llvm.nvvm.redux.sync.add(i32 %value, i32 %mask32) #2
   ret i32 %sum
 }
 
-define i32 @.least_by_instruction(i32 %value) #0 {
+define internal i32 @.least_by_instruction(i32 %value) #0 {
   %least = call i32 @llvm.nvvm.redux.sync.umin(i32 %value, i32 -1) #2
   ret i32 %least
 }
 
 ; Picks the copy of the cells. Read where it is needed, so that it holds no register until then.
-define i32 @.home() #0 {
+define internal i32 @.home() #0 {
   %multiprocessor = call i32 asm sideeffect "mov.u32 $0, %smid;", "=r"() #1
   ret i32 %multiprocessor
 }
 
-define i32 @.block() #0 {
+define internal i32 @.block() #0 {
   %x = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
   %y = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.y()
   %z = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.z()
@@ -136,3 +136,18 @@ define i32 @.block() #0 {
   %block = call i32 @.linear(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows)
   ret i32 %block
 }
+
+declare i32 @llvm.ctpop.i32(i32)
+declare i32 @llvm.nvvm.activemask()
+declare i32 @llvm.nvvm.vote.ballot.sync(i32, i1)
+declare i32 @llvm.nvvm.shfl.sync.idx.i32(i32, i32, i32, i32)
+declare i32 @llvm.nvvm.redux.sync.and(i32, i32)
+declare i32 @llvm.nvvm.redux.sync.add(i32, i32)
+declare i32 @llvm.nvvm.redux.sync.umin(i32, i32)
+declare i32 @llvm.nvvm.read.ptx.sreg.laneid()
+declare i32 @llvm.nvvm.read.ptx.sreg.lanemask.lt()
+declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.y()
+declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.z()
+declare i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
+declare i32 @llvm.nvvm.read.ptx.sreg.nctaid.y()

@@ -1,9 +1,10 @@
 //! Tallies in loops, where only totals are wanted. No step asks anything of the wave.
 
-use super::Emitter;
-use crate::counting::library::Register;
+use super::{Emitter, WIDE};
+use crate::counting::library::{Register, number};
 use crate::counting::plan::{BATCH_REGISTERS, Totals, Width};
 use crate::counting::tally::Tally;
+use crate::ir::Type;
 
 struct Total {
     register: Register,
@@ -17,15 +18,14 @@ impl Emitter<'_> {
         let held = Vec::from_iter(tallies.map(|(tally, width)| self.total(tally, *width)));
         for builder in totals.flushes.iter().map(|&at| self.before(at)) {
             for batch in held.chunks(BATCH_REGISTERS) {
-                let mut arguments = vec![self.number(batch[0].cell)];
-                for total in batch {
+                let values = Vec::from_iter(batch.iter().map(|total| {
                     let value = total.register.take(&builder);
-                    arguments.push(match total.is_double {
-                        true => self.call(&builder, "whole_number", &[value]),
-                        false => builder.resize(value, self.library.module.int(64)),
-                    });
-                }
-                self.call(&builder, &format!("add_totals.{}", batch.len()), &arguments);
+                    match total.is_double {
+                        true => self.call(&builder, "whole_number", &[&value]),
+                        false => builder.convert(&value, WIDE),
+                    }
+                }));
+                self.call_batch(&builder, "add_totals", &[&number(batch[0].cell)], &values);
             }
         }
     }
@@ -38,9 +38,7 @@ impl Emitter<'_> {
                 .all(|row| row.len() <= 2 && row[0].condition.is_none());
         let register = match width {
             Width::Narrow => self.register(32),
-            _ if is_double => {
-                (self.library).register_of(self.function, self.library.module.double())
-            }
+            _ if is_double => self.library.register(self.edits, Type::double()),
             _ => self.register(64),
         };
         for row in tally.rows() {
@@ -52,11 +50,11 @@ impl Emitter<'_> {
                 }
                 [step] => {
                     let builder = &self.before(step.at);
-                    register.add(builder, self.counts(builder, step));
+                    register.add(builder, &self.counts(builder, step));
                 }
                 _ => {
                     let (builder, taken) = self.gather(row, |_| 1);
-                    register.add(&builder, taken);
+                    register.add(&builder, &taken);
                 }
             }
         }

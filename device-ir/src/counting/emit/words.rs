@@ -4,8 +4,9 @@
 //! their sums not to touch.
 
 use super::Emitter;
+use crate::counting::library::{number, truth};
 use crate::counting::plan::{Packing, Word};
-use crate::llvm::{Builder, Value};
+use crate::ir::{Builder, Value};
 
 /// In a word of `Packing::Votes`, how far a tally's bit for a whole wave lies above that for a partial one.
 const WHOLE_SHIFT: usize = 4;
@@ -51,14 +52,16 @@ impl Emitter<'_> {
         let registers = Vec::from_iter((0..=last).map(|_| self.register(32)));
         for (field, tally) in word.tallies.iter().enumerate() {
             let (register, bit) = fields.place(field);
-            let (register, unit) = (registers[register], self.number(1 << bit));
+            let (register, unit) = (&registers[register], &number(1 << bit));
             for step in &tally.steps {
                 let builder = &self.before(step.at);
                 register.update(builder, |old| match step.is_unconditional() {
                     true => builder.add(old, unit),
-                    false => {
-                        self.call(builder, "add_now", &[old, unit, self.counts(builder, step)])
-                    }
+                    false => self.call(
+                        builder,
+                        "add_now",
+                        &[old, unit, &self.counts(builder, step)],
+                    ),
                 });
             }
         }
@@ -74,23 +77,27 @@ impl Emitter<'_> {
         let mut unanimous = 0;
         for (field, tally) in word.tallies.iter().enumerate() {
             let (step, partial) = (&tally.steps[0], 1 << fields.place(field).1);
-            let bits = [partial << WHOLE_SHIFT, partial].map(|bit| self.number(bit));
-            self.step(step, register, "add_either", &bits);
+            let bits = [partial << WHOLE_SHIFT, partial].map(number);
+            self.step(step, &register, "add_either", &bits.each_ref());
             if step.condition.is_none() {
                 unanimous |= partial << WHOLE_SHIFT;
             }
         }
         let count = word.tallies.len();
         let arguments = [
-            self.number(unanimous),
-            self.truth(unanimous.count_ones() == count as u32),
-            self.number(word.tallies[0].cell),
-            self.number(count as u32),
+            number(unanimous),
+            truth(unanimous.count_ones() == count as u32),
+            number(word.tallies[0].cell),
+            number(count as u32),
         ];
         let name = format!("flush_votes.{}", count.div_ceil(32 / fields.width));
         for builder in word.flushes.iter().map(|&at| self.before(at)) {
-            let arguments = [&[register.take(&builder)], &arguments[..]].concat();
-            self.call(&builder, &name, &arguments);
+            let word = register.take(&builder);
+            self.call(
+                &builder,
+                &name,
+                &[&[&word], &arguments.each_ref()[..]].concat(),
+            );
         }
     }
 
@@ -98,19 +105,16 @@ impl Emitter<'_> {
         let (fields, count) = (Fields::of(word.packing), word.tallies.len());
         let per_group = 32 / fields.width;
         let mask = (0..per_group).map(|at| ((1 << fields.depth) - 1) << (at * fields.width));
-        let mask = self.number(mask.sum());
-        let mut arguments = [word.tallies[0].cell, 1, fields.width as u32, count as u32]
-            .map(|each| self.number(each))
-            .to_vec();
-        for first in (0..count).step_by(per_group) {
+        let mask = number(mask.sum());
+        let fixed = [word.tallies[0].cell, 1, fields.width as u32, count as u32].map(number);
+        let groups = Vec::from_iter((0..count).step_by(per_group).map(|first| {
             let (register, bit) = fields.place(first);
-            let bit = self.number(bit as u32);
-            arguments.push(self.call(builder, "group", &[registers[register], bit, mask]));
-        }
-        self.call(
-            builder,
-            &format!("add_sums.{}", count.div_ceil(per_group)),
-            &arguments,
-        );
+            self.call(
+                builder,
+                "group",
+                &[&registers[register], &number(bit as u32), &mask],
+            )
+        }));
+        self.call_batch(builder, "add_sums", &fixed.each_ref(), &groups);
     }
 }

@@ -1,5 +1,6 @@
 use super::*;
-use crate::cc::response_file::Word;
+use crate::toolchain::response_file::Word;
+use crate::toolchain::{Abilities, Driver};
 
 /// A machine with only these files.
 struct Files(&'static [&'static str]);
@@ -40,15 +41,22 @@ impl Machine for Files {
 
 fn toolchain(compiler: &str) -> Toolchain {
     Toolchain {
-        clang: compiler.into(),
-        resource_dir: "/resources".into(),
-        default_target: "x86_64-pc-linux-gnu".replace("x86_64", std::env::consts::ARCH),
-        implies_hip: compiler == "hipcc",
-        major: 23,
-        raw_version: 11,
-        counts_through_calls: true,
-        drops_amd_flags: false,
-        profiles_values: false,
+        driver: Driver {
+            clang: compiler.into(),
+            resource_dir: "/resources".into(),
+            default_target: "x86_64-pc-linux-gnu".replace("x86_64", std::env::consts::ARCH),
+            amd_target: "amdgcn-amd-amdhsa".into(),
+            implies_hip: compiler == "hipcc",
+            drops_amd_flags: false,
+            defers_to_link: true,
+        },
+        abilities: Abilities {
+            counts_through_calls: true,
+            samples_blocks: true,
+            needs_profile_kind: true,
+            counts_cuda: true,
+            ..Abilities::default()
+        },
     }
 }
 

@@ -94,7 +94,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         .and_then(|binary| binary.host()?.profile_version());
     if let Some(version) = host_version.map(Version::number).or(compiler
         .as_ref()
-        .map(|(_, toolchain)| toolchain.raw_version))
+        .map(|(_, toolchain)| toolchain.abilities.raw_version))
     {
         check_tools(version, &mut findings);
     }
@@ -159,14 +159,17 @@ fn check_compiler(arguments: &Arguments, findings: &mut Findings) -> Option<(OsS
     for name in names {
         match Toolchain::probe(&name) {
             Ok(toolchain) => {
+                let details = toolchain.findings().into_iter();
+                let details = details.map(|(subject, finding)| format!("\n{subject}: {finding}"));
                 findings.ok(format_args!(
-                    "{} is clang {} ({}), and writes raw profile version {}",
+                    "{} is clang {} ({}), and writes raw profile version {}{}",
                     name.display(),
-                    toolchain.major,
-                    toolchain.clang.display(),
-                    toolchain.raw_version
+                    toolchain.abilities.major,
+                    toolchain.driver.clang.display(),
+                    toolchain.abilities.raw_version,
+                    String::from_iter(details)
                 ));
-                if !toolchain.counts_through_calls {
+                if !toolchain.abilities.counts_through_calls {
                     findings.note("it has no uniform counters, so reports will not show divergence; clang 23 has them");
                 }
                 faults.iter().for_each(|fault| findings.note(fault));
@@ -185,7 +188,10 @@ fn check_compiler(arguments: &Arguments, findings: &mut Findings) -> Option<(OsS
     } else {
         findings.problem(
             fault,
-            "put a supported clang on PATH, or name it with --compiler",
+            format_args!(
+                "put {} on PATH, or name it with --compiler",
+                crate::toolchain::tested_releases()
+            ),
         );
     }
     None

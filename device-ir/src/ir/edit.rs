@@ -1,0 +1,142 @@
+//! Changes to a function's instructions. They are collected while the function is only read, so
+//! that every [`Place`] stays true, and then made at once.
+
+use super::function::{is_numbered, our_name};
+use super::value::list;
+use super::{Function, Instruction, Place, Type, Value};
+use crate::Error;
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+
+pub(crate) struct Edits {
+    /// The lines that go before each instruction, and under `None` before all of them.
+    added: RefCell<HashMap<Option<Place>, Vec<String>>>,
+    removed: HashSet<Place>,
+    next_name: Cell<u64>,
+}
+
+/// Adds instructions at one place, after those that were added there earlier. Anything longer than
+/// a few is written as IR and linked in.
+pub(crate) struct Builder<'a> {
+    edits: &'a Edits,
+    at: Option<Place>,
+}
+
+impl Edits {
+    pub(crate) fn new(function: &Function) -> Self {
+        Self {
+            added: RefCell::default(),
+            removed: HashSet::new(),
+            next_name: function.next_name().into(),
+        }
+    }
+
+    pub(crate) fn before(&self, at: Place) -> Builder<'_> {
+        let at = Some(at);
+        Builder { edits: self, at }
+    }
+
+    /// Ahead of everything else in the function.
+    pub(crate) fn prologue(&self) -> Builder<'_> {
+        let at = None;
+        Builder { edits: self, at }
+    }
+
+    /// For an instruction whose result nothing uses.
+    pub(crate) fn remove(&mut self, at: Place) {
+        self.removed.insert(at);
+    }
+
+    pub(crate) fn apply(self, function: &mut Function) -> Result<(), Error> {
+        function.set_next_name(self.next_name.get());
+        let mut added = self.added.into_inner();
+        let mut prologue = added.remove(&None).unwrap_or_default();
+        for (number, block) in function.blocks.iter_mut().enumerate() {
+            let mut notes = String::new();
+            for (index, mut old) in std::mem::take(&mut block.instructions)
+                .into_iter()
+                .enumerate()
+            {
+                let place = Place {
+                    block: number,
+                    index,
+                };
+                for line in prologue.drain(..) {
+                    block.instructions.push(Instruction::read(line + "\n")?);
+                }
+                if let Some(lines) = added.remove(&Some(place)) {
+                    let ending = old.location() + "\n";
+                    for line in lines {
+                        block.instructions.push(Instruction::read(line + &ending)?);
+                    }
+                }
+                notes += &old.notes;
+                if self.removed.contains(&place) {
+                    // LLVM 18 allows no gap in the numbers of values.
+                    let Some(name) = old.result.clone().filter(|name| is_numbered(name)) else {
+                        continue;
+                    };
+                    old.rewrite(format!("  {name} = add i64 0, 0\n"))?;
+                }
+                old.notes = std::mem::take(&mut notes);
+                block.instructions.push(old);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Builder<'_> {
+    /// Adds the instruction `text`, whose result has the type `ty`.
+    fn add_line(&self, ty: Type, text: String) -> Value {
+        let number = self.edits.next_name.get();
+        let result = Value::new(ty, our_name(number));
+        let line = match result.ty {
+            Type::Void => format!("  {text}"),
+            _ => format!("  {} = {text}", result.text),
+        };
+        self.edits.next_name.set(number + 1);
+        let mut added = self.edits.added.borrow_mut();
+        added.entry(self.at).or_default().push(line);
+        result
+    }
+
+    pub(crate) fn call(&self, returns: Type, name: &str, arguments: &[&Value]) -> Value {
+        let text = format!("call {returns} @{name}({})", list(arguments));
+        self.add_line(returns, text)
+    }
+
+    /// A slot on the stack, which lies in the address space `space`.
+    pub(crate) fn allocate(&self, ty: &Type, space: u32) -> Value {
+        let text = format!("alloca {ty}, addrspace({space})");
+        self.add_line(Type::Pointer(space), text)
+    }
+
+    pub(crate) fn load(&self, ty: &Type, pointer: &Value) -> Value {
+        self.add_line(ty.clone(), format!("load {ty}, {pointer}"))
+    }
+
+    pub(crate) fn store(&self, value: &Value, pointer: &Value) {
+        self.add_line(Type::Void, format!("store {value}, {pointer}"));
+    }
+
+    pub(crate) fn add(&self, left: &Value, right: &Value) -> Value {
+        self.add_line(left.ty.clone(), format!("add {left}, {}", right.text))
+    }
+
+    pub(crate) fn or(&self, left: &Value, right: &Value) -> Value {
+        self.add_line(left.ty.clone(), format!("or {left}, {}", right.text))
+    }
+
+    /// Truncates an integer or extends it with zeros, or moves a pointer to another address space.
+    pub(crate) fn convert(&self, value: &Value, ty: Type) -> Value {
+        let opcode = match (&value.ty, &ty) {
+            (from, to) if from == to => return value.clone(),
+            (Type::Int(from), Type::Int(to)) if from > to => "trunc",
+            (Type::Int(_), _) => "zext",
+            _ => "addrspacecast",
+        };
+        let text = format!("{opcode} {value} to {ty}");
+        self.add_line(ty, text)
+    }
+}

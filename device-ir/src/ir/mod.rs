@@ -1,0 +1,37 @@
+//! LLVM's IR as text. What the rewrite needs is parsed into types, and all else is kept as it was
+//! written, so that any release reads back its own dialect.
+
+mod attributes;
+mod edges;
+mod edit;
+mod function;
+mod instruction;
+mod link;
+mod lists;
+mod module;
+mod read;
+mod tokens;
+mod types;
+mod value;
+mod variable;
+
+pub(crate) use attributes::Attributes;
+pub(crate) use edit::{Builder, Edits};
+pub(crate) use function::{Function, Place};
+pub(crate) use instruction::{Callee, Instruction, Operation};
+pub(crate) use module::{Module, Symbol};
+pub(crate) use types::Type;
+pub(crate) use value::Value;
+pub(crate) use variable::Variable;
+
+/// The address space of a GPU's global memory, for both vendors.
+pub(crate) const GLOBAL_MEMORY: u32 = 1;
+
+/// Of types and constants inside each other. Compilers write a handful.
+const MOST_NESTING: usize = 64;
+
+/// What was expected in a line. Whoever knows the line turns it into an [`Error`](crate::Error).
+type Parsed<T> = Result<T, &'static str>;
+
+#[cfg(test)]
+mod tests;

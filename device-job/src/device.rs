@@ -1,0 +1,117 @@
+//! Compiles an instrumented unit for a GPU.
+
+use std::cell::RefCell;
+
+use anyhow::Result;
+use gpu_pgo_contract::counting::Mode;
+use gpu_pgo_contract::vendor::Vendor;
+use gpu_pgo_device_ir::{self as device_ir, Settings};
+use gpu_pgo_toolchain::job::Job;
+
+use crate::arguments::{self, Product};
+use crate::steps::{Steps, read_text};
+use crate::{Options, mapping_folder, ptxas};
+
+pub(crate) fn compile(steps: &Steps, vendor: Vendor, options: &Options) -> Result<()> {
+    let settings = &settings(&steps.job, vendor, options);
+    let source = steps.read_source(&llvm_options(&steps.job, settings))?;
+    let Some(rewritten) = device_ir::rewrite(&source, settings)? else {
+        return steps.emit(&steps.store(&source)?);
+    };
+    if let Some(mapping) = &rewritten.mapping {
+        mapping_folder::send(&steps.job, &settings.processor, mapping)?;
+    }
+    // LLVM's updates stood in the optimiser's way, so it runs again.
+    match vendor {
+        Vendor::Amd if !steps.product.is_code() => {
+            steps.optimise(&steps.store(&rewritten.ir)?, steps.product, steps.output())
+        }
+        Vendor::Amd => {
+            let optimised = steps.path("optimised.bc");
+            steps.optimise(&steps.store(&rewritten.ir)?, Product::Bitcode, &optimised)?;
+            steps.emit(&optimised)
+        }
+        Vendor::Nvidia => {
+            let finished = finish(steps, &rewritten.ir, settings)?;
+            match rewritten.has_large_kernel && steps.product == Product::Assembly {
+                true => emit_launchable(steps, &source, finished, settings),
+                false => steps.emit(&steps.store(&finished)?),
+            }
+        }
+    }
+}
+
+fn finish(steps: &Steps, rewritten: &str, settings: &Settings) -> Result<String> {
+    let optimised = steps.path("optimised.ll");
+    steps.optimise(&steps.store(rewritten)?, Product::Text, &optimised)?;
+    Ok(device_ir::finish(read_text(&optimised)?, settings)?)
+}
+
+/// Most units need no limit, and then the PTX that was measured is the product.
+fn emit_launchable(
+    steps: &Steps,
+    source: &str,
+    finished: String,
+    settings: &Settings,
+) -> Result<()> {
+    let latest = RefCell::new(None);
+    let usage = |ir: &str| -> Result<_> {
+        let draft = steps.draft(&steps.store(ir)?)?;
+        let usages = ptxas::usage(&steps.job, &draft.file, settings);
+        latest.replace(Some((ir.to_owned(), draft)));
+        Ok(usages)
+    };
+    let plain_usage = || {
+        usage(&finish(
+            steps,
+            &device_ir::without_counting(source, settings)?,
+            settings,
+        )?)
+    };
+    let limited = device_ir::keep_launchable(finished, settings, usage, plain_usage)?;
+    match latest.take() {
+        Some((ir, draft)) if ir == limited => steps.accept(&draft),
+        _ => steps.emit(&steps.store(&limited)?),
+    }
+}
+
+fn settings(job: &Job, vendor: Vendor, options: &Options) -> Settings {
+    let features = job
+        .values_of("-target-feature")
+        .map(|feature| feature.to_string_lossy());
+    Settings {
+        vendor,
+        counting: options.counting,
+        processor: job.text_of("-target-cpu").unwrap_or_default().into(),
+        features: Vec::from_iter(features).join(","),
+        is_optimised: arguments::is_optimised(job),
+        // Any number of objects for a `--target` of its own can be linked.
+        relocatable: job.has("-fgpu-rdc") || !job.has("-fcuda-is-device"),
+        hands_over_mapping: mapping_folder::is_given(),
+    }
+}
+
+/// LLVM's options that the driver has no way to give to the device's compile alone.
+fn llvm_options(job: &Job, settings: &Settings) -> Vec<&'static str> {
+    let mode = settings.counting.mode;
+    let mut options = Vec::new();
+    if mode == Mode::Hit {
+        // clang's own single-byte coverage is not used: it cannot tell whether a `case` was ever
+        // passed over.
+        options.push("pgo-block-coverage");
+    }
+    match settings.vendor {
+        // It would merge the updates of two counters into one with a choice of address.
+        Vendor::Amd => options.push("simplifycfg-sink-common=false"),
+        // The updates make a loop look three times its size. If it then stays rolled, the arrays
+        // that it indexes move from registers to memory.
+        Vendor::Nvidia if mode != Mode::Wave && job.has("-fprofile-instrument=clang") => {
+            options.extend([
+                "unroll-threshold-default=450",
+                "unroll-threshold-aggressive=900",
+            ]);
+        }
+        Vendor::Nvidia => {}
+    }
+    options
+}

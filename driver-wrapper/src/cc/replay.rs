@@ -1,0 +1,71 @@
+//! Runs the driver's jobs ourselves, for a statically linked clang, which cannot load the hook.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use gpu_pgo_device_job as device_job;
+
+use crate::process::Failed;
+use crate::toolchain::job::{self, Job};
+
+/// The old offload driver writes one input of a relocatable link itself, and removes it again before
+/// we get the jobs. This has it printed.
+const PRINT_EMBEDDING_SOURCE: &str = "-fhip-dump-offload-linker-script";
+const EMBEDDING_SOURCE_TITLE: &[u8] = b"HIP Object Generator";
+
+/// `listing` is the compiler's command with `-###`.
+pub fn run(listing: &mut Command) -> Result<ExitCode> {
+    let folder = tempfile::tempdir().context("cannot create a folder for the compiler's files")?;
+    let output = (listing
+        .env("TMPDIR", folder.path())
+        .stdin(Stdio::null())
+        .output())
+    .with_context(|| format!("cannot run {}", listing.get_program().display()))?;
+    let (jobs, lines) = job::separate(&output.stderr);
+    let (diagnostics, others): (Vec<&[u8]>, _) =
+        lines.into_iter().partition(|line| is_diagnostic(line));
+    std::io::stderr().write_all(&diagnostics.concat())?;
+    ensure!(output.status.success(), Failed(output.status));
+    for job in &jobs {
+        prepare(job, folder.path(), &others).context("cannot prepare the compiler's files")?;
+        if !device_job::take_over(job)? {
+            device_job::pass_on(job)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn flags() -> [&'static str; 4] {
+    [
+        "-###",
+        "--start-no-unused-arguments",
+        PRINT_EMBEDDING_SOURCE,
+        "--end-no-unused-arguments",
+    ]
+}
+
+fn is_diagnostic(line: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(line);
+    ["error: ", "warning: ", "note: "]
+        .iter()
+        .any(|kind| line.contains(kind))
+}
+
+/// Brings back what the driver had made for this job in `folder`.
+fn prepare(job: &Job, folder: &Path, printed: &[&[u8]]) -> std::io::Result<()> {
+    let paths = job.args.iter().map(Path::new);
+    for path in
+        paths.filter(|path| path.starts_with(folder) || path.extension() == Some("mcin".as_ref()))
+    {
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        if path.extension() == Some("mcin".as_ref()) {
+            let is_title = |line: &&[u8]| line.trim_ascii_end().ends_with(EMBEDDING_SOURCE_TITLE);
+            let start = printed.iter().position(is_title).unwrap_or(printed.len());
+            fs::write(path, printed[start..].concat())?;
+        }
+    }
+    Ok(())
+}
