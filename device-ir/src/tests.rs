@@ -66,6 +66,22 @@ fn every_mode_replaces_llvms_updates_and_no_other_atomic() {
 }
 
 #[test]
+fn an_or_with_zero_is_an_addition_of_zero() {
+    let spelled = |operation: &str, step: &str| {
+        let update = ENTRY_UPDATE.replace("add ptr", operation);
+        LOOP.replace(ENTRY_UPDATE, &update.replace("i64 1", step))
+    };
+    for mode in [Mode::Fast, Mode::Hit, Mode::Wave] {
+        let settings = settings(mode, "1");
+        assert_eq!(
+            rewritten(&spelled("or ptr", "i64 0"), &settings),
+            rewritten(&spelled("add ptr", "i64 0"), &settings)
+        );
+        assert!(rewrite(&spelled("or ptr", "i64 1"), &settings).is_err());
+    }
+}
+
+#[test]
 fn a_call_to_the_counting_function_is_an_update_too() {
     let call = "call void @__llvm_profile_instrument_gpu(ptr addrspacecast (ptr addrspace(1) @__profc_k to ptr), ptr null, i64 1)";
     let calling = LOOP.replace(ENTRY_UPDATE, call)

@@ -239,6 +239,15 @@ fn parse(mut tokens: Tokens) -> Parsed<Operation> {
             pointer: tokens.value()?,
             amount: after_comma(&mut tokens)?,
         },
+        // The optimiser writes an addition of zero in this way.
+        "atomicrmw" if flags.contains(&"or") => {
+            match (tokens.value()?, after_comma(&mut tokens)?) {
+                (pointer, amount) if amount.as_int() == Some(0) => {
+                    Operation::AtomicAdd { pointer, amount }
+                }
+                _ => Operation::Atomic,
+            }
+        }
         "atomicrmw" | "cmpxchg" | "fence" => Operation::Atomic,
         "add" if flags.contains(&"nsw") => {
             let left = tokens.value()?;
