@@ -12,8 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Each with its driver's mode.
-const COMPILERS: [(&str, &str); 2] = [("clang", "gcc"), ("clang++", "g++")];
+const COMPILERS: [&str; 2] = ["clang", "clang++"];
 
 pub struct Environment {
     pub variables: Vec<(&'static str, OsString)>,
@@ -130,7 +129,7 @@ fn link_flags(llvm: &Llvm, rocm: &Rocm, linkers: &Path) -> Result<Vec<String>> {
     }
     // Older ones have no such mark, so they get linkers that add the flags.
     fs::create_dir_all(linkers)?;
-    let flags = words_for_shell(&flags);
+    let flags = Vec::from_iter(flags.iter().map(quote)).join(" ");
     for name in ["ld", "ld.bfd", "ld.gold", "ld.lld"] {
         let own = Some(llvm.tools.join(name)).filter(|linker| linker.exists());
         if let Some(linker) = own.or_else(|| process::find(name)) {
@@ -146,30 +145,23 @@ fn write_toolchain(bin: &Path, llvm: &Llvm, flags: &[String]) -> Result<()> {
     fs::create_dir_all(bin)?;
     for tool in setup::entries(&llvm.tools)? {
         let name = tool.file_name().unwrap_or_default();
-        if !COMPILERS.iter().any(|(compiler, _)| name == *compiler) {
+        if !COMPILERS.iter().any(|compiler| name == *compiler) {
             replace_link(&tool, &bin.join(name))?;
         }
     }
     let configuration = bin.with_file_name("clang.cfg");
     let lines: String = flags.iter().map(|flag| quote(flag) + "\n").collect();
     replace_file(&configuration, &lines, 0o644)?;
-    for (compiler, mode) in COMPILERS {
-        let (real, mode) = match &llvm.program {
-            Some(words) => (words_for_shell(words), format!(" --driver-mode={mode}")),
-            None => (quote(llvm.tools.join(compiler)), String::new()),
-        };
+    for compiler in COMPILERS {
+        let real = quote(llvm.tools.join(compiler));
         let file = quote(&configuration);
         let script = format!(
             "#!/bin/sh\ncase $1 in -cc1*) exec {real} \"$@\" ;; esac\n\
-             exec {real}{mode} --config={file} \"$@\"\n"
+             exec {real} --config={file} \"$@\"\n"
         );
         replace_file(&bin.join(compiler), &script, 0o755)?;
     }
     Ok(())
-}
-
-fn words_for_shell(words: &[String]) -> String {
-    Vec::from_iter(words.iter().map(quote)).join(" ")
 }
 
 pub fn run(arguments: &[String]) -> Result<()> {

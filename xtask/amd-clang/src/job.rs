@@ -26,12 +26,16 @@ const FRONT_END_OPTIONS: [&str; 5] = [
     "system-headers-coverage",
 ];
 
+pub const LINK: &str = "-mlink-bitcode-file";
+
 #[derive(Default)]
 pub struct Job {
     /// What follows each `-load`.
     pub plugins: Vec<String>,
     /// What follows each `-mllvm` that is meant for LLVM's library.
     pub llvm_options: Vec<String>,
+    /// What follows each `-mlink-bitcode-file`. It may be the library's, and too new for the front end.
+    pub linked: Vec<String>,
     /// All the rest.
     pub arguments: Vec<String>,
 }
@@ -48,7 +52,7 @@ impl Job {
         }
         let (mut job, mut words) = (Self::default(), expanded.into_iter());
         while let Some(word) = words.next() {
-            if word != "-load" && word != "-mllvm" {
+            if !["-load", "-mllvm", LINK].contains(&&*word) {
                 job.arguments.push(word);
                 continue;
             }
@@ -56,6 +60,8 @@ impl Job {
             let option = value.trim_start_matches('-').split('=').next();
             if word == "-load" {
                 job.plugins.push(value);
+            } else if word == LINK {
+                job.linked.push(value);
             } else if option.is_some_and(|name| FRONT_END_OPTIONS.contains(&name)) {
                 job.arguments.extend([word, value]);
             } else {

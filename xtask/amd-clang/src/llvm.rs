@@ -75,7 +75,12 @@ impl Llvm {
         output: Output,
     ) -> Result<Vec<u8>> {
         let machine = self.machine(job)?;
-        let module = self.parse(job, name, input, machine)?;
+        let context = self.context(job)?;
+        let module = self.parse(job, name, input, context, machine)?;
+        for file in &job.linked {
+            let bitcode = std::fs::read(file).with_context(|| format!("cannot open '{file}'"))?;
+            self.link(module, self.parse(job, file, &bitcode, context, machine)?)?;
+        }
         if !passes.is_empty() {
             self.run(job, module, passes, machine)?;
         }
@@ -103,14 +108,36 @@ impl Llvm {
         }
     }
 
-    fn parse(&self, job: &Job, name: &str, input: &[u8], machine: Handle) -> Result<Handle> {
-        let (mut module, mut message): (Handle, Text) = (null_mut(), std::ptr::null());
-        // SAFETY: the types are those of llvm-c/Core.h, IRReader.h and Target.h, the input is
-        // copied, and a failure sets the message.
+    fn context(&self, job: &Job) -> Result<Handle> {
+        // SAFETY: the types are those of llvm-c/Core.h.
         unsafe {
             let context = call!(self, "LLVMContextCreate"; Handle);
             call!(self, "LLVMContextSetDiscardValueNames", context => Handle,
                 job.has("-discard-value-names").into() => c_int);
+            Ok(context)
+        }
+    }
+
+    fn link(&self, module: Handle, other: Handle) -> Result<()> {
+        // SAFETY: the types are those of llvm-c/Linker.h, and `other` is not used again.
+        let failed =
+            unsafe { call!(self, "LLVMLinkModules2", module => Handle, other => Handle; c_int) };
+        ensure!(failed == 0, "cannot link a module");
+        Ok(())
+    }
+
+    fn parse(
+        &self,
+        job: &Job,
+        name: &str,
+        input: &[u8],
+        context: Handle,
+        machine: Handle,
+    ) -> Result<Handle> {
+        let (mut module, mut message): (Handle, Text) = (null_mut(), std::ptr::null());
+        // SAFETY: the types are those of llvm-c/Core.h, IRReader.h and Target.h, the input is
+        // copied, and a failure sets the message.
+        unsafe {
             let buffer = call!(self, "LLVMCreateMemoryBufferWithMemoryRangeCopy",
                 input.as_ptr() => *const u8, input.len() => usize, text(name)? => Text; Handle);
             let failed = call!(self, "LLVMParseIRInContext", context => Handle, buffer => Handle,

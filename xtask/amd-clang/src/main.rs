@@ -78,6 +78,7 @@ impl Installation {
             }
             let mut upstream = self.front_end(&job.arguments);
             upstream.args(job.llvm_options.iter().flat_map(|word| ["-mllvm", word]));
+            upstream.args(job.linked.iter().flat_map(|file| [job::LINK, file]));
             return Err(upstream.exec().into());
         };
 

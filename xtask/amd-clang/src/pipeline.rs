@@ -21,7 +21,12 @@ pub fn of(job: &Job) -> Result<Pipeline> {
     match job.joined("-fprofile-instrument=") {
         None | Some("none") => {}
         Some("clang") => passes.push("instrprof"),
-        Some("llvm") => passes.extend(prepare.into_iter().chain(["pgo-instr-gen", "instrprof"])),
+        Some("llvm") => {
+            passes.extend(prepare.into_iter().chain(["pgo-instr-gen", "instrprof"]));
+            // clang hides symbols before it instruments. Here that would come after, and take away
+            // the variable that marks the profile as one of IR.
+            options.retain(|option| option != "-amdgpu-internalize-symbols");
+        }
         Some(other) => bail!("the stand-in lacks -fprofile-instrument={other}"),
     }
     if job.has("-fprofile-update=atomic") {

@@ -17,8 +17,6 @@ pub struct Llvm {
     pub version: u32,
     /// The folder that holds clang and the other tools.
     pub tools: PathBuf,
-    /// The words that start clang, where `tools` has no program of that name.
-    pub program: Option<Vec<String>>,
     /// What its clang needs to build for this machine.
     pub clang_flags: Vec<String>,
 }
@@ -62,7 +60,6 @@ pub fn find(version: u32) -> Result<Llvm> {
     let mut llvm = Llvm {
         version,
         tools: PathBuf::new(),
-        program: None,
         clang_flags: Vec::new(),
     };
     if let Some(tools) = installed(version) {

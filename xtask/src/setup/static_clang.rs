@@ -2,6 +2,8 @@
 
 use super::llvm::{self, Llvm};
 use super::{cached, entries, pypi};
+use crate::files::replace_file;
+use crate::process::quote;
 use anyhow::Result;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -25,8 +27,15 @@ pub fn set_up() -> Result<Llvm> {
         Ok(symlink(resources, prefix.join("lib/clang"))?)
     })?;
     llvm.tools = prefix.join("bin");
-    let zig = llvm.tools.join("zig").display().to_string();
-    llvm.program = Some(vec![zig, "clang".to_owned()]);
+    let zig = quote(llvm.tools.join("zig"));
+    for (name, mode) in [("clang", "gcc"), ("clang++", "g++")] {
+        // The driver runs itself for some jobs, so it must go by a name that starts clang, not zig.
+        let script = format!(
+            "#!/bin/bash\ncase $1 in -cc1*) exec {zig} \"$@\" ;; esac\n\
+             exec -a \"$0\" {zig} clang -no-canonical-prefixes --driver-mode={mode} \"$@\"\n"
+        );
+        replace_file(&llvm.tools.join(name), script, 0o755)?;
+    }
     let resources = prefix.join(format!("lib/clang/{LLVM}"));
     llvm.clang_flags.extend([
         "--target=x86_64-pc-linux-gnu".to_owned(),
