@@ -6,6 +6,7 @@ mod choice;
 mod demo;
 mod dist;
 mod environment;
+mod fetch;
 mod files;
 mod process;
 mod scenarios;
@@ -23,6 +24,7 @@ usage: cargo xtask COMMAND
   test [ARGS...]      set everything up, then run `cargo test` with ARGS
   env [--llvm 18..24 | --compiler static|amd-7.2|amd-10.0] [--rocm 6.3|6.4|7.2] [--hipcc]
                       print the `export` lines of a working environment
+  fetch               set up every toolchain that the tests need
   bench [NAME]        run the benchmarks
   scenarios           remake the table that compares us with LLVM's profile_rocm
   bundle              build the CUDA tests for a GPU host that has no clang
@@ -42,6 +44,7 @@ fn dispatch(arguments: &[String]) -> Result<()> {
         "demo" => demo::run(rest),
         "test" => test::run(rest),
         "env" => environment::run(rest),
+        "fetch" => fetch::run(rest),
         "bench" => bench::run(rest),
         "scenarios" => scenarios::run(rest),
         "bundle" => bundle::run(rest),

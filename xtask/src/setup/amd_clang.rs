@@ -19,7 +19,7 @@ pub struct AmdClang {
     library: &'static str,
     /// It calls itself `N.0.0git`, and dates from between upstream's releases N - 1 and N. So it
     /// reads the IR of clang N - 1, and lld N reads its bitcode.
-    major: u32,
+    pub major: u32,
 }
 
 pub const ROCM_7_2: AmdClang = AmdClang {
@@ -81,7 +81,7 @@ impl AmdClang {
         })
     }
 
-    fn library(&self) -> Result<PathBuf> {
+    pub fn library(&self) -> Result<PathBuf> {
         let what = format!("the LLVM library for {}", self.name);
         let folder = cached(self.name, &what, |folder| {
             pypi::extract(self.wheel, self.library, &folder.join("libLLVM.so"))?;

@@ -1,0 +1,39 @@
+//! `cargo xtask fetch`: every toolchain that the tests need. Two are set up at a time, so that one
+//! unpacks while the other downloads.
+
+use crate::choice::Compiler;
+use crate::setup::rocm::{self, Release};
+use crate::setup::{self, cuda, hipcc, llvm, static_clang};
+use anyhow::{Result, ensure};
+
+fn compilers() -> Result<()> {
+    Compiler::all().try_for_each(|compiler| match compiler {
+        Compiler::Upstream(version) => llvm::find(version).map(drop),
+        Compiler::Static => static_clang::set_up().map(drop),
+        Compiler::Amd(amd) => amd.library().map(drop),
+    })
+}
+
+fn the_rest() -> Result<()> {
+    for release in Release::ALL {
+        rocm::find(Some(release), llvm::DEFAULT)?;
+    }
+    // The oldest clang needs device libraries of its own.
+    rocm::find(Some(Release::V6_3), *llvm::VERSIONS.start())?;
+    cuda::find()?;
+    hipcc::both()?;
+    // From the other end, until the two meet.
+    (llvm::VERSIONS.rev()).try_for_each(|version| llvm::find(version).map(drop))
+}
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    ensure!(
+        arguments.is_empty(),
+        "`cargo xtask fetch` takes no arguments"
+    );
+    setup::require_host_tools()?;
+    std::thread::scope(|scope| {
+        let other = scope.spawn(the_rest);
+        compilers().and(other.join().expect("setting up does not panic"))
+    })
+}
