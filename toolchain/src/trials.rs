@@ -13,6 +13,14 @@ use crate::stamp;
 
 const COUNTING_FUNCTION: &str = "@__llvm_profile_instrument_gpu(";
 
+/// The two registers that are set aside for long branches may be those of the return address.
+/// With this, free ones are looked for instead.
+const NO_LONG_BRANCH_REGISTERS: &str = "-amdgpu-long-branch-factor=0";
+/// Scalars spill into the lanes of vector registers. A back end without [`SPILL_ALLOCATOR`] uses
+/// those for other values too, and loses some, unless it is given this.
+const OWN_SPILL_REGISTERS: &str = "-amdgpu-prealloc-sgpr-spill-vgprs";
+const SPILL_ALLOCATOR: &str = "-wwm-regalloc=greedy";
+
 const SAMPLE: &str = "
 extern const int clang_major = __clang_major__;
 void counted(void (*target)(void)) { target(); }
@@ -48,6 +56,8 @@ pub struct Abilities {
     pub profiles_values: bool,
     /// It has `-offload-pgo-sampling`, and so leaves out blocks unless it is told not to.
     pub samples_blocks: bool,
+    /// LLVM's options that keep its AMD back end from faults that counting would bring out.
+    pub workarounds: Vec<&'static str>,
     /// It takes `-load`, which a statically linked clang cannot.
     pub loads_libraries: bool,
     /// It must be told the kind of a profile. Otherwise it reads that from the file.
@@ -72,6 +82,12 @@ impl Abilities {
         };
         let host_of_hip =
             format!("-x hip -aux-triple {gpu} -fgpu-rdc -cuid=1 -fprofile-instrument=clang");
+        let [branches, spills, allocator] = [
+            NO_LONG_BRANCH_REGISTERS,
+            OWN_SPILL_REGISTERS,
+            SPILL_ALLOCATOR,
+        ]
+        .map(|option| format!("-mllvm {option}"));
         let trials = [
             trial(gpu, "-fprofile-instrument=llvm", SAMPLE),
             trial(cpu, "-fprofile-instrument=llvm", SAMPLE),
@@ -81,6 +97,9 @@ impl Abilities {
                 SAMPLE,
             ),
             trial(cpu, "-mllvm -offload-pgo-sampling=0", ""),
+            trial(cpu, &branches, ""),
+            trial(cpu, &spills, ""),
+            trial(cpu, &allocator, ""),
             trial(cpu, "-load libc.so.6", ""),
             trial(cpu, "-fprofile-instrument-use=none", ""),
             trial(cpu, &host_of_hip, HIP_SAMPLE),
@@ -105,7 +124,19 @@ impl Abilities {
     }
 
     fn judge(
-        [gpu, cpu, unlowered, sampling, loading, kind, hip, cuda]: [&str; 8],
+        [
+            gpu,
+            cpu,
+            unlowered,
+            sampling,
+            branches,
+            spills,
+            allocator,
+            loading,
+            kind,
+            hip,
+            cuda,
+        ]: [&str; 11],
     ) -> Result<Self, String> {
         // An old clang may fail on the GPU's sample. The CPU's still shows its version.
         let ir = if gpu.is_empty() { cpu } else { gpu };
@@ -130,12 +161,17 @@ impl Abilities {
                 "is too new: it counts on the GPU in an unknown way",
             ));
         }
+        let workarounds = [
+            (!branches.is_empty()).then_some(NO_LONG_BRANCH_REGISTERS),
+            (!spills.is_empty() && allocator.is_empty()).then_some(OWN_SPILL_REGISTERS),
+        ];
         Ok(Self {
             major,
             raw_version,
             counts_through_calls: counting_call.is_some(),
             profiles_values: ir.contains("@__llvm_profile_instrument_target("),
             samples_blocks: !sampling.is_empty(),
+            workarounds: workarounds.into_iter().flatten().collect(),
             loads_libraries: !loading.is_empty(),
             needs_profile_kind: !kind.is_empty(),
             splits_constructors: hip.contains("@llvm.global_ctors."),

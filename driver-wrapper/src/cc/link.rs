@@ -26,6 +26,8 @@ pub fn device(request: &Request, plan: &mut Plan) -> Result<()> {
         arguments.push(request.machine.device_library(line)?.into());
         // Only the library's bounds refer to some sections, and `--gc-sections` would drop those.
         arguments.push("-znostart-stop-gc".into());
+        let workarounds = request.toolchain.abilities.workarounds.iter();
+        arguments.extend(workarounds.map(|option| format!("-plugin-opt={option}").into()));
     }
     if (is_code_object || line.device_only) && needs_library {
         // Here the driver asks for a device archive of its own, even if it has none.

@@ -48,6 +48,9 @@ pub fn job_flags(counting: Counting, abilities: &Abilities) -> Vec<OsString> {
     if abilities.samples_blocks {
         words.extend(["-mllvm".into(), "-offload-pgo-sampling=0".into()]);
     }
+    for &option in &abilities.workarounds {
+        words.extend(["-mllvm".into(), option.into()]);
+    }
     for_cc1(words)
 }
 

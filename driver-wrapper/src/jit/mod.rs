@@ -27,7 +27,7 @@ const TEMPORARY_PREFIX: &str = "comgr-";
 /// The first go straight to the compiler, since clang 19's driver drops them for HIP device code. The
 /// line tables are there to carry the source text.
 ///
-/// The last three keep counts and results right, in the face of faults in LLVM that counters bring
+/// The last four keep counts and results right, in the face of faults in LLVM that counters bring
 /// out. `docs/counters.md` lists those.
 const OPTIONS: &str = "\
 -Xclang -fprofile-instrument=clang -Xclang -fcoverage-mapping -Xclang -fprofile-update=atomic
@@ -35,6 +35,7 @@ const OPTIONS: &str = "\
 -Xclang -mllvm -Xclang -amdgpu-atomic-optimizer-strategy=None
 -Xclang -mllvm -Xclang -simplifycfg-sink-common=false
 -Xclang -mllvm -Xclang -amdgpu-long-branch-factor=0
+-Xclang -default-function-attr -Xclang amdgpu-prealloc-sgpr-spill-vgprs
 ";
 
 /// Makes `command` and its children instrument what they compile, and keep it under `profiles`.
