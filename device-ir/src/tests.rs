@@ -6,7 +6,7 @@ pub(crate) const LOOP: &str = include_str!("../../fixtures/ir/loop.ll");
 const ENTRY_UPDATE: &str =
     "%3 = atomicrmw add ptr addrspace(1) @__profc_k, i64 1 monotonic, align 8";
 
-fn settings(mode: Mode, period: &str) -> Settings {
+pub(crate) fn settings(mode: Mode, period: &str) -> Settings {
     Settings {
         vendor: Vendor::Amd,
         counting: Counting {
@@ -121,6 +121,18 @@ fn promises_that_counting_breaks_are_withdrawn() {
         assert!(attributes.contains("convergent") && attributes.contains("gfx942"));
         assert!(!attributes.contains("memory(") && !attributes.contains("workgroup-id-x"));
         assert_eq!(attributes.contains("workgroup-id-y"), keeps_y);
+    }
+}
+
+#[test]
+fn a_tail_call_stays_a_promise_where_it_is_the_only_exit() {
+    let call = "%r = musttail call i32 @g(i1 %c)\n  ret i32 %r";
+    let branch = format!("br i1 %c, label %a, label %b\na:\n  ret i32 0\nb:\n  {call}");
+    for (body, stays) in [(call, true), (&branch, false)] {
+        let ir = format!("{LOOP}define i32 @g(i1 %c) {{\n  {body}\n}}\n");
+        let ir = rewritten(&ir, &settings(Mode::Fast, "1"));
+        assert_eq!(ir.contains("musttail call i32 @g"), stays);
+        assert!(ir.contains("tail call i32 @g"));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The counting code, written as IR in `code/` and linked into each unit.
 
 use super::batches;
+use super::divergence::{self, REGISTER_TYPES};
 use super::layout::Placement;
 use super::plan::BATCH_REGISTERS;
 use crate::ir::{Builder, Edits, Module, Type, Value};
@@ -40,6 +41,9 @@ impl Library {
             Vendor::Nvidia => (include_str!("code/nvptx.ll"), 0),
         };
         let mut text = [include_str!("code/common.ll"), primitives].concat();
+        if settings.vendor == Vendor::Amd {
+            text.extend(REGISTER_TYPES.map(divergence::per_lane_code));
+        }
         if let Some(placement) = &placement {
             text += &include_str!("code/cells.ll")
                 .replace("$CELLS", COPIES_VARIABLE)

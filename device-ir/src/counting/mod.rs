@@ -2,6 +2,7 @@
 
 mod batches;
 mod cycles;
+mod divergence;
 mod emit;
 mod endings;
 mod flow;
@@ -51,8 +52,9 @@ pub(crate) fn lower(module: &mut Module, settings: &Settings) -> Result<(), Erro
     if !module.variables().any(|(_, each)| sites::is_counters(each)) {
         return Ok(());
     }
-    if settings.vendor == Vendor::Nvidia {
-        join_entries(module)?;
+    match settings.vendor {
+        Vendor::Amd => relax_tail_calls(module)?,
+        Vendor::Nvidia => join_entries(module)?,
     }
     if settings.vendor == Vendor::Amd {
         keep_profile_variables(module)?;
@@ -95,6 +97,19 @@ fn keep_profile_variables(module: &mut Module) -> Result<(), Error> {
     let variables = module.variables().map(|(_, variable)| variable);
     let ours = variables.filter(|each| each.name().starts_with("__llvm_pr") && each.is_exported());
     module.retain(&Vec::from_iter(ours.map(|each| each.address.clone())))
+}
+
+/// Once a function has a divergent branch, as counting code does, AMD's back end must join its exits.
+/// With a `musttail` call at one of them it stops or makes wrong code.
+fn relax_tail_calls(module: &mut Module) -> Result<(), Error> {
+    for symbol in module.definitions() {
+        let function = module.function_mut(symbol);
+        let exits = function.successors().into_iter().filter(Vec::is_empty);
+        if exits.count() > 1 {
+            function.relax_tail_calls()?;
+        }
+    }
+    Ok(())
 }
 
 /// LLVM stores the wave's size on every entry to a function, though it is known by now. And nothing
@@ -177,6 +192,11 @@ fn replace_updates(module: &mut Module, settings: &Settings) -> Result<(), Error
         }
         plan.replaced.into_iter().for_each(|at| edits.remove(at));
         edits.apply(function)?;
+    }
+    if settings.vendor == Vendor::Amd && settings.is_optimised {
+        for symbol in module.definitions() {
+            divergence::shield(module.function_mut(symbol), &library)?;
+        }
     }
     if (module.function_named(SAMPLING_FUNCTION)).is_some_and(|(_, each)| each.is_declaration()) {
         let (ours, _) = library.function("clang_samples");

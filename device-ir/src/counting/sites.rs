@@ -113,7 +113,7 @@ impl<'a> Body<'a> {
         let called = instruction.called_name();
         Ok(match &instruction.operation {
             _ if called == Some(TIMESTAMP_FUNCTION) => Some(Site::Timestamp),
-            _ if called == Some(COUNTING_FUNCTION) => match &instruction.arguments()?[..] {
+            _ if called == Some(COUNTING_FUNCTION) => match &instruction.operands()?[..] {
                 [pointer, uniform, step] if step.ty == Type::Int(64) => {
                     let uniform = Some(uniform).filter(|uniform| !uniform.is_null());
                     Some(self.increment_of(at, pointer, uniform, step))

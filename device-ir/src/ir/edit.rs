@@ -2,6 +2,7 @@
 //! that every [`Place`] stays true, and then made at once.
 
 use super::function::{is_numbered, our_name};
+use super::tokens;
 use super::value::list;
 use super::{Function, Instruction, Place, Type, Value};
 use crate::Error;
@@ -12,6 +13,7 @@ pub(crate) struct Edits {
     /// The lines that go before each instruction, and under `None` before all of them.
     added: RefCell<HashMap<Option<Place>, Vec<String>>>,
     removed: HashSet<Place>,
+    operands: HashMap<Place, Vec<(usize, Value)>>,
     next_name: Cell<u64>,
 }
 
@@ -27,6 +29,7 @@ impl Edits {
         Self {
             added: RefCell::default(),
             removed: HashSet::new(),
+            operands: HashMap::new(),
             next_name: function.next_name().into(),
         }
     }
@@ -45,6 +48,11 @@ impl Edits {
     /// For an instruction whose result nothing uses.
     pub(crate) fn remove(&mut self, at: Place) {
         self.removed.insert(at);
+    }
+
+    /// `place` counts as in [`Instruction::operands`].
+    pub(crate) fn set_operand(&mut self, at: Place, place: usize, value: Value) {
+        self.operands.entry(at).or_default().push((place, value));
     }
 
     pub(crate) fn apply(self, function: &mut Function) -> Result<(), Error> {
@@ -70,6 +78,9 @@ impl Edits {
                         block.instructions.push(Instruction::read(line + &ending)?);
                     }
                 }
+                for (place, value) in self.operands.get(&place).into_iter().flatten() {
+                    old.set_operand(*place, value)?;
+                }
                 notes += &old.notes;
                 if self.removed.contains(&place) {
                     // LLVM 18 allows no gap in the numbers of values.
@@ -81,6 +92,22 @@ impl Edits {
                 old.notes = std::mem::take(&mut notes);
                 block.instructions.push(old);
             }
+        }
+        Ok(())
+    }
+}
+
+impl Function {
+    /// Leaves it to the compiler whether a `musttail` call takes the place of its caller.
+    pub(crate) fn relax_tail_calls(&mut self) -> Result<(), Error> {
+        let instructions = self
+            .blocks
+            .iter_mut()
+            .flat_map(|block| &mut block.instructions);
+        for call in instructions.filter(|at| at.call().is_some_and(|call| call.is_must_tail)) {
+            call.rewrite(tokens::replace(&call.text, |token| {
+                (token.text == "musttail").then(|| "tail".into())
+            }))?;
         }
         Ok(())
     }
@@ -126,6 +153,14 @@ impl Builder<'_> {
 
     pub(crate) fn or(&self, left: &Value, right: &Value) -> Value {
         self.add_line(left.ty.clone(), format!("or {left}, {}", right.text))
+    }
+
+    /// A pointer moved by some bytes.
+    pub(crate) fn offset(&self, pointer: &Value, bytes: &Value) -> Value {
+        self.add_line(
+            pointer.ty.clone(),
+            format!("getelementptr i8, {pointer}, {bytes}"),
+        )
     }
 
     /// Truncates an integer or extends it with zeros, or moves a pointer to another address space.

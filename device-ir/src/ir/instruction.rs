@@ -140,17 +140,61 @@ impl Instruction {
         }
     }
 
-    /// Those of a call.
-    pub(crate) fn arguments(&self) -> Result<Vec<Value>, Error> {
-        let span = self.call().map_or(0..0, |call| call.arguments.clone());
-        let mut tokens = Tokens::new(&self.text[span]);
+    /// Its first word after the result, as `atomicrmw` or `alloca`.
+    pub(crate) fn opcode(&self) -> &str {
+        let word = Tokens::new(&self.text).find(|token| token.kind == Kind::Word);
+        word.map_or("", |word| word.text)
+    }
+
+    /// The arguments of a call, or the address and the amount of an `atomicrmw`.
+    pub(crate) fn operands(&self) -> Result<Vec<Value>, Error> {
+        let operands = self
+            .located_operands()
+            .map_err(|expected| self.error(expected))?;
+        Ok(operands.into_iter().map(|(value, _)| value).collect())
+    }
+
+    /// Each with where its text ends.
+    fn located_operands(&self) -> Parsed<Vec<(Value, usize)>> {
+        let mut tokens = Tokens::new(&self.text);
+        let Some(call) = self.call() else {
+            tokens
+                .find(|token| token.text == "atomicrmw")
+                .ok_or("a call or an atomic update")?;
+            tokens.flags();
+            let address = (tokens.value()?, tokens.end());
+            tokens.expect(",")?;
+            return Ok(vec![address, (tokens.value()?, tokens.end())]);
+        };
+        tokens.find(|token| token.start == call.arguments.start);
         let mut arguments = Vec::new();
-        tokens.next();
         while !tokens.eat(")") {
-            arguments.push(tokens.argument().map_err(|expected| self.error(expected))?);
+            arguments.push((tokens.argument()?, tokens.end()));
             tokens.eat(",");
         }
         Ok(arguments)
+    }
+
+    pub(super) fn set_operand(&mut self, place: usize, new: &Value) -> Result<(), Error> {
+        let operands = self
+            .located_operands()
+            .map_err(|expected| self.error(expected))?;
+        let (old, end) = operands
+            .get(place)
+            .ok_or_else(|| self.error("more operands"))?;
+        self.rewrite(splice(&self.text, &(end - old.text.len()..*end), &new.text))
+    }
+
+    /// The names of the values that it reads. Those of types may be among them.
+    pub(crate) fn inputs(&self) -> Vec<&str> {
+        if let Some(phi) = self.phi() {
+            return phi.incoming.iter().map(|(value, _)| &*value.text).collect();
+        }
+        let names = Tokens::new(&self.text).filter(|token| token.kind == Kind::Local);
+        names
+            .skip(self.result.iter().len())
+            .map(|name| name.text)
+            .collect()
     }
 
     pub(crate) fn phi(&self) -> Option<&Phi> {

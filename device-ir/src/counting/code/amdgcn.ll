@@ -51,13 +51,36 @@ define internal i32 @.hidden_zero() #0 {
   ret i32 0
 }
 
+; Zero. LLVM takes the result of assembly to differ between lanes, which our own updates need as much
+; as the program's: see `divergence.rs`. It stays in place, or every address would hold two registers.
+define internal i64 @.hidden_offset() #0 {
+  %zero = call i32 asm sideeffect "", "=v,0"(i32 0) #1
+  %offset = zext i32 %zero to i64
+  ret i64 %offset
+}
+
+define internal i1 @.per_lane.i1(i1 %value) #0 {
+  %wide = zext i1 %value to i32
+  %hidden = call i32 @.per_lane.i32(i32 %wide)
+  %same = icmp ne i32 %hidden, 0
+  ret i1 %same
+}
+
+; It makes no instruction, and the optimiser merges nothing that comes before it with another block's.
+define internal void @.keep_apart() #0 {
+  call void @llvm.sideeffect() #4
+  ret void
+}
+
 ; The barrier makes no instruction. Without it the optimiser merges the additions of two places, and
 ; the lane that adds then goes through the program apart from its wave.
 define internal void @.add(i1 %wanted, ptr addrspace(1) %cell, i64 %amount) #0 {
 entry:
   br i1 %wanted, label %add, label %end
 add:
-  %old = atomicrmw add ptr addrspace(1) %cell, i64 %amount syncscope("agent") monotonic, !tbaa !0
+  %offset = call i64 @.hidden_offset()
+  %own = getelementptr i8, ptr addrspace(1) %cell, i64 %offset
+  %old = atomicrmw add ptr addrspace(1) %own, i64 %amount syncscope("agent") monotonic, !tbaa !0
   br label %end
 end:
   call void @llvm.amdgcn.wave.barrier() #2
@@ -65,7 +88,9 @@ end:
 }
 
 define internal void @.set_bits(ptr addrspace(1) %cell, i32 %bits) #0 {
-  %old = atomicrmw or ptr addrspace(1) %cell, i32 %bits syncscope("agent") monotonic, !tbaa !0
+  %offset = call i64 @.hidden_offset()
+  %own = getelementptr i8, ptr addrspace(1) %cell, i64 %offset
+  %old = atomicrmw or ptr addrspace(1) %own, i32 %bits syncscope("agent") monotonic, !tbaa !0
   call void @llvm.amdgcn.wave.barrier() #2
   ret void
 }
@@ -115,9 +140,13 @@ declare i64 @llvm.amdgcn.ballot.i64(i1)
 declare i32 @llvm.amdgcn.mbcnt.lo(i32, i32)
 declare i32 @llvm.amdgcn.mbcnt.hi(i32, i32)
 declare void @llvm.amdgcn.wave.barrier()
+declare void @llvm.sideeffect()
 ; LLVM 18's name for it, which later releases still read.
 declare i32 @llvm.amdgcn.readlane(i32, i32)
 declare i32 @llvm.amdgcn.workgroup.id.x()
 declare i32 @llvm.amdgcn.workgroup.id.y()
 declare i32 @llvm.amdgcn.workgroup.id.z()
 declare ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
+
+attributes #3 = { nounwind willreturn memory(none) }
+attributes #4 = { nomerge }

@@ -80,12 +80,14 @@ end:
 }
 
 define internal i32 @.sum(i64 %mask, i32 %value) #0 {
-  %sum = call i32 @.sum_by_$REDUCTION(i64 %mask, i32 %value)
+  %own = call i32 @.per_lane.i32(i32 %value)
+  %sum = call i32 @.sum_by_$REDUCTION(i64 %mask, i32 %own)
   ret i32 %sum
 }
 
 define internal i32 @.least(i32 %value) #0 {
-  %least = call i32 @.least_by_$REDUCTION(i32 %value)
+  %own = call i32 @.per_lane.i32(i32 %value)
+  %least = call i32 @.least_by_$REDUCTION(i32 %own)
   ret i32 %least
 }
 

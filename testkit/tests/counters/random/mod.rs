@@ -27,7 +27,7 @@ impl Program {
         Self {
             name: "hard".into(),
             text: include_str!("../../../../fixtures/counters/random/hard.h").into(),
-            kernels: 9,
+            kernels: 10,
             extras: Extras::default(),
             is_mended: true,
         }
@@ -75,12 +75,13 @@ impl Tally {
         &mut self,
         [environment, gpu, flags]: [&str; 3],
         program: &Program,
-        kinds: &[Instrumentation],
-        modes: &[&str],
+        builds: &[(Instrumentation, &[&str])],
     ) {
         let mut trial = Trial::new(environment, gpu, program, Compiler::Clang(flags));
         if trial.has_kernels() {
-            kinds.iter().for_each(|&kind| trial.check(kind, modes));
+            builds
+                .iter()
+                .for_each(|&(kind, modes)| trial.check(kind, modes));
         }
         self.add(program, flags, trial);
     }
@@ -132,14 +133,27 @@ fn try_chosen(try_program: impl Fn(&mut Tally, &str, &str, u64)) {
 fn chosen() {
     const FLAGS: [&str; 7] = ["-O2", "-O3", "-O2 -fgpu-rdc", "-O3", "-O1", "-O3 -g", "-Os"];
     try_chosen(|tally, environment, gpu, seed| {
+        let sampled = format!("{}-sampled", MODES[seed as usize / 2 % MODES.len()]);
         let flags = FLAGS[seed as usize % FLAGS.len()];
         tally.with_clang(
             [environment, gpu, flags],
             &Program::random(seed),
-            &[FrontEnd, Ir],
-            MODES,
+            &[
+                (FrontEnd, MODES),
+                (Ir, MODES),
+                ([FrontEnd, Ir][seed as usize % 2], &[&sampled]),
+            ],
         );
     });
+}
+
+#[test]
+#[ignore = "long: for a toolchain that is new"]
+fn chosen_hard() {
+    let (environment, gpu) = (setting("ENV", ""), setting("GPU", "gfx90a"));
+    let (mut tally, builds) = (Tally::default(), [(FrontEnd, MODES), (Ir, MODES)]);
+    tally.with_clang([&environment, &gpu, "-O2"], &Program::hard(), &builds);
+    tally.conclude();
 }
 
 #[test]
@@ -154,12 +168,15 @@ fn chosen_through_hiprtc() {
 fn every_mode_counts_like_the_cpu_and_fast_has_the_uniform_counts_of_wave() {
     let mut tally = Tally::default();
     let program = Program::random(0);
-    tally.with_clang(["--llvm 23", "gfx90a", "-O2"], &program, &[FrontEnd], MODES);
+    tally.with_clang(
+        ["--llvm 23", "gfx90a", "-O2"],
+        &program,
+        &[(FrontEnd, MODES)],
+    );
     tally.with_clang(
         ["--llvm 23", "gfx1100", "-O3 -fgpu-rdc"],
         &program,
-        &[Ir],
-        MODES,
+        &[(Ir, MODES)],
     );
     tally.conclude();
     assert!(tally.partly_uniform >= program.kernels);
@@ -170,10 +187,39 @@ fn cycles_with_two_entries_count_like_the_cpu() {
     let (mut tally, program) = (Tally::default(), Program::random(2));
     assert!(program.text.contains("goto"));
     tally.with_clang(
-        ["--llvm 23", "gfx942", "-O3"],
+        ["--llvm 22 --rocm 7.2", "gfx942", "-O3"],
         &program,
-        &[FrontEnd],
-        &["fast"],
+        &[(FrontEnd, &["fast"])],
+    );
+    tally.conclude();
+}
+
+#[test]
+fn the_hard_kernels_are_right_with_rocm_7() {
+    let (mut tally, setup) = (Tally::default(), ["--llvm 22 --rocm 7.2", "gfx942", "-O3"]);
+    tally.with_clang(setup, &Program::hard(), &[(FrontEnd, MODES)]);
+    tally.conclude();
+}
+
+#[test]
+fn the_hard_kernels_are_right_in_waves_of_64_on_rdna() {
+    let (mut tally, setup) = (Tally::default(), ["--llvm 23", "gfx1100-wave64", "-O2"]);
+    tally.with_clang(
+        setup,
+        &Program::hard(),
+        &[(FrontEnd, &["hit", "fast-sampled"])],
+    );
+    tally.conclude();
+}
+
+/// Counters in the allocator make it spill, and LLVM 19 then loses what it returns.
+#[test]
+fn the_hard_kernels_are_right_with_an_old_back_end() {
+    let (mut tally, setup) = (Tally::default(), ["--llvm 19", "gfx90a", "-O2"]);
+    tally.with_clang(
+        setup,
+        &Program::hard(),
+        &[(FrontEnd, &["fast"]), (Ir, &["wave"])],
     );
     tally.conclude();
 }

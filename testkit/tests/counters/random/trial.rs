@@ -164,11 +164,11 @@ impl<'a> Trial<'a> {
             .then(|| Profile::read(&self.sandbox, &format!("{name}.out/gfx*.profraw")))
     }
 
-    /// What the CPU counts in the kernels that are left.
-    fn count_on_cpu(&self, program: &str) -> Profile {
+    /// What the CPU counts in the kernels that are left, in one block of every `period`.
+    fn count_on_cpu(&self, program: &str, period: u32) -> Profile {
         let numbers = words(self.kernels.iter().map(|(kernel, _)| *kernel));
         (self.sandbox).run(&format!(
-            "LLVM_PROFILE_FILE=cpu.profraw ./{program} {numbers}"
+            "PERIOD={period} LLVM_PROFILE_FILE=cpu.profraw ./{program} {numbers}"
         ));
         Profile::read(&self.sandbox, "cpu.profraw")
     }
@@ -211,11 +211,12 @@ impl<'a> Trial<'a> {
         }
         let command = format!("{run} ./plain");
         if let Some(profile) = self.count("hiprtc", &command) {
-            let cpu = self.count_on_cpu("cpu");
+            let cpu = self.count_on_cpu("cpu", 1);
             self.compare("hiprtc", &profile, &cpu, Instrumentation::FrontEnd);
         }
     }
 
+    /// A mode that ends in `-sampled` counts every other block.
     pub fn check(&mut self, kind: Instrumentation, modes: &[&str]) {
         let mut profiles = Vec::new();
         for &mode in modes {
@@ -223,16 +224,14 @@ impl<'a> Trial<'a> {
                 Instrumentation::FrontEnd => (format!("coverage-{mode}"), COVERAGE),
                 Instrumentation::Ir => (format!("pgo-{mode}"), PGO),
             };
-            let build = format!(
-                "gpu-pgo cc --counters={mode} {} {flags} -o {name}",
+            let (mode, period) = mode
+                .strip_suffix("-sampled")
+                .map_or((mode, 1), |mode| (mode, 2));
+            let built = self.sandbox.attempt(&format!(
+                "gpu-pgo cc --counters={mode} --sample={period} {} {flags} -o {name}
+                 grep -q counters={mode} {name} || {{ echo in this mode >&2; false; }}",
                 self.clang()
-            );
-            let built = self.sandbox.attempt(&match mode {
-                "wave" => build,
-                _ => format!(
-                    "{build}; grep -q counters={mode} {name} || {{ echo in this mode >&2; false; }}"
-                ),
-            });
+            ));
             if built.status != 0 {
                 self.faults
                     .push(format!("{name} does not build: {}", built.stderr));
@@ -245,9 +244,9 @@ impl<'a> Trial<'a> {
             let Some(profile) = self.count(&name, &command) else {
                 continue;
             };
-            let cpu = self.count_on_cpu(self.cpu_program(kind, mode));
+            let cpu = self.count_on_cpu(self.cpu_program(kind, mode), period);
             self.compare(&name, &profile, &cpu, kind);
-            if mode != "hit" {
+            if mode != "hit" && period == 1 {
                 profiles.push(profile);
             }
         }
