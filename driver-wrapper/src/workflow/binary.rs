@@ -4,11 +4,11 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use gpu_pgo_contract::counting::Counting;
 use memmap2::Mmap;
 
-use super::formats::counting::Counting;
 use super::formats::elf::{self, Elf};
-use super::formats::{bundle, cuda_mapping, fatbin};
+use super::formats::{bundle, counting, cuda_mapping, fatbin};
 use super::side::Side;
 
 pub const SPIRV_TARGET: &str = "amdgcnspirv";
@@ -91,7 +91,7 @@ impl Binary {
                 target,
                 elf,
                 bytes,
-                counting: Counting::marked_in(bytes),
+                counting: counting::marked_in(bytes),
             })
         };
         let max_unpacked_size = bundle::MAX_UNPACKED_SIZE;
@@ -102,14 +102,14 @@ impl Binary {
         }
         .run(&self.bytes)
         .and_then(|()| {
-            let counting = Counting::marked_in(self.cuda_code());
+            let counting = counting::marked_in(self.cuda_code());
             cuda_mapping::objects(&self.bytes).try_for_each(|(target, bytes)| {
                 let elf = Elf::parse(bytes).context("a CUDA mapping in it is damaged")?;
                 found(Image {
                     target: target.to_owned(),
                     elf,
                     bytes,
-                    counting: counting.clone(),
+                    counting,
                 })
             })
         })

@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     }
     cuda_mapping::objects(file).for_each(|(_, object)| examine_elf(object));
     fatbin::capabilities(file);
-    formats::counting::Counting::marked_in(file);
+    formats::counting::marked_in(file);
     examine_mapping(file);
 });
 

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use gpu_pgo_contract::counting::Counting;
 use gpu_pgo_profraw::Version;
 use gpu_pgo_profraw::cuda::MARKER_KERNEL;
 
 use super::Findings;
 use super::gpus::Gpu;
 use crate::workflow::binary::{Binary, Image, SPIRV_TARGET};
-use crate::workflow::formats::counting::Counting;
 use crate::workflow::formats::elf::{COUNTERS, Correlation};
-use crate::workflow::formats::{fatbin, mapping};
+use crate::workflow::formats::{counting, fatbin, mapping};
 use crate::workflow::gap::{Gap, REBUILD};
 use crate::workflow::kind;
 use crate::workflow::side::Side;
@@ -42,7 +42,7 @@ fn traits(image: &Image, binary: &Binary) -> Traits {
     let is_cuda = image.side().cuda_capability().is_some();
     let instrumentation = (is_cuda || image.elf.has_section(COUNTERS)).then(|| Instrumentation {
         version: image.elf.profile_version(),
-        counting: image.counting.clone(),
+        counting: image.counting,
         is_mapped: image.elf.has_section(mapping::SECTION),
         is_from_wrapper: is_cuda || image.elf.exports_name_starting("__gpu_pgo_image"),
         has_table: is_cuda || image.elf.exports_name_starting("__llvm_profile_sections"),
@@ -68,7 +68,7 @@ fn survey(binary: &Binary) -> Result<BTreeMap<Traits, usize>> {
     images.extend((spirv_modules > 0).then_some((spirv, spirv_modules)));
     // CUDA code without a mapping shows only in the fat binaries.
     let code = binary.cuda_code();
-    let counting = Counting::marked_in(code);
+    let counting = counting::marked_in(code);
     let is_instrumented =
         counting.is_some() || memchr::memmem::find(code, MARKER_KERNEL.as_bytes()).is_some();
     let mapped: BTreeSet<_> = images
@@ -81,7 +81,7 @@ fn survey(binary: &Binary) -> Result<BTreeMap<Traits, usize>> {
     {
         let instrumentation = Instrumentation {
             version: None,
-            counting: counting.clone(),
+            counting,
             is_mapped: false,
             has_table: true,
             is_from_wrapper: true,
@@ -195,6 +195,14 @@ fn runs_on_any(target: &str, gpus: &[Gpu]) -> bool {
     })
 }
 
+fn describe(counting: Counting) -> String {
+    let mode = counting.mode.name();
+    match counting.sample.period() {
+        1 => format!("{mode} counters, not sampled"),
+        period => format!("{mode} counters, sampled in 1 block of {period}"),
+    }
+}
+
 fn check_images(traits: &Traits, count: usize, gpus: &[Gpu], findings: &mut Findings) {
     let subject = format!("{}, {}", traits.target, counted(count, "image"));
     let Some(found) = &traits.instrumentation else {
@@ -214,8 +222,8 @@ fn check_images(traits: &Traits, count: usize, gpus: &[Gpu], findings: &mut Find
         Some(found.version.map_or("instrumented".to_owned(), |version| {
             format!("instrumented ({})", kind::describe(version))
         })),
-        Some(match &found.counting {
-            Some(counting) => counting.to_string(),
+        Some(match found.counting {
+            Some(counting) => describe(counting),
             None if found.is_from_wrapper => "wave counters, not sampled".to_owned(),
             None => "not built through `gpu-pgo cc` (by itself, clang may sample 1 block of 8)"
                 .to_owned(),
@@ -247,7 +255,7 @@ fn check_images(traits: &Traits, count: usize, gpus: &[Gpu], findings: &mut Find
             REBUILD,
         );
     }
-    if found.counting.as_ref().is_some_and(Counting::is_sampled) {
+    if found.counting.is_some_and(|way| way.sample.skips_blocks()) {
         findings.note("sampled counts are not scaled back, and code that ran can show as missed; drop --sample for coverage");
     }
     if !found.is_mapped && found.version.is_some_and(|version| !version.is_ir_level()) {

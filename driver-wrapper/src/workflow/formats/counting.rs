@@ -1,52 +1,10 @@
-//! The mark that the rewrite of device IR leaves in each unit: `gpu-pgo counters=fast sample=1`.
+//! Finds the label that the rewrite of device IR leaves in each unit.
 
-use std::fmt;
+use gpu_pgo_contract::counting::Counting;
 
-const START: &[u8] = b"gpu-pgo counters=";
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Counting {
-    mode: String,
-    /// One block in this many is counted.
-    period: u32,
-}
-
-impl Counting {
-    /// The sparsest way in which any unit of the code counts. Without a mark, clang's own code does.
-    pub fn marked_in(code: &[u8]) -> Option<Self> {
-        let parse = |start: usize| {
-            let text = code[start + START.len()..code.len().min(start + 64)]
-                .split(|&byte| byte == 0)
-                .next()?;
-            let (mode, period) = str::from_utf8(text).ok()?.split_once(" sample=")?;
-            Some(Self {
-                mode: mode.to_owned(),
-                period: period.parse().ok()?,
-            })
-        };
-        memchr::memmem::find_iter(code, START)
-            .filter_map(parse)
-            .max_by_key(|counting| counting.period)
-    }
-
-    pub fn is_sampled(&self) -> bool {
-        self.period > 1
-    }
-
-    pub fn ignores_waves(&self) -> bool {
-        self.mode == "hit"
-    }
-}
-
-impl fmt::Display for Counting {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self.period {
-            ..=1 => write!(formatter, "{} counters, not sampled", self.mode),
-            period => write!(
-                formatter,
-                "{} counters, sampled in 1 block of {period}",
-                self.mode
-            ),
-        }
-    }
+/// The sparsest way in which any unit of the code counts. Without a label, clang's own code does.
+pub fn marked_in(code: &[u8]) -> Option<Counting> {
+    memchr::memmem::find_iter(code, Counting::LABEL_START)
+        .filter_map(|start| Counting::from_label(&code[start..]))
+        .max_by_key(|counting| counting.sample)
 }

@@ -8,15 +8,15 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use gpu_pgo_contract::counting::Mode;
 use gpu_pgo_profraw::Version;
 
 use super::gaps::Gaps;
 use crate::process;
 use crate::workflow::binary::{Binary, SPIRV_TARGET};
-use crate::workflow::formats::counting::Counting;
 use crate::workflow::formats::elf::{Correlation, Elf, RECORDS};
 use crate::workflow::formats::mapping::{self, Record};
-use crate::workflow::formats::{fatbin, opencl};
+use crate::workflow::formats::{counting, fatbin, opencl};
 use crate::workflow::gap::Gap;
 use crate::workflow::kind;
 use crate::workflow::side::Side;
@@ -120,8 +120,8 @@ pub fn layers(path: &Path, scratch: &Path, gaps: &mut Gaps) -> Result<Vec<Layer>
             .with_context(|| format!("cannot write {}", file.display()))?;
         let new = Layer {
             objects: vec![file],
-            is_sampled: image.counting.as_ref().is_some_and(Counting::is_sampled),
-            ignores_waves: image.counting.as_ref().is_some_and(Counting::ignores_waves),
+            is_sampled: image.counting.is_some_and(|way| way.sample.skips_blocks()),
+            ignores_waves: image.counting.is_some_and(|way| way.mode == Mode::Hit),
             ..Layer::new(&binary, image.side(), &image.elf)
         };
         match layers.iter_mut().find(|layer| layer.can_take(&new)) {
@@ -145,7 +145,7 @@ pub fn layers(path: &Path, scratch: &Path, gaps: &mut Gaps) -> Result<Vec<Layer>
             gaps.bridge(path, Gap::SpirV);
         }
     }
-    if cuda_functions.is_empty() && Counting::marked_in(binary.cuda_code()).is_none() {
+    if cuda_functions.is_empty() && counting::marked_in(binary.cuda_code()).is_none() {
         for capability in fatbin::capabilities(binary.cuda_code()) {
             let side = Side::of_target(&format!("sm_{capability}"));
             gaps.add(path, Gap::without_counters(&binary), side);
