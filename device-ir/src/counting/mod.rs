@@ -1,6 +1,7 @@
 //! Turns LLVM's counter updates into the code of the chosen mode.
 
 mod batches;
+mod bitmaps;
 mod cycles;
 mod divergence;
 mod emit;
@@ -60,6 +61,7 @@ pub(crate) fn lower(module: &mut Module, settings: &Settings) -> Result<(), Erro
         keep_profile_variables(module)?;
     }
     drop_bookkeeping(module)?;
+    bitmaps::make_atomic(module)?;
     withdraw_promises(module, settings);
     replace_updates(module, settings)?;
     let label = module.set_variable(Variable::define(

@@ -147,6 +147,11 @@ impl Builder<'_> {
         self.add_line(Type::Void, format!("store {value}, {pointer}"));
     }
 
+    pub(crate) fn atomic_or(&self, pointer: &Value, bits: &Value) {
+        let text = format!("atomicrmw or {pointer}, {bits} monotonic");
+        self.add_line(bits.ty.clone(), text);
+    }
+
     pub(crate) fn add(&self, left: &Value, right: &Value) -> Value {
         self.add_line(left.ty.clone(), format!("add {left}, {}", right.text))
     }

@@ -234,6 +234,12 @@ impl Instruction {
         globals.map(|token| bare(token.text))
     }
 
+    /// The local names in it, each as `%name`.
+    pub(crate) fn locals(&self) -> impl Iterator<Item = &str> {
+        let locals = Tokens::new(&self.text).filter(|token| token.kind == Kind::Local);
+        locals.map(|token| token.text)
+    }
+
     /// What gives new code this instruction's place in the source: `, !dbg !7`, or nothing.
     pub(super) fn location(&self) -> String {
         let mut tokens = Tokens::new(&self.text);
