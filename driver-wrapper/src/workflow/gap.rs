@@ -63,7 +63,7 @@ impl Gap {
                 "build without -fprofile-correlate, -profile-correlate and -debug-info-correlate"
             }
             Self::DroppedSections => {
-                "compile it again with this gpu-pgo, or link the device code without --gc-sections"
+                "build it again with this gpu-pgo, or link the device code without --gc-sections"
             }
             Self::NotInstrumented => REBUILD,
         }

@@ -59,9 +59,9 @@ fn spirv() {
 fn profile_correlation() {
     let sandbox = Sandbox::llvm(23);
     let cause = "not measured, as it was built with profile correlation";
-    let run = |compiler: &str, flags: &str| {
-        let flags = format!("--offload-arch=gfx90a -g {flags}");
-        sandbox.run(&build_lean(compiler, &flags));
+    let run = |kind: &str| {
+        let flags = format!("--offload-arch=gfx90a -g -mllvm -profile-correlate={kind}");
+        sandbox.run(&build_lean("gpu-pgo cc clang++", &flags));
         sandbox.run("gpu-pgo run --clean --emulate gfx90a -- ./app launch_work=1 launch_work=1");
         let doctor = format!("{DOCTOR} app");
         assert_fails(&sandbox, &doctor, &[cause, "Fix: build without"]);
@@ -69,10 +69,7 @@ fn profile_correlation() {
         assert_fails(&sandbox, "gpu-pgo merge", &skipped);
     };
 
-    run(
-        "clang++",
-        "-mllvm -profile-correlate=binary -Xarch_device -fno-profile-instr-generate -Xarch_device -fno-coverage-mapping",
-    );
+    run("binary");
     let report = report(&sandbox, "app");
     let notes = report["notes"].to_string();
     assert_says(&notes, &["gfx90a: GPU code in app", cause]);
@@ -80,7 +77,7 @@ fn profile_correlation() {
     assert_eq!(launcher["sides"], json!({ "host": 2 }));
     assert_fails(&sandbox, GATE, &[SHUT_GATE]);
 
-    run("gpu-pgo cc clang++", "-mllvm -profile-correlate=debug-info");
+    run("debug-info");
     let host = "host: code in app is not measured, as llvm-cov cannot map";
     assert_fails(&sandbox, GATE, &[cause, host, "nothing to report"]);
 }
@@ -104,7 +101,8 @@ fn a_unit_without_counters_beside_one_with_them() {
     assert_eq!(report(&sandbox, "empty")["notes"], json!([]));
 }
 
-/// The objects of commit 82d8fd2 do not keep their sections from the linker's garbage collection.
+/// The objects of commit 82d8fd2 do not keep their sections from the linker's garbage collection, so
+/// only today's link does.
 #[test]
 fn sections_that_the_device_link_dropped() {
     let cause = "not measured, as --gc-sections on the device link dropped";
@@ -113,8 +111,11 @@ fn sections_that_the_device_link_dropped() {
         sandbox.run(&format!(
             r#"tar -xf "$FIXTURES"/released/stored.tar.xz {folder}; mv {folder}/* .
             clang -c "$FIXTURES"/runtime/plugin-host.c
-            gpu-pgo cc clang -fprofile-instr-generate -fgpu-rdc --hip-link --offload-arch=gfx90a \
-              -Xoffload-linker --gc-sections object-rdc.o plugin-host.o -rdynamic -lamdhip64 -o app
+            link="clang -fprofile-instr-generate -fgpu-rdc --hip-link --offload-arch=gfx90a
+              -Xoffload-linker --gc-sections object-rdc.o plugin-host.o -rdynamic -lamdhip64"
+            gpu-pgo cc $link -o whole
+            $link $(gpu-pgo flags --link -- $link | sed s/nostart-stop-gc/start-stop-gc/) -o app
+            gpu-pgo run --emulate gfx90a --profiles kept -- ./whole launch_stored=1
             gpu-pgo run --emulate gfx90a -- ./app launch_stored=1
             for part in data names; do
               llvm-objcopy --rename-section __llvm_prf_$part=.gone wave.hsaco no-$part.hsaco
@@ -124,5 +125,6 @@ fn sections_that_the_device_link_dropped() {
             assert_fails(&sandbox, &format!("{DOCTOR} {binary}"), &[cause]);
         }
         assert_fails(&sandbox, GATE, &[cause, SHUT_GATE]);
+        assert_eq!(sandbox.counts("kept/gfx90a.*").of("stored")[..2], [100, 10]);
     }
 }

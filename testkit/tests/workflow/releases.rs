@@ -215,3 +215,77 @@ fn generic_code_gets_the_profiles_of_its_own_gpus() {
         "{flags}"
     );
 }
+
+#[test]
+fn the_triples_of_clang_24() {
+    let sandbox = Sandbox::new(Toolchain::with("--llvm 24 --rocm 7.2"));
+    sandbox.run(&build_lean(
+        "gpu-pgo cc clang++",
+        "--offload-arch=gfx942:xnack-",
+    ));
+    sandbox.run(
+        "grep -q amdgpu9.42-amd-amdhsa app; gpu-pgo run --emulate gfx942 -- ./app launch_work=2",
+    );
+    assert_eq!(
+        lean_counts(&report(&sandbox, "app")),
+        json!([{ "gfx942": 200 }, { "gfx942": 20 }])
+    );
+    assert_says(
+        &sandbox.run("gpu-pgo doctor --emulate gfx942 app").stdout,
+        &["gfx942:xnack-, 1 image: instrumented", "GPU present"],
+    );
+}
+
+/// The lanes of one wave take every way through a decision at once. The second has a bitmap of 4 bytes.
+#[test]
+fn lanes_keep_each_others_mcdc_bits_with_clang_18() {
+    let sandbox = Sandbox::llvm(18);
+    let wide = "15c if ((lane & 1) && (lane & 2) && (lane & 4) && (lane & 8) && (lane & 16))";
+    for (mode, level, edit, conditions) in [
+        ("fast", "-O0", "", 2),
+        ("wave", "-O2", "", 2),
+        ("fast", "-O2", wide, 5),
+        ("hit", "-O1", wide, 5),
+    ] {
+        sandbox.run(&build_lean(
+            &format!("sed -i '{edit}' kernel.hip; gpu-pgo cc --counters={mode} clang++"),
+            &format!("--offload-arch=gfx90a -fcoverage-mcdc {level}"),
+        ));
+        sandbox.run("gpu-pgo run --clean --emulate gfx90a -- ./app launch_work=1");
+        let report = report(&sandbox, "app");
+        let decision = on_line(&report, "kernel.hip", "mcdc", 15);
+        let all = json!(vec![true; conditions]);
+        assert_eq!(decision["conditions"], all, "{mode} {level}");
+    }
+}
+
+/// A GPU's functions get no times, so its profile is the one that it has without the flag.
+#[test]
+fn a_temporal_profile_has_the_hosts_order_and_the_gpus_counts() {
+    for (llvm, temporal) in [
+        (18, "-mllvm -pgo-temporal-instrumentation"),
+        (23, "-ftemporal-profile"),
+    ] {
+        let sandbox = Sandbox::llvm(llvm);
+        for mode in ["fast", "wave", "hit"] {
+            let [plain, timed] = ["", temporal].map(|flag| {
+                let build = build_lean(
+                    &format!("gpu-pgo cc --counters={mode} clang++"),
+                    &format!("--offload-arch=gfx90a {flag}"),
+                );
+                sandbox.run(&build.replace(COVERAGE, "-fprofile-generate"));
+                sandbox.run(
+                    "gpu-pgo run --clean --pool-size 0 --emulate gfx90a -- sh -c './app launch_work=1; ./app launch_work=2'
+                    gpu-pgo merge",
+                );
+                sandbox.counts("gfx90a.default.profdata").of("work").to_vec()
+            });
+            assert_eq!(timed, plain, "{llvm} {mode}");
+            // The branch is taken by 30 lanes, in 2 processes.
+            let taken = if mode == "hit" { 2 } else { 30 };
+            assert!(timed.contains(&taken), "{llvm} {mode}: {timed:?}");
+        }
+        let traces = sandbox.run("llvm-profdata show --temporal-profile-traces default.profdata");
+        assert_says(&traces.stdout, &["samples=2", "launch_work"]);
+    }
+}
