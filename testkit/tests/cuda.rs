@@ -47,14 +47,17 @@ fn the_hardware_tests_build_and_run_where_there_is_a_gpu() {
 
 #[test]
 fn ptxas_takes_the_ptx_of_every_mode_and_level() {
-    Sandbox::llvm(23).run(&format!(
+    let script = format!(
         r#"ptxas=$(dirname "$CUDA_LIB_PATH")/bin/ptxas
         for build in 'wave -O0 {COVERAGE}' 'fast -O3 -fprofile-generate' 'hit -O2 -g {COVERAGE} -fcoverage-mcdc'; do
           GPU_PGO_COUNTERS=${{build%% *}} {CUDA} ${{build#* }} --offload-device-only -S {TESTS}/units.cu -o units.ptx
           grep -q __gpu_pgo_unit units.ptx
           "$ptxas" --warning-as-error -arch=sm_90 units.ptx -o units.cubin
         done"#
-    ));
+    );
+    for llvm in 21..=24 {
+        Sandbox::llvm(llvm).run(&script);
+    }
 }
 
 #[test]
@@ -132,13 +135,13 @@ fn without_a_gpu_the_program_behaves_as_it_would_and_writes_its_host_profile() {
 }
 
 #[test]
-fn clang_22_is_told_what_it_lacks() {
-    let outcome = Sandbox::llvm(22).attempt(&format!("{CUDA} {COVERAGE} -c {TESTS}/coverage.cu"));
+fn clang_20_is_told_what_it_lacks() {
+    let outcome = Sandbox::llvm(20).attempt(&format!("{CUDA} {COVERAGE} -c {TESTS}/coverage.cu"));
     assert_ne!(outcome.status, 0);
     assert!(
         outcome
             .stderr
-            .contains("need clang 23, and this is clang 22"),
+            .contains("need clang 21 or later, and this is clang 20"),
         "{outcome:?}"
     );
 }

@@ -65,6 +65,28 @@ impl Driver {
         }
     }
 
+    /// The triple of the code that these options make. From clang 24 on, it names the processor.
+    pub fn triple_for(&self, target: &str, cpu: Option<&str>) -> String {
+        let mut listing = Command::new(&self.clang);
+        listing.args([
+            "--driver-mode=gcc",
+            "-###",
+            "-nogpulib",
+            "-c",
+            "-x",
+            "c",
+            "/dev/null",
+        ]);
+        listing
+            .arg(format!("--target={target}"))
+            .args(cpu.map(|cpu| format!("-mcpu={cpu}")));
+        let jobs = listing
+            .output()
+            .map_or(Vec::new(), |output| job::parse(&output.stderr));
+        let triple = jobs.iter().find_map(|job| job.text_of("-triple"));
+        triple.unwrap_or(target).to_owned()
+    }
+
     fn from_jobs(cxx: &[Job], hip: &[Job]) -> Option<Self> {
         let is_device = |job: &&Job| job.has("-fcuda-is-device");
         let last = cxx.iter().rfind(|job| job.is_cc1())?;

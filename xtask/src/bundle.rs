@@ -9,6 +9,7 @@ use crate::environment::Environment;
 use crate::process::{self, quote};
 use crate::{setup, workspace};
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use gpu_pgo_toolchain::Toolchain;
 use run_gpu_tests::script::{RunLine, Script, Substitutions, Value};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,8 +17,8 @@ use std::process::Command;
 use std::time::SystemTime;
 
 const USAGE: &str = "\
-usage: cargo xtask bundle [--arch sm_90] [--multi-device] [TEST...]
-       cargo xtask bundle --judge results.tar.gz";
+usage: cargo xtask bundle [--llvm N] [--arch sm_90] [--multi-device] [TEST...]
+       cargo xtask bundle [--llvm N] --judge results.tar.gz";
 
 const STEP: &str = "bash \"$BUNDLE\"/step.sh";
 
@@ -28,18 +29,14 @@ struct Bundle {
 
 pub fn run(arguments: &[String]) -> Result<()> {
     let mut architecture = "sm_90";
-    let mut features = vec![
-        "cuda",
-        "nvptx",
-        "cuda-counters",
-        "uniform-counters",
-        "emulator",
-    ];
+    let mut features = vec!["cuda", "nvptx", "cuda-counters", "emulator"];
     let (mut names, mut results) = (Vec::new(), None);
+    let mut choice = Choice::default();
     let mut words = arguments.iter().map(String::as_str);
     while let Some(word) = words.next() {
         match word {
             "--arch" => architecture = words.next().context(USAGE)?,
+            "--llvm" => choice = Choice::parse(&[word, words.next().context(USAGE)?])?,
             "--multi-device" => features.push("multi-device"),
             "--judge" => results = Some(Path::new(words.next().context(USAGE)?)),
             _ if word.starts_with('-') => bail!("unknown option `{word}`\n{USAGE}"),
@@ -48,8 +45,15 @@ pub fn run(arguments: &[String]) -> Result<()> {
     }
     let bundle = Bundle {
         root: workspace().join("target/cuda-bundle"),
-        environment: Environment::prepare(Choice::default())?,
+        environment: Environment::prepare(choice)?,
     };
+    let compiler = Toolchain::probe(bundle.environment.compiler()?)?;
+    features.extend(
+        compiler
+            .abilities
+            .counts_through_calls
+            .then_some("uniform-counters"),
+    );
     match results {
         Some(results) => bundle.judge(results),
         None => bundle.build(&tests(&names)?, architecture, &features),

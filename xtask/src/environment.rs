@@ -66,6 +66,14 @@ impl Environment {
         command.envs(self.variables.iter().cloned());
         command
     }
+
+    pub fn compiler(&self) -> Result<PathBuf> {
+        let folder = self
+            .variables
+            .iter()
+            .find(|(name, _)| *name == "TOOLCHAIN_BIN");
+        Ok(Path::new(&folder.context("there is no toolchain")?.1).join("clang++"))
+    }
 }
 
 /// CMake's HIP language wants this file in the ROCm root; an assembled one has none of its own.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use gpu_pgo_contract::vendor::Vendor;
 
 use super::command_line::CommandLine;
 use crate::cache::Cache;
@@ -43,30 +44,35 @@ pub fn build(toolchain: &Toolchain, line: &CommandLine) -> Result<PathBuf> {
     );
     // With no version, it takes that of the bitcode it is linked with, or else the default.
     let version = line.code_object_version.as_deref().unwrap_or("none");
-    let mut target = vec![
-        "-triple".to_owned(),
-        toolchain.driver.amd_target.clone(),
-        format!("-mcode-object-version={version}"),
-    ];
+    let mut target = vec![format!("-mcode-object-version={version}")];
     if line.wave64 {
         target.extend(["-target-feature".to_owned(), "+wavefrontsize64".to_owned()]);
     }
     for input in UNUSED_INPUTS.lines() {
         target.extend(["-default-function-attr", input].map(String::from));
     }
+    // A link of code objects has no bitcode but ours to take the processor from.
+    let own_target = (line.target.as_deref())
+        .filter(|triple| Vendor::of_triple(triple) == Some(Vendor::Amd))
+        .map(|triple| (triple, line.cpu.as_deref()));
     // The name ends in .o because some drivers and scripts sort a link's inputs by their extension.
     Cache::open()?.file(
         "gpu_pgo_device.o",
-        (toolchain.identity(), FLAGS, &target, &source),
+        (toolchain.identity(), FLAGS, &target, own_target, &source),
         |library| {
             let source_file = library.with_extension("cpp");
             fs::write(&source_file, &source)?;
+            let triple = match own_target {
+                Some((triple, cpu)) => toolchain.driver.triple_for(triple, cpu),
+                None => toolchain.driver.amd_target.clone(),
+            };
             let mut command = Command::new(&toolchain.driver.clang);
             // A relative name keeps the cache's path out of the user's program.
             command.current_dir(library.parent().context("the cache has no directory")?);
             process::capture(
                 command
                     .args(FLAGS)
+                    .args(["-triple", &triple])
                     .args(&target)
                     .arg("gpu_pgo_device.cpp")
                     .arg("-o")

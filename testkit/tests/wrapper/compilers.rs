@@ -13,6 +13,55 @@ fn clang_19() {
 }
 
 #[test]
+fn a_code_object_under_each_spelling_of_the_triple() {
+    for (llvm, target) in [
+        (18, "amdgcn-amd-amdhsa -mcpu=gfx90a"),
+        (24, "amdgcn-amd-amdhsa -mcpu=gfx90a"),
+        (24, "amdgpu9.0a-amd-amdhsa"),
+    ] {
+        let project = Project::new(llvm);
+        project
+            .0
+            .write("a.cl", "kernel void work(global int *out) { *out = 1; }");
+        let outcome = project.run(&format!(
+            "gpu-pgo cc clang -nogpulib -O2 $COUNT --target={target} a.cl -o a.co; llvm-readelf -S a.co"
+        ));
+        assert!(outcome.stdout.contains("__gpu_pgo_spread"), "{target}");
+        assert_eq!(outcome.stderr, "");
+    }
+}
+
+#[test]
+fn doctor_prints_what_the_probe_found() {
+    for (llvm, findings) in [
+        (
+            19,
+            [
+                "the driver keeps them from AMD GPUs",
+                "own sampling: none",
+                "CUDA: cannot be counted",
+            ],
+        ),
+        (
+            24,
+            [
+                "and amdgpu-amd-amdhsa",
+                "own sampling: yes",
+                "CUDA: can be counted",
+            ],
+        ),
+    ] {
+        let said = Project::new(llvm)
+            .attempt("gpu-pgo doctor --compiler clang++")
+            .stdout;
+        assert!(
+            findings.iter().all(|finding| said.contains(finding)),
+            "{said}"
+        );
+    }
+}
+
+#[test]
 fn debians_hipccs() {
     for (hipcc, llvm) in [("$HIPCC_SYSTEM", 19), ("$HIPCC_SID", 23)] {
         let project = Project::with(Toolchain::with(&format!("--llvm {llvm} --hipcc")));
