@@ -6,6 +6,7 @@ use std::path::Path;
 
 use gpu_pgo_toolchain::job::Job;
 
+pub const NO_UNKNOWN_WARNINGS: &str = "-Wno-unknown-warning-option";
 pub(crate) const NO_PASSES: &str = "-disable-llvm-passes";
 
 /// An option with its value, or an argument that stands alone.

@@ -16,6 +16,7 @@ mod ptxas;
 mod steps;
 mod uncounted;
 
+pub use arguments::NO_UNKNOWN_WARNINGS;
 pub use options::Options;
 
 use std::path::Path;

@@ -15,7 +15,7 @@ use gpu_pgo_toolchain::job::Job;
 use gpu_pgo_toolchain::process::{self, Failed};
 use tempfile::TempDir;
 
-use crate::arguments::{self, NO_PASSES, Product};
+use crate::arguments::{self, NO_PASSES, NO_UNKNOWN_WARNINGS, Product};
 
 pub(crate) struct Steps {
     pub(crate) job: Job,
@@ -120,13 +120,18 @@ impl Steps {
     }
 
     fn emitting(&self, ir: &Path, output: &Path) -> Result<Command> {
-        const UNKNOWN_WARNINGS: &str = "-Wno-unknown-warning-option";
         let later = self.later.clone();
         if !self.product.is_code() {
             // Bitcode for a link-time optimiser needs the few passes that even this level runs.
-            return self.on_ir(later, &[UNKNOWN_WARNINGS, "-O0"], ir, self.product, output);
+            return self.on_ir(
+                later,
+                &[NO_UNKNOWN_WARNINGS, "-O0"],
+                ir,
+                self.product,
+                output,
+            );
         }
-        let as_it_is = [UNKNOWN_WARNINGS, NO_PASSES];
+        let as_it_is = [NO_UNKNOWN_WARNINGS, NO_PASSES];
         if !self.is_for_device() || !arguments::fuses_freely(&self.job) {
             return self.on_ir(later, &as_it_is, ir, self.product, output);
         }

@@ -38,7 +38,12 @@ extern "C" fn on_load() {
 }
 
 fn take_over() -> Result<bool> {
-    let job = this_job()?;
+    let mut job = this_job()?;
+    // This process has read the options, and warned of those that it does not know.
+    job.args.insert(
+        job.args.len().min(1),
+        device_job::NO_UNKNOWN_WARNINGS.into(),
+    );
     // SAFETY: a plain call. An inherited "ignore" would make a child's status unobtainable.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     if device_job::take_over(&job)? {

@@ -1,8 +1,8 @@
 //! The counter modes, on the emulator: against the CPU, against arithmetic and against each other.
 
 mod limits;
-mod plugin;
 mod random;
+mod rewrite;
 
 use gpu_pgo_testkit::Sandbox;
 use std::collections::BTreeMap;
