@@ -94,7 +94,9 @@ fn settings(job: &Job, vendor: Vendor, options: &Options) -> Settings {
 /// LLVM's options that the driver has no way to give to the device's compile alone.
 fn llvm_options(job: &Job, settings: &Settings) -> Vec<&'static str> {
     let mode = settings.counting.mode;
-    let mut options = Vec::new();
+    // Nothing on a GPU records values. The wrapper says so too, but under `-save-temps` only to
+    // the preprocessor.
+    let mut options = vec!["disable-vp"];
     if mode == Mode::Hit {
         // clang's own single-byte coverage is not used: it cannot tell whether a `case` was ever
         // passed over.

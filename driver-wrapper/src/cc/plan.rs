@@ -141,6 +141,11 @@ impl Plan {
                 self.has_cuda_mapping = cuda::has_mapping(line);
             }
         }
+        if request.toolchain.abilities.profiles_values {
+            // Nothing on a GPU records call targets and copy sizes.
+            self.compile
+                .extend(gpu.scope().spell("-Wp,-mllvm,-disable-vp"));
+        }
         Ok(())
     }
 
@@ -177,11 +182,6 @@ impl Plan {
                 gpu.scope()
                     .spell("-Wp,-mllvm,-amdgpu-internalize-symbols=false"),
             );
-        }
-        if toolchain.abilities.profiles_values {
-            // Nothing on a GPU records call targets and copy sizes.
-            self.compile
-                .extend(gpu.scope().spell("-Wp,-mllvm,-disable-vp"));
         }
         Ok(())
     }

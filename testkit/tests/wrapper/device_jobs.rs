@@ -185,6 +185,29 @@ fn what_cannot_be_counted_is_built_without_counters_and_named() {
     ));
 }
 
+#[test]
+fn no_code_calls_the_hosts_recorders_of_values() {
+    let project = Project::new(22);
+    project.0.write(
+        "a.cu",
+        "__attribute__((global)) void kernel(void (*call)(), char *to, char *from, long size) {
+           call(); __builtin_memcpy(to, from, size);
+         }",
+    );
+    for gpu in ["-x hip --offload-arch=gfx90a", "--offload-arch=sm_90"] {
+        for temporaries in ["", "-save-temps"] {
+            let assembly = project.run(&format!(
+                "cc -w -nogpuinc {gpu} {temporaries} --offload-device-only -O2 -fprofile-generate -S a.cu -o -"
+            ));
+            assert!(assembly.stdout.contains("__gpu_pgo_"));
+            assert!(
+                !assembly.stdout.contains("__llvm_profile_instrument_"),
+                "{gpu} {temporaries}"
+            );
+        }
+    }
+}
+
 /// CUDA's back end fuses a multiply and an add even where the IR does not allow it.
 #[test]
 fn cuda_rounds_as_the_plain_build_does() {
