@@ -32,7 +32,7 @@ const DONE_WITH_THE_SOURCE: &[&str] = &[
     "-fembed-", "-fmemory-profile", "-fpass-plugin=", "-fpseudo-probe-for-profiling", "-fsanitize", "-fno-sanitize",
     "-coverage-", "-mlink-",
     // They are about the source.
-    "-add-plugin", "-imacros", "-include", "-fmodule-file=",
+    "-add-plugin", "-imacros", "-include", "-fmodule-file=", "-fgpu-allow-device-init", "--gpu-max-threads-per-block=",
     // They write files or lines.
     "-H", "-MG", "-MP", "-MT", "-MV", "-dependency-", "-diagnostic-log-file", "-ftime-trace", "-header-include-",
     "-module-file-deps", "-opt-record-", "-serialize-diagnostic-file", "-sys-header-deps",
@@ -40,8 +40,8 @@ const DONE_WITH_THE_SOURCE: &[&str] = &[
     "-disable-llvm-verifier", "-discard-value-names",
 ];
 
-/// The starts of the options that an empty C file cannot be compiled with, or would add to the
-/// module under.
+/// The starts of the options that the compile of an empty C file would complain of, or that would
+/// have it add to the module.
 const FOR_THE_LANGUAGE: &[&str] = &[
     "-std=",
     "-cl-",

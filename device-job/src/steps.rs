@@ -148,6 +148,7 @@ impl Steps {
         let mut job = arguments::without(&later, arguments::is_for_the_language);
         let flags = [
             "-ffp-contract=fast",
+            "-Wno-empty-translation-unit",
             self.product.flag(),
             "-x",
             "c",

@@ -208,6 +208,19 @@ fn no_code_calls_the_hosts_recorders_of_values() {
     }
 }
 
+#[test]
+fn fast_math_goes_with_options_that_only_hip_has() {
+    for llvm in [19, 22] {
+        let project = Project::new(llvm);
+        let flags = "-ffast-math -g -std=c++20 -pedantic --gpu-max-threads-per-block=256 -fgpu-allow-device-init";
+        let said = project
+            .run(&format!("cc $HIP $COUNT {flags} -c kernel.hip"))
+            .stderr;
+        assert_eq!(said, "");
+        project.check("cc $HIP $COUNT --hip-link kernel.o main.cpp -o app");
+    }
+}
+
 /// CUDA's back end fuses a multiply and an add even where the IR does not allow it.
 #[test]
 fn cuda_rounds_as_the_plain_build_does() {
