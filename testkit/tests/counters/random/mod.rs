@@ -5,7 +5,7 @@ mod profile;
 mod trial;
 mod writer;
 
-use gpu_pgo_testkit::{Sandbox, Toolchain};
+use gpu_pgo_testkit::{Sandbox, Toolchain, fixture};
 use trial::Instrumentation::{self, FrontEnd, Ir};
 use trial::{Compiler, Trial};
 use writer::Extras;
@@ -24,10 +24,15 @@ pub struct Program {
 
 impl Program {
     fn hard() -> Self {
+        Self::fixed("hard", 10)
+    }
+
+    fn fixed(name: &str, kernels: usize) -> Self {
+        let file = fixture(&format!("counters/random/{name}.h"));
         Self {
-            name: "hard".into(),
-            text: include_str!("../../../../fixtures/counters/random/hard.h").into(),
-            kernels: 10,
+            name: name.into(),
+            text: std::fs::read_to_string(file).expect("a fixture"),
+            kernels,
             extras: Extras::default(),
             is_mended: true,
         }
@@ -221,6 +226,15 @@ fn the_hard_kernels_are_right_with_an_old_back_end() {
         &Program::hard(),
         &[(FrontEnd, &["fast"]), (Ir, &["wave"])],
     );
+    tally.conclude();
+}
+
+/// With 16 bits it takes 128 KiB of code, and minutes to compile.
+#[test]
+fn a_function_with_long_branches_returns() {
+    let (mut tally, flags) = (Tally::default(), "-O2 -mllvm -amdgpu-s-branch-bits=9");
+    let (setup, program) = (["--llvm 23", "gfx1100", flags], Program::fixed("long", 1));
+    tally.with_clang(setup, &program, &[(FrontEnd, &["wave"])]);
     tally.conclude();
 }
 
