@@ -11,6 +11,7 @@ pub mod job;
 pub mod process;
 pub mod response_file;
 mod trials;
+mod workarounds;
 
 pub use driver::Driver;
 pub use trials::Abilities;

@@ -9,17 +9,9 @@ use gpu_pgo_profraw::Version;
 
 use crate::cache::Cache;
 use crate::driver::Driver;
-use crate::stamp;
+use crate::{stamp, workarounds};
 
 const COUNTING_FUNCTION: &str = "@__llvm_profile_instrument_gpu(";
-
-/// The two registers that are set aside for long branches may be those of the return address.
-/// With this, free ones are looked for instead.
-const NO_LONG_BRANCH_REGISTERS: &str = "-amdgpu-long-branch-factor=0";
-/// Scalars spill into the lanes of vector registers. A back end without [`SPILL_ALLOCATOR`] uses
-/// those for other values too, and loses some, unless it is given this.
-const OWN_SPILL_REGISTERS: &str = "-amdgpu-prealloc-sgpr-spill-vgprs";
-const SPILL_ALLOCATOR: &str = "-wwm-regalloc=greedy";
 
 const SAMPLE: &str = "
 extern const int clang_major = __clang_major__;
@@ -82,12 +74,6 @@ impl Abilities {
         };
         let host_of_hip =
             format!("-x hip -aux-triple {gpu} -fgpu-rdc -cuid=1 -fprofile-instrument=clang");
-        let [branches, spills, allocator] = [
-            NO_LONG_BRANCH_REGISTERS,
-            OWN_SPILL_REGISTERS,
-            SPILL_ALLOCATOR,
-        ]
-        .map(|option| format!("-mllvm {option}"));
         let trials = [
             trial(gpu, "-fprofile-instrument=llvm", SAMPLE),
             trial(cpu, "-fprofile-instrument=llvm", SAMPLE),
@@ -97,9 +83,6 @@ impl Abilities {
                 SAMPLE,
             ),
             trial(cpu, "-mllvm -offload-pgo-sampling=0", ""),
-            trial(cpu, &branches, ""),
-            trial(cpu, &spills, ""),
-            trial(cpu, &allocator, ""),
             trial(cpu, "-load libc.so.6", ""),
             trial(cpu, "-fprofile-instrument-use=none", ""),
             trial(cpu, &host_of_hip, HIP_SAMPLE),
@@ -109,8 +92,11 @@ impl Abilities {
                 CUDA_SAMPLE,
             ),
         ];
-        let file = cache.file("trials", (stamp(&driver.clang), &trials), |path| {
-            let outputs = trials.iter().map(|trial| trial.run(&driver.clang, path));
+        let options = workarounds::TRIED.map(|option| format!("-mllvm {option}"));
+        let options = options.each_ref().map(|flags| trial(cpu, flags, ""));
+        let all = Vec::from_iter(trials.iter().chain(&options));
+        let file = cache.file("trials", (stamp(&driver.clang), &all), |path| {
+            let outputs = all.iter().map(|trial| trial.run(&driver.clang, path));
             Ok(fs::write(
                 path,
                 outputs.collect::<Result<Vec<_>>>()?.join("\0"),
@@ -118,25 +104,17 @@ impl Abilities {
         })?;
         let outputs = fs::read_to_string(file)?;
         let mut outputs = outputs.split('\0');
-        Ok(Self::judge(
-            trials.map(|_| outputs.next().unwrap_or_default()),
-        ))
+        let mut next = || outputs.next().unwrap_or_default();
+        let samples = trials.map(|_| next());
+        let taken = workarounds::TRIED
+            .into_iter()
+            .filter(|_| !next().is_empty());
+        Ok(Self::judge(samples, taken.collect()))
     }
 
     fn judge(
-        [
-            gpu,
-            cpu,
-            unlowered,
-            sampling,
-            branches,
-            spills,
-            allocator,
-            loading,
-            kind,
-            hip,
-            cuda,
-        ]: [&str; 11],
+        [gpu, cpu, unlowered, sampling, loading, kind, hip, cuda]: [&str; 8],
+        taken_options: Vec<&'static str>,
     ) -> Result<Self, String> {
         // An old clang may fail on the GPU's sample. The CPU's still shows its version.
         let ir = if gpu.is_empty() { cpu } else { gpu };
@@ -161,17 +139,13 @@ impl Abilities {
                 "is too new: it counts on the GPU in an unknown way",
             ));
         }
-        let workarounds = [
-            (!branches.is_empty()).then_some(NO_LONG_BRANCH_REGISTERS),
-            (!spills.is_empty() && allocator.is_empty()).then_some(OWN_SPILL_REGISTERS),
-        ];
         Ok(Self {
             major,
             raw_version,
             counts_through_calls: counting_call.is_some(),
             profiles_values: ir.contains("@__llvm_profile_instrument_target("),
             samples_blocks: !sampling.is_empty(),
-            workarounds: workarounds.into_iter().flatten().collect(),
+            workarounds: workarounds::needed(taken_options),
             loads_libraries: !loading.is_empty(),
             needs_profile_kind: !kind.is_empty(),
             splits_constructors: hip.contains("@llvm.global_ctors."),

@@ -59,13 +59,6 @@ define internal i64 @.hidden_offset() #0 {
   ret i64 %offset
 }
 
-define internal i1 @.per_lane.i1(i1 %value) #0 {
-  %wide = zext i1 %value to i32
-  %hidden = call i32 @.per_lane.i32(i32 %wide)
-  %same = icmp ne i32 %hidden, 0
-  ret i1 %same
-}
-
 ; It makes no instruction, and the optimiser merges nothing that comes before it with another block's.
 define internal void @.keep_apart() #0 {
   call void @llvm.sideeffect() #4

@@ -80,14 +80,12 @@ end:
 }
 
 define internal i32 @.sum(i64 %mask, i32 %value) #0 {
-  %own = call i32 @.per_lane.i32(i32 %value)
-  %sum = call i32 @.sum_by_$REDUCTION(i64 %mask, i32 %own)
+  %sum = call i32 @.sum_by_$REDUCTION(i64 %mask, i32 %value)
   ret i32 %sum
 }
 
 define internal i32 @.least(i32 %value) #0 {
-  %own = call i32 @.per_lane.i32(i32 %value)
-  %least = call i32 @.least_by_$REDUCTION(i32 %own)
+  %least = call i32 @.least_by_$REDUCTION(i32 %value)
   ret i32 %least
 }
 

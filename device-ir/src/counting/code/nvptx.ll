@@ -73,11 +73,6 @@ define internal i32 @.hidden_zero() #0 {
   ret i32 %zero
 }
 
-; AMD's back end alone needs this.
-define internal i32 @.per_lane.i32(i32 %value) #0 {
-  ret i32 %value
-}
-
 ; LLVM has only `atom`, which `ptxas` wraps in a reduction of its own.
 define internal void @.add(i1 %wanted, ptr addrspace(1) %cell, i64 %amount) #0 {
 entry:

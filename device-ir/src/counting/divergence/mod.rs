@@ -1,9 +1,9 @@
 //! Keeps LLVM's AMD back end from acting on a wrong belief that a value is the same in all lanes.
 //!
 //! Its analysis misses some places where lanes meet that went different ways, and which places
-//! depends on the shape of the code, which counting changes. Two passes build on it: one lets a
-//! single lane do an atomic update for all, and one drops votes and reads of other lanes. So each
-//! operand of those is either surely uniform, or goes through code that LLVM must take for divergent.
+//! depends on the shape of the code, which counting changes. On its word, one lane does an atomic
+//! update for all. So each operand of such an update is either surely uniform, or goes through code
+//! that LLVM must take for divergent.
 
 use super::flow::Flow;
 use super::library::Library;
@@ -20,21 +20,13 @@ const UNIFORM: [&str; 8] = [
     "ballot", "dispatch.ptr", "implicitarg.ptr", "kernarg.segment.ptr", "readfirstlane", "readlane",
     "wavefrontsize", "workgroup.id",
 ];
-/// And of those that LLVM drops if it takes their first operand for uniform.
-const ACROSS_LANES: [&str; 5] = [
-    "ballot",
-    "permlane64",
-    "readfirstlane",
-    "readlane",
-    "wave.shuffle",
-];
 
-/// An instruction that LLVM changes if it takes certain operands for uniform.
+/// An atomic update, which LLVM changes if it takes certain operands for uniform.
 struct Exposed {
     at: Place,
     /// Each with its place among the instruction's.
     operands: Vec<(usize, Value)>,
-    /// The address of an atomic update, which is its first operand.
+    /// The first operand of an `atomicrmw`. An update of a buffer has offsets instead.
     address: Option<Value>,
 }
 
@@ -87,7 +79,6 @@ fn exposed(function: &Function, at: Place) -> Result<Option<Exposed>, Error> {
                 operands.collect(),
             )
         }
-        Some(name) if starts_with_any(name, &ACROSS_LANES) => (None, operands()?.take(1).collect()),
         // The amount and the offsets of each lane. The buffer and the last two must be scalars.
         Some(name) if name.contains("buffer.atomic.") => {
             let operands = operands()?.rev().skip(2);
@@ -106,12 +97,13 @@ fn amd_intrinsic(instruction: &Instruction) -> Option<&str> {
     instruction.called_name()?.strip_prefix(AMD_INTRINSIC)
 }
 
-fn starts_with_any(name: &str, starts: &[&str]) -> bool {
-    starts.iter().any(|start| name.starts_with(start))
+fn is_always_uniform(instruction: &Instruction) -> bool {
+    amd_intrinsic(instruction)
+        .is_some_and(|name| UNIFORM.iter().any(|start| name.starts_with(start)))
 }
 
 fn fits_a_register(ty: &Type) -> bool {
-    *ty == Type::Int(1) || REGISTER_TYPES.contains(&&*ty.to_string())
+    REGISTER_TYPES.contains(&&*ty.to_string())
 }
 
 /// `per_lane.TYPE(value)` returns the value in a vector register, and makes no instruction.
@@ -163,7 +155,7 @@ impl<'a> Doubts<'a> {
         let (mut pending, mut users) = (Vec::new(), HashMap::<&str, Vec<&str>>::new());
         for (name, at) in results() {
             let instruction = &function[at];
-            if amd_intrinsic(instruction).is_some_and(|name| starts_with_any(name, &UNIFORM)) {
+            if is_always_uniform(instruction) {
                 continue;
             }
             let inputs = instruction.inputs();

@@ -27,7 +27,6 @@ latch:
 end:
   %why = phi i32 [ 1, %loop ], [ 2, %latch ]
   %by_exit = getelementptr i32, ptr addrspace(1) %out, i32 %why
-  %is_first = icmp eq i32 %why, 1
   {after}
   ret void
 }}
@@ -101,21 +100,13 @@ fn an_amount_that_cannot_be_hidden_hides_the_address() {
 }
 
 #[test]
-fn votes_reads_of_other_lanes_and_buffer_atomics_are_shielded() {
-    for (call, expected) in [
-        ("ballot.i32(i1 %is_first)", "(i1 ?)"),
-        (
-            "readlane.i32(i32 noundef %why, i32 %why)",
-            "(i32 noundef ?, i32 %why)",
-        ),
-        (
-            "raw.buffer.atomic.add.i32(i32 1, <4 x i32> poison, i32 %why, i32 %why, i32 0)",
-            "(i32 1, <4 x i32> poison, i32 ?, i32 %why, i32 0)",
-        ),
-    ] {
-        let line = on_amd(&kernel("", &format!("%it = call i32 @llvm.amdgcn.{call}")));
-        assert!(line.ends_with(expected), "{line}");
-    }
+fn an_update_of_a_buffer_keeps_its_scalar_offset() {
+    let call = "call i32 @llvm.amdgcn.raw.buffer.atomic.add.i32(i32 1, <4 x i32> poison";
+    let line = format!("%it = {call}, i32 noundef %why, i32 %why, i32 0)");
+    assert_eq!(
+        on_amd(&kernel("", &line)),
+        format!("{call}, i32 noundef ?, i32 %why, i32 0)")
+    );
 }
 
 #[test]

@@ -1,0 +1,39 @@
+//! LLVM's options that keep its AMD back end from faults that counting would bring out.
+//! `docs/counters.md` lists those.
+
+/// The two registers that are set aside for long branches may be those of the return address.
+/// With this, free ones are looked for instead.
+const NO_LONG_BRANCH_REGISTERS: &str = "-amdgpu-long-branch-factor=0";
+/// Otherwise a vote or a read of another lane is dropped where LLVM takes its operand for uniform,
+/// rightly or not.
+const KEEP_VOTES: &str = "-amdgpu-enable-uniform-intrinsic-combine=0";
+/// Scalars spill into the lanes of vector registers. A back end without [`SPILL_ALLOCATOR`] uses
+/// those for other values too, and loses some, unless it is given this.
+const OWN_SPILL_REGISTERS: &str = "-amdgpu-prealloc-sgpr-spill-vgprs";
+const SPILL_ALLOCATOR: &str = "-wwm-regalloc=greedy";
+
+pub(crate) const TRIED: [&str; 4] = [
+    NO_LONG_BRANCH_REGISTERS,
+    KEEP_VOTES,
+    OWN_SPILL_REGISTERS,
+    SPILL_ALLOCATOR,
+];
+
+/// `taken` are those of [`TRIED`] that the compiler accepts.
+pub(crate) fn needed(mut taken: Vec<&'static str>) -> Vec<&'static str> {
+    if taken.contains(&SPILL_ALLOCATOR) {
+        taken.retain(|&option| option != SPILL_ALLOCATOR && option != OWN_SPILL_REGISTERS);
+    }
+    taken
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spills_get_their_own_registers_only_without_an_allocator() {
+        assert_eq!(needed(TRIED.into()), [NO_LONG_BRANCH_REGISTERS, KEEP_VOTES]);
+        assert_eq!(needed(vec![OWN_SPILL_REGISTERS]), [OWN_SPILL_REGISTERS]);
+    }
+}
