@@ -8,6 +8,7 @@ mod dist;
 mod environment;
 mod fetch;
 mod files;
+mod matrix;
 mod process;
 mod scenarios;
 mod setup;
@@ -25,6 +26,8 @@ usage: cargo xtask COMMAND
   env [--llvm 18..24 | --compiler static|amd-7.2|amd-10.0] [--rocm 6.3|6.4|7.2] [--hipcc]
                       print the `export` lines of a working environment
   fetch               set up every toolchain that the tests need
+  matrix [--depth short|usual|full] [--only COMPILER,...]
+                      test every compiler, and remake the table in docs/compilers.md
   bench [NAME]        run the benchmarks
   scenarios           remake the table that compares us with LLVM's profile_rocm
   bundle              build the CUDA tests for a GPU host that has no clang
@@ -45,6 +48,7 @@ fn dispatch(arguments: &[String]) -> Result<()> {
         "test" => test::run(rest),
         "env" => environment::run(rest),
         "fetch" => fetch::run(rest),
+        "matrix" => matrix::run(rest),
         "bench" => bench::run(rest),
         "scenarios" => scenarios::run(rest),
         "bundle" => bundle::run(rest),
