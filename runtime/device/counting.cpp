@@ -27,6 +27,9 @@ INLINED static bool is_first_of(u64 lanes) {
 
 INLINED static void add(u64 *counter, u64 amount) {
   using GlobalU64 = __attribute__((address_space(1))) u64;
+  // LLVM may take a choice between counters for uniform, and let one lane add for all. It never
+  // takes the result of assembly for that.
+  __asm__ volatile("" : "+v"(counter));
   __scoped_atomic_fetch_add((GlobalU64 *)counter, amount, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
 }
 
