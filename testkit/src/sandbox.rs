@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 /// Long enough for any test on a loaded machine; a hang must not stall the suite.
-const SECONDS_ALLOWED: &str = "600";
+const SECONDS_ALLOWED: &str = "900";
 
 pub struct Sandbox {
     pub toolchain: &'static Toolchain,

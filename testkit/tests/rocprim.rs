@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use gpu_pgo_testkit::{Sandbox, workspace};
+use gpu_pgo_testkit::{Combination, Sandbox, workspace};
 
 /// The count of each line of the one file whose path ends in `name`.
 fn lines(lcov: &str, name: &str) -> BTreeMap<usize, u64> {
@@ -22,7 +22,9 @@ fn lines(lcov: &str, name: &str) -> BTreeMap<usize, u64> {
         .collect()
 }
 
-fn example_on(gpu: &str) {
+/// Checks the results and some counts, and returns the sandbox with the program and its profiles.
+fn example(combination: Combination, mode: &str) -> Sandbox {
+    let gpu = combination.gpu;
     let read = |name| fs::read_to_string(workspace().join("examples/rocprim").join(name)).unwrap();
     let (readme, source) = (read("README.md"), read("primitives.hip"));
     let commands = readme
@@ -31,9 +33,14 @@ fn example_on(gpu: &str) {
         .unwrap()
         .strip_prefix("sh")
         .unwrap();
-    let sandbox = Sandbox::llvm(23);
+    let sandbox = combination.sandbox();
     sandbox.write("primitives.hip", &source);
-    let output = sandbox.run(&commands.replace("gfx90a", gpu)).stdout;
+    // One at a time, since the compile alone may take much of a script's time limit.
+    let commands = commands.replace("gfx90a", gpu).replace("\\\n", "");
+    let run = |command| sandbox.run(&format!("GPU_PGO_COUNTERS={mode} {command}"));
+    let output = String::from_iter(commands.trim().lines().map(|line| run(line).stdout));
+    let is_fast = sandbox.attempt("grep -q counters=fast primitives").status == 0;
+    assert_eq!(is_fast, mode == "fast");
     assert_eq!(output.matches("as on the CPU").count(), 9, "{output}");
     assert!(output.contains("device_radix_sort.hpp"), "{output}");
 
@@ -66,14 +73,38 @@ fn example_on(gpu: &str) {
             "{header}: {counts:?}"
         );
     }
+    sandbox
 }
 
 #[test]
-fn gfx90a() {
-    example_on("gfx90a");
+fn fast_reports_what_wave_reports_on_gfx942() {
+    let [fast, wave] = std::thread::scope(|scope| {
+        let report = |mode| {
+            let sandbox = example(Combination::CURRENT, mode);
+            let lcov = sandbox.run("gpu-pgo report primitives --include . --side gfx942 --lcov -");
+            (lcov.stdout).replace(&*sandbox.root().to_string_lossy(), "")
+        };
+        (["fast", "wave"].map(|mode| scope.spawn(move || report(mode))))
+            .map(|thread| thread.join().unwrap())
+    });
+    let (mut file, mut differences) = ("", Vec::new());
+    for (fast, wave) in fast.lines().zip(wave.lines()) {
+        file = fast.strip_prefix("SF:").unwrap_or(file);
+        if fast != wave {
+            differences.push(format!("{file}: {fast} and {wave}"));
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert_eq!(fast.len(), wave.len());
 }
 
 #[test]
 fn gfx1100() {
-    example_on("gfx1100");
+    example(Combination::new("--llvm 23", "gfx1100"), "fast");
+}
+
+#[test]
+#[ignore = "`cargo xtask matrix` runs it"]
+fn chosen() {
+    example(Combination::chosen(), "fast");
 }
