@@ -129,7 +129,11 @@ define internal void @.count_lanes(i64 %mask, i1 %counts, ptr %counter, ptr %uni
 
 define internal void @.count_each(i64 %step, ptr %counter, ptr %uniform) #0 {
   %mask = call i64 @.active()
-  call void @.count(i1 true, i64 %mask, i64 %step, ptr %counter, ptr %uniform)
+  ; Back ends join a wave's additions of a constant into one, and nearly every step is 0 or 1.
+  %is_one = icmp eq i64 %step, 1
+  %is_more = icmp ugt i64 %step, 1
+  call void @.count(i1 %is_one, i64 %mask, i64 1, ptr %counter, ptr %uniform)
+  call void @.count(i1 %is_more, i64 %mask, i64 %step, ptr %counter, ptr %uniform)
   ret void
 }
 
