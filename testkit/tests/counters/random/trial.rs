@@ -1,7 +1,7 @@
 //! Runs one program's kernels on the CPU and on the emulator, and says where the two differ.
 
 use super::Program;
-use super::profile::Profile;
+use super::profile::{Counts, Profile};
 use crate::COVERAGE;
 use gpu_pgo_testkit::{Outcome, Sandbox, Toolchain};
 
@@ -177,6 +177,8 @@ impl<'a> Trial<'a> {
     /// shape on both sides, as its hash shows, do the counters mean the same.
     fn compare(&mut self, name: &str, gpu: &Profile, cpu: &Profile, kind: Instrumentation) {
         let is_ir = kind == Instrumentation::Ir;
+        // Block coverage has no counters for them.
+        let has_selects = is_ir && !name.contains("hit");
         for function in self.program.functions() {
             let (found, expected) = (gpu.of(&function), cpu.of(&function));
             let is_right = match found.zip(expected) {
@@ -184,6 +186,7 @@ impl<'a> Trial<'a> {
                     self.compared += 1;
                     self.partly_uniform += usize::from(found.are_partly_uniform());
                     found.totals == expected.totals
+                        || has_selects && self.differ_only_in_selects(&function, found, expected)
                 }
                 _ if is_ir => true,
                 _ => found.is_none() && expected.is_none_or(|counts| counts.are_zero()),
@@ -194,6 +197,21 @@ impl<'a> Trial<'a> {
                 self.faults.push(fault);
             }
         }
+    }
+
+    /// The two compiles may have a select's arms in either order. Its counter follows those of the
+    /// edges, and is still held equal between `fast` and `wave`.
+    fn differ_only_in_selects(&self, function: &str, found: &Counts, expected: &Counts) -> bool {
+        let flags = "-mllvm -disable-vp -mllvm -pgo-instr-select=false";
+        let profile = self.count_on_cpu(self.build_for_cpu("cpu-no-selects", flags), 1);
+        let edges = profile
+            .of(function)
+            .map_or(usize::MAX, |counts| counts.totals.len());
+        found
+            .totals
+            .iter()
+            .take(edges)
+            .eq(expected.totals.iter().take(edges))
     }
 
     /// With clang, that stands in for a ROCm whose compiler it is, and is given hipRTC's options.
@@ -257,11 +275,16 @@ impl<'a> Trial<'a> {
 
     /// Builds one that is instrumented like the GPU's, and returns its name.
     fn cpu_program(&self, kind: Instrumentation, mode: &str) -> &'static str {
-        let (name, flags) = match (kind, mode) {
-            (Instrumentation::FrontEnd, _) => return "cpu",
-            (Instrumentation::Ir, "hit") => ("cpu-blocks", "-mllvm -pgo-block-coverage"),
-            (Instrumentation::Ir, _) => ("cpu-edges", "-mllvm -disable-vp"),
-        };
+        match (kind, mode) {
+            (Instrumentation::FrontEnd, _) => "cpu",
+            (Instrumentation::Ir, "hit") => {
+                self.build_for_cpu("cpu-blocks", "-mllvm -pgo-block-coverage")
+            }
+            (Instrumentation::Ir, _) => self.build_for_cpu("cpu-edges", "-mllvm -disable-vp"),
+        }
+    }
+
+    fn build_for_cpu(&self, name: &'static str, flags: &str) -> &'static str {
         let level = self.flags().split(' ').next().unwrap_or_default();
         self.sandbox.run(&format!(
             "[ -e {name} ] || clang++ -w {level} {PGO} {flags} cpu.cpp -o {name}"
