@@ -9,9 +9,10 @@ pub struct Pipeline {
     pub options: Vec<String>,
 }
 
-/// clang tidies and inlines a little before it instruments IR, or applies a profile of IR.
-const PREPARE: &str = "function(simplifycfg,sroa,early-cse),always-inline,\
-                       function(sroa,instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
+/// clang tidies before it instruments IR, or applies a profile of IR. It also inlines a little,
+/// which is left out: here the inlined function would stay, with counters that never count.
+const PREPARE: &str =
+    "function(simplifycfg,sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
 
 pub fn of(job: &Job) -> Result<Pipeline> {
     let mut options = job.llvm_options.clone();
