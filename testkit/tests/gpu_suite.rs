@@ -1,18 +1,15 @@
 //! The HIP tests of `tests-gpu`, through `run_gpu_tests`, on four emulated GPUs.
 
-use gpu_pgo_testkit::{Sandbox, Toolchain, workspace};
+use gpu_pgo_testkit::{Combination, Sandbox, Toolchain, workspace};
 
-fn every_test_passes(llvm: u32) {
-    let output = Toolchain::llvm(llvm)
+const ALL: &str = r"\.hip$";
+
+fn every_test_passes(Combination { options, gpu }: Combination, filter: &str) {
+    let output = Toolchain::with(options)
         .command("gpu-pgo")
-        .args(["emulate", "--gpus", "gfx90a,gfx90a,gfx90a,gfx90a", "--"])
-        .args([
-            "run_gpu_tests",
-            "--keep-going",
-            "--filter",
-            r"\.hip$",
-            "tests-gpu",
-        ])
+        .args(["emulate", "--gpus", &[gpu; 4].join(","), "--"])
+        .args(["run_gpu_tests", "-j2", "--keep-going"])
+        .args(["--filter", filter, "tests-gpu"])
         .current_dir(workspace())
         .output()
         .expect("gpu-pgo starts");
@@ -23,13 +20,48 @@ fn every_test_passes(llvm: u32) {
 }
 
 #[test]
-fn clang_23() {
-    every_test_passes(23);
+fn current() {
+    every_test_passes(Combination::CURRENT, ALL);
 }
 
 #[test]
-fn clang_22() {
-    every_test_passes(22);
+fn old() {
+    every_test_passes(Combination::OLD, ALL);
+}
+
+/// Neither of the two above has a compiler with these features, so their RUN lines would never run.
+#[test]
+fn uniform_counters_and_profile_shadows() {
+    let newer = Combination::new("--llvm 23", "gfx90a");
+    let sandbox = newer.sandbox();
+    sandbox.write(
+        "features.hip",
+        "// REQUIRES: uniform-counters, profile-shadows\n// RUN: true",
+    );
+    let report = sandbox.run("run_gpu_tests .").stdout;
+    assert!(report.contains("1 passed"), "{report}");
+    every_test_passes(
+        newer,
+        r"(counter-correctness|dedup-passes|uninstrumented-kernel)\.hip$",
+    );
+}
+
+#[test]
+#[ignore = "`cargo xtask matrix` runs it"]
+fn chosen() {
+    every_test_passes(Combination::chosen(), ALL);
+}
+
+#[test]
+fn the_runner_finds_gpus_under_a_rocm_with_its_own_c_library() {
+    for rocm in ["6.4", "7.2"] {
+        let sandbox = Sandbox::new(Toolchain::with(&format!("--llvm 22 --rocm {rocm}")));
+        let report = sandbox.run(
+            "echo '// RUN: true' > any.hip; gpu-pgo emulate --gpus gfx942,gfx1100 -- run_gpu_tests .",
+        );
+        let found = "# AMD GPUs: gfx942 gfx1100\n";
+        assert!(report.stdout.contains(found), "{rocm}: {report:?}");
+    }
 }
 
 #[test]

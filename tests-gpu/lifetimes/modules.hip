@@ -17,7 +17,9 @@
 // RUN: %{scenario} "hipModuleLoad, LoadData and LoadDataEx" \
 // RUN:   in_module=700,175 -- %run %t %{every_way}
 // REDEFINE: %{file} = %t.compressed
-// RUN: %{scenario} "The same with a compressed bundle" \
+// HIP 6.3 aborts on version 1 of the format, which is all that clang 18 writes.
+// RUN: test $(od -An -j4 -N1 -tu1 %t.compressed) = 1 || \
+// RUN:   %{scenario} "The same with a compressed bundle" \
 // RUN:   in_module=700,175 -- %run %t %{every_way}
 // RUN: %{scenario} "Unload and reload at the same address, 40 times" \
 // RUN:   in_module=6000,1500 files=1 -- \

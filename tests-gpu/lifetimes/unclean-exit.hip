@@ -2,8 +2,11 @@
 //
 // REQUIRES: hip, amdgpu
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
+// Older compilers have only LLVM's own option for continuous mode.
+// DEFINE: %{continuous} = $(%clang --help | grep -o -- -fprofile-continuous || \
+// DEFINE:   echo -mllvm=-runtime-counter-relocation)
 // RUN: %clangxx -x hip --offload-arch=%amdgpu_arch -O1 -fprofile-instr-generate \
-// RUN:   -Xarch_host -fprofile-continuous %s -o %t -L%hip_lib_path -lamdhip64 -lhsa-runtime64
+// RUN:   -Xarch_host %{continuous} %s -o %t -L%hip_lib_path -lamdhip64 -lhsa-runtime64
 // DEFINE: %{periodic} = env GPU_PGO_INTERVAL=0.2 LLVM_PROFILE_FILE=run.profraw %run %t
 // RUN: %{scenario} "A periodic drain, then SIGKILL" \
 // RUN:   work=300,75 status=137 -- %{periodic} launch=1 await=100 launch=2 await=300 kill
