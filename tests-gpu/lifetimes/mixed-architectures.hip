@@ -5,7 +5,8 @@
 // DEFINE: %{scenario} = bash %S/../Inputs/scenario.sh
 // DEFINE: %{emulate} = env -u ROCR_VISIBLE_DEVICES -u HIP_VISIBLE_DEVICES \
 // DEFINE:   gpu-pgo emulate %if large-bar %{--large-bar%} --gpus
-// RUN: %clangxx -x hip --offload-arch=gfx90a,gfx1100 -O1 -fprofile-instr-generate \
+// clang 21 builds only for the first of a list with commas.
+// RUN: %clangxx -x hip --offload-arch=gfx90a --offload-arch=gfx1100 -O1 -fprofile-instr-generate \
 // RUN:   %s -o %t -L%hip_lib_path -lamdhip64
 // RUN: %{scenario} "Mixed architectures" \
 // RUN:   'gfx90a*/work=500,125' 'gfx1100*/work=200,50' -- %{emulate} gfx90a,gfx1100,gfx90a \

@@ -26,6 +26,9 @@ const FRONT_END_OPTIONS: [&str; 5] = [
     "system-headers-coverage",
 ];
 
+/// Under this flag clang casts a function's name in a way that is valid only within its process.
+/// Read back from bitcode, the name is lost. So the IR is handed over as text, and mended.
+pub const MCDC: &str = "-fcoverage-mcdc";
 pub const LINK: &str = "-mlink-bitcode-file";
 
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! The binding to AMD's LLVM library. Nothing is freed: the process does one job.
 #![allow(unsafe_code)]
 
-use crate::job::{Job, Output};
+use crate::job::{Job, MCDC, Output};
 use anyhow::{Context, Result, bail, ensure};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -109,11 +109,13 @@ impl Llvm {
     }
 
     fn context(&self, job: &Job) -> Result<Handle> {
+        // Text cannot be read without its names.
+        let discards_names = job.has("-discard-value-names") && !job.has(MCDC);
         // SAFETY: the types are those of llvm-c/Core.h.
         unsafe {
             let context = call!(self, "LLVMContextCreate"; Handle);
             call!(self, "LLVMContextSetDiscardValueNames", context => Handle,
-                job.has("-discard-value-names").into() => c_int);
+                discards_names.into() => c_int);
             Ok(context)
         }
     }

@@ -65,6 +65,31 @@ impl Installation {
         command
     }
 
+    /// The front end's IR, or nothing if it has reported an error.
+    fn read_source(&self, job: &Job) -> Result<Option<Vec<u8>>> {
+        let file = tempfile::NamedTempFile::new()?;
+        let as_text = job.has(job::MCDC);
+        let action = if as_text {
+            "-emit-llvm"
+        } else {
+            "-emit-llvm-bc"
+        };
+        let mut front_end = self.front_end(&job.without_output());
+        front_end.args(["-disable-llvm-passes", action, "-o"]);
+        if !front_end.arg(file.path()).status()?.success() {
+            return Ok(None);
+        }
+        Ok(Some(match as_text {
+            true => fs::read_to_string(file.path())?
+                .replace(
+                    " bitcast (ptr addrspace(1) @",
+                    " addrspacecast (ptr addrspace(1) @",
+                )
+                .into(),
+            false => fs::read(file.path())?,
+        }))
+    }
+
     fn compile(&self, job: &Job) -> Result<ExitCode> {
         for plugin in &job.plugins {
             llvm::load_plugin(plugin)?;
@@ -91,14 +116,10 @@ impl Installation {
                 (path, input)
             }
             None => {
-                let bitcode = tempfile::NamedTempFile::new()?;
-                let mut front_end = self.front_end(&job.without_output());
-                front_end.args(["-disable-llvm-passes", "-emit-llvm-bc", "-o"]);
-                if !front_end.arg(bitcode.path()).status()?.success() {
+                let Some(ir) = self.read_source(job)? else {
                     return Ok(ExitCode::FAILURE);
-                }
-                let name = job.value("-main-file-name").unwrap_or("-");
-                (name, fs::read(bitcode.path())?)
+                };
+                (job.value("-main-file-name").unwrap_or("-"), ir)
             }
         };
         let result = llvm.compile(job, name, &input, &pipeline.passes, output)?;
