@@ -53,6 +53,10 @@ impl Toolchain {
                 ),
             ),
             (
+                "options against LLVM's faults",
+                abilities.workarounds.join(" "),
+            ),
+            (
                 "CUDA",
                 choice(abilities.counts_cuda, "can be counted", "cannot be counted"),
             ),

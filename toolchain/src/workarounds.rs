@@ -11,18 +11,24 @@ const KEEP_VOTES: &str = "-amdgpu-enable-uniform-intrinsic-combine=0";
 /// those for other values too, and loses some, unless it is given this.
 const OWN_SPILL_REGISTERS: &str = "-amdgpu-prealloc-sgpr-spill-vgprs";
 const SPILL_ALLOCATOR: &str = "-wwm-regalloc=greedy";
+/// The same back ends reuse a comparison from inside a loop after it, though it has no answer for
+/// the lanes that left early. A uniform branch then goes the wrong way.
+const COMPARE_AGAIN: &str = "-disable-machine-cse";
 
-pub(crate) const TRIED: [&str; 4] = [
+pub(crate) const TRIED: [&str; 5] = [
     NO_LONG_BRANCH_REGISTERS,
     KEEP_VOTES,
     OWN_SPILL_REGISTERS,
+    COMPARE_AGAIN,
     SPILL_ALLOCATOR,
 ];
 
 /// `taken` are those of [`TRIED`] that the compiler accepts.
 pub(crate) fn needed(mut taken: Vec<&'static str>) -> Vec<&'static str> {
     if taken.contains(&SPILL_ALLOCATOR) {
-        taken.retain(|&option| option != SPILL_ALLOCATOR && option != OWN_SPILL_REGISTERS);
+        taken.retain(|&option| {
+            ![SPILL_ALLOCATOR, OWN_SPILL_REGISTERS, COMPARE_AGAIN].contains(&option)
+        });
     }
     taken
 }

@@ -204,6 +204,14 @@ fn cycles_with_two_entries_count_like_the_cpu() {
     tally.conclude();
 }
 
+/// Kernel 6 of this program has a uniform branch in a divergent loop, and the same one after it.
+#[test]
+fn clang_19_reuses_no_comparison_from_inside_a_loop() {
+    let (mut tally, setup) = (Tally::default(), ["--llvm 19", "gfx90a", "-O3 -g"]);
+    tally.with_clang(setup, &Program::random(33), &[(FrontEnd, &["fast"])]);
+    tally.conclude();
+}
+
 #[test]
 fn the_hard_kernels_are_right_with_rocm_7() {
     let (mut tally, setup) = (Tally::default(), ["--llvm 22 --rocm 7.2", "gfx942", "-O3"]);
