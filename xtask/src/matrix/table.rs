@@ -77,4 +77,12 @@ mod tests {
             format!("Before.\n\n{HEAD}{lines}\nAfter.\n\n| clang 18 |\n")
         );
     }
+
+    #[test]
+    fn the_page_has_a_line_for_every_compiler() {
+        let page = std::fs::read_to_string(crate::workspace().join("docs/compilers.md")).unwrap();
+        for compiler in Compiler::all().map(describe) {
+            assert!(page.contains(&format!("| {compiler} |")), "{compiler}");
+        }
+    }
 }
