@@ -86,7 +86,9 @@ fn task(job: &Job, options: &Options) -> Option<Task> {
     let vendor_of = |flag| Vendor::of_triple(job.text_of(flag)?);
     // Such a job leaves the counter updates to the next one, as under `-save-temps`.
     if job.has(NO_PASSES) {
-        let cannot_wait = options.saves_invalid_updates && job.has("-fprofile-instrument=clang");
+        // Those of MC/DC are invalid IR for AMD in every release up to 23.
+        let are_invalid = options.saves_invalid_updates || job.has("-fcoverage-mcdc");
+        let cannot_wait = are_invalid && job.has("-fprofile-instrument=clang");
         return (cannot_wait && vendor_of("-triple")? == Vendor::Amd)
             .then_some(Task::Count(Vendor::Amd));
     }

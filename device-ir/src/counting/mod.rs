@@ -50,6 +50,9 @@ pub(crate) fn lower(module: &mut Module, settings: &Settings) -> Result<(), Erro
     if settings.vendor == Vendor::Amd && settings.relocatable {
         hide_names(module)?;
     }
+    if settings.vendor == Vendor::Amd {
+        give_symbols(module)?;
+    }
     if !module.variables().any(|(_, each)| sites::is_counters(each)) {
         return Ok(());
     }
@@ -92,6 +95,18 @@ fn hide_names(module: &mut Module) -> Result<(), Error> {
     };
     let names = module.set_variable(names.with_linkage("internal")?);
     module.retain(&[names])
+}
+
+/// LLVM 22 cannot assemble its own listing, as under `-save-temps`, if that retains a variable
+/// which has no symbol.
+fn give_symbols(module: &mut Module) -> Result<(), Error> {
+    let variables = module.variables().map(|(_, variable)| variable);
+    let private = variables.filter(|each| each.name().starts_with("__llvm_") && each.is_private());
+    let internal: Result<Vec<_>, _> = private.map(|each| each.with_linkage("internal")).collect();
+    for variable in internal? {
+        module.set_variable(variable);
+    }
+    Ok(())
 }
 
 /// AMD's optimiser starts by dropping every variable that no code uses.

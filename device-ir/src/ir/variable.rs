@@ -46,6 +46,10 @@ impl Variable {
         ))
     }
 
+    pub(crate) fn is_private(&self) -> bool {
+        self.text[self.linkage.clone()].starts_with("private")
+    }
+
     /// Whether it is defined here for other units to see.
     pub(crate) fn is_exported(&self) -> bool {
         let linkage = &self.text[self.linkage.clone()];

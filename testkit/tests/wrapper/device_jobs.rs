@@ -25,6 +25,30 @@ fn debug_information_and_saved_temporaries() {
 }
 
 #[test]
+fn saved_temporaries_keep_the_mapping_and_mcdc() {
+    for llvm in [22, 23] {
+        let project = Project::new(llvm);
+        project.0.write(
+            "a.hip",
+            "#include \"lean_hip.h\"
+             __global__ void kernel(int *p) { int i = __builtin_amdgcn_workitem_id_x(); if (i % 2 && i > 9) *p = 1; }
+             int main() { int *p; if (hipMalloc(&p, 4)) return 1; kernel<<<1, 64>>>(p); }",
+        );
+        let report = project.run(
+            "cc $HIP -w -save-temps $COUNT -fcoverage-mapping -fcoverage-mcdc a.hip -o app
+             gpu-pgo run --emulate gfx90a -- ./app; gpu-pgo report app --side device --top 0",
+        );
+        // Among 64 lanes, each of the two conditions decides the branch by itself.
+        let total = report.stdout.lines().find(|line| line.contains(".hipi"));
+        assert!(
+            total.is_some_and(|line| line.ends_with(" 2/2")),
+            "{}",
+            report.stdout
+        );
+    }
+}
+
+#[test]
 fn both_offload_drivers_with_and_without_relocatable_code() {
     for llvm in [22, 23] {
         for driver in ["--offload-new-driver", "--no-offload-new-driver"] {
@@ -114,6 +138,7 @@ fn a_device_link_may_drop_unused_sections() {
 fn a_compiler_that_loads_nothing_has_its_jobs_run_for_it() {
     let project = Project::with(Toolchain::with("--compiler static"));
     project.check(&format!("cc $HIP $COUNT {SOURCES} -o app; {IS_FAST}"));
+    project.check(&format!("cc $HIP $COUNT {RELOCATABLE} -o app; {IS_FAST}"));
     let failed = project.attempt("cc $HIP $COUNT -c kernel.hip -fnonsense");
     assert_eq!(
         (failed.status, failed.stderr.matches("-fnonsense").count()),
@@ -124,21 +149,6 @@ fn a_compiler_that_loads_nothing_has_its_jobs_run_for_it() {
     project.check(&format!(
         "clang++ $HIP $COUNT {SOURCES} $(gpu-pgo flags clang++) -o app"
     ));
-}
-
-/// zig's clang cannot link relocatable code by itself, so here a script stands in.
-#[test]
-fn relocatable_code_with_a_compiler_that_loads_nothing() {
-    let project = Project::new(19);
-    project.0.write(
-        "static++",
-        r#"#!/bin/bash
-[[ " $* " = *" -load "* ]] && exit 1
-[[ " $* " = *" -### "* ]] || exec clang++ "$@"
-clang++ "$@" 2>&1 | sed "s|^ \"[^\"]*\" \"-cc1\"| \"$0\" \"-cc1\"|" >&2
-"#,
-    );
-    project.check(&format!("chmod +x static++; gpu-pgo cc \"$PWD/static++\" $HIP $COUNT {RELOCATABLE} -o app; {IS_FAST}"));
 }
 
 /// 82d8fd2's `gpu-pgo flags` named the library in an installation as a pass plugin.
