@@ -5,10 +5,10 @@
 // None has over five parameters, and all are integers or pointers.
 typedef long Function(long, long, long, long, long);
 
-#define FORWARD(library, name)                                                 \
-  long name(long a, long b, long c, long d, long e) {                          \
-    void *real = dlopen(library, RTLD_NOW | RTLD_DEEPBIND);                    \
-    return ((Function *)dlsym(real, #name))(a, b, c, d, e);                    \
+#define FORWARD(library, name)                                                                     \
+  long name(long a, long b, long c, long d, long e) {                                              \
+    void *real = dlopen(library, RTLD_NOW | RTLD_DEEPBIND);                                        \
+    return ((Function *)dlsym(real, #name))(a, b, c, d, e);                                        \
   }
 
 FORWARD("libz.so.1", compress2)
