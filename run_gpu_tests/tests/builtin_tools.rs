@@ -1,6 +1,6 @@
 //! The built-in `FileCheck` and `not` against LLVM's own, on the same inputs.
 
-use gpu_pgo_testkit::Toolchain;
+use gpu_pgo_tests_host::Toolchain;
 use run_gpu_tests::filecheck::{self, Options};
 use std::ffi::OsString;
 use std::fs::{self, File};

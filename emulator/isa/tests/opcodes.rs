@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use gpu_pgo_isa::Cause;
 use gpu_pgo_isa::chips::{CHIPS, Chip, Family};
 use gpu_pgo_isa::inspect::{Format, classify, encodings};
-use gpu_pgo_testkit::Sandbox;
+use gpu_pgo_tests_host::Sandbox;
 
 /// Operand bits to try with each opcode, in the first and the second word. LLVM refuses an instruction
 /// whose unused fields are not zero, or whose operands are of the wrong kind.

@@ -1,4 +1,4 @@
-use gpu_pgo_testkit::{Sandbox, Toolchain};
+use gpu_pgo_tests_host::{Sandbox, Toolchain};
 
 use super::{drm, hsa, kfd};
 

@@ -36,7 +36,7 @@ impl Depth {
 pub struct Check {
     /// In the table.
     pub name: &'static str,
-    /// A test program of `testkit`, and a test in it.
+    /// A test program of `tests-host`, and a test in it.
     program: &'static str,
     test: &'static str,
     least_depth: Depth,
@@ -102,7 +102,7 @@ impl Check {
     pub fn passes(&self, row: &Row, gpu: &str, depth: Depth, logs: &Path) -> Result<bool> {
         let Self { program, test, .. } = self;
         let output = process::cargo()
-            .args(["test", "--locked", "--package", "gpu-pgo-testkit"])
+            .args(["test", "--locked", "--package", "gpu-pgo-tests-host"])
             .args(["--test", program, "--", test])
             .args(["--exact", "--ignored", "--show-output"])
             .env("GPU_PGO_TEST_ENV", row.options())

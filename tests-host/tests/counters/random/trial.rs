@@ -1,0 +1,328 @@
+//! Runs one program's kernels on the CPU and on the emulator, and says where the two differ.
+
+use super::Program;
+use super::profile::{Counts, Profile};
+use crate::COVERAGE;
+use gpu_pgo_tests_host::{Outcome, Sandbox, Toolchain};
+
+/// A kernel that runs longer than this on a loaded machine is taken to hang.
+const SECONDS_ALLOWED: u32 = 60;
+
+/// A GPU's compile would inline other calls than the CPU's, and so leave other functions to count.
+const PGO: &str = "-fprofile-generate -mllvm -disable-preinline";
+
+const BUILD_FOR_HIPRTC: &str = "clang++ -w hiprtc.cpp -lhiprtc -lamdhip64 -o plain";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Instrumentation {
+    FrontEnd,
+    Ir,
+}
+
+#[derive(Clone, Copy)]
+pub enum Compiler<'a> {
+    /// With these flags.
+    Clang(&'a str),
+    Hiprtc,
+}
+
+pub struct Trial<'a> {
+    sandbox: Sandbox,
+    program: &'a Program,
+    compiler: Compiler<'a>,
+    /// A processor, perhaps followed by `-wave64`.
+    gpu: &'a str,
+    /// The kernels that the plain build gets right, each with the checksum of its results.
+    kernels: Vec<(usize, String)>,
+    pub faults: Vec<String>,
+    /// How many functions' counts were compared with the CPU's.
+    pub compared: usize,
+    /// How many of them had a counter that both whole and partial waves added to.
+    pub partly_uniform: usize,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(
+        environment: &str,
+        gpu: &'a str,
+        program: &'a Program,
+        compiler: Compiler<'a>,
+    ) -> Self {
+        let sandbox = Sandbox::new(Toolchain::with(environment));
+        sandbox.write("functions.h", &program.text);
+        let all = words(0..program.kernels);
+        let expected = sandbox.run(&format!(
+            r#"cp "$FIXTURES"/counters/random/* .
+               clang++ -w {COVERAGE} cpu.cpp -o cpu && ./cpu {all}"#
+        ));
+        let mut trial = Self {
+            kernels: expected
+                .stdout
+                .lines()
+                .map(String::from)
+                .enumerate()
+                .collect(),
+            sandbox,
+            program,
+            compiler,
+            gpu,
+            faults: Vec::new(),
+            compared: 0,
+            partly_uniform: 0,
+        };
+        if let Compiler::Hiprtc = compiler {
+            trial.sandbox.run(BUILD_FOR_HIPRTC);
+        }
+        if !program.is_mended {
+            trial.leave_out_wrong_kernels();
+        }
+        trial
+    }
+
+    /// The compiler's own faults are not ours. If it crashes, no kernel is left.
+    fn leave_out_wrong_kernels(&mut self) {
+        if let Compiler::Clang(_) = self.compiler {
+            let built = self.sandbox.attempt(&format!("{} -o plain", self.clang()));
+            if built.status != 0 {
+                eprintln!(
+                    "{} does not build plainly: {}",
+                    self.program.name, built.stderr
+                );
+                return self.kernels.clear();
+            }
+        }
+        let plain = format!("gpu-pgo emulate --gpus {} -- ./plain", self.processor());
+        let wrong = self.wrong_kernels(&plain);
+        (self.kernels).retain(|(kernel, _)| wrong.iter().all(|(other, _)| other != kernel));
+    }
+
+    pub fn has_kernels(&self) -> bool {
+        !self.kernels.is_empty()
+    }
+
+    pub fn left_out(&self) -> usize {
+        self.program.kernels - self.kernels.len()
+    }
+
+    fn processor(&self) -> &str {
+        self.gpu.trim_end_matches("-wave64")
+    }
+
+    fn flags(&self) -> &str {
+        match self.compiler {
+            Compiler::Clang(flags) => flags,
+            Compiler::Hiprtc => "",
+        }
+    }
+
+    fn clang(&self) -> String {
+        let (processor, flags) = (self.processor(), self.flags());
+        let wave = if processor == self.gpu {
+            ""
+        } else {
+            "-mwavefrontsize64"
+        };
+        format!("clang++ -w -nogpuinc --offload-arch={processor} {wave} {flags} gpu.hip -lamdhip64")
+    }
+
+    /// Each with what went wrong. After a kernel that ends the process, the rest run in a new one.
+    fn wrong_kernels(&self, command: &str) -> Vec<(usize, String)> {
+        let (mut rest, mut wrong) = (&self.kernels[..], Vec::new());
+        while !rest.is_empty() {
+            let numbers = words(rest.iter().map(|(kernel, _)| *kernel));
+            let Outcome {
+                status,
+                stdout,
+                stderr,
+            } = (self.sandbox).attempt(&format!("timeout {SECONDS_ALLOWED} {command} {numbers}"));
+            for printed in stdout.lines() {
+                let (kernel, expected) = rest.split_off_first().expect("a line for each kernel");
+                if printed != expected {
+                    wrong.push((*kernel, "computes something else".into()));
+                }
+            }
+            match rest.split_off_first() {
+                Some((kernel, _)) => {
+                    let cause = stderr.lines().next().unwrap_or_default();
+                    wrong.push((*kernel, format!("ends with {status}: {cause}")));
+                }
+                None => assert_eq!(status, 0, "{command}: {stderr}"),
+            }
+        }
+        wrong
+    }
+
+    /// Nothing if the results are wrong.
+    fn count(&mut self, name: &str, command: &str) -> Option<Profile> {
+        let wrong = self.wrong_kernels(command);
+        let faults = wrong
+            .iter()
+            .map(|(kernel, how)| format!("{name}: kernel{kernel} {how}"));
+        self.faults.extend(faults);
+        wrong
+            .is_empty()
+            .then(|| Profile::read(&self.sandbox, &format!("{name}.out/gfx*.profraw")))
+    }
+
+    /// What the CPU counts in the kernels that are left, in one block of every `period`.
+    fn count_on_cpu(&self, program: &str, period: u32) -> Profile {
+        let numbers = words(self.kernels.iter().map(|(kernel, _)| *kernel));
+        (self.sandbox).run(&format!(
+            "PERIOD={period} LLVM_PROFILE_FILE=cpu.profraw ./{program} {numbers}"
+        ));
+        Profile::read(&self.sandbox, "cpu.profraw")
+    }
+
+    /// IR is instrumented after some optimisation, so only where that has left a function the same
+    /// shape on both sides, as its hash shows, do the counters mean the same.
+    fn compare(&mut self, name: &str, gpu: &Profile, cpu: &Profile, kind: Instrumentation) {
+        let is_ir = kind == Instrumentation::Ir;
+        // Block coverage has no counters for them.
+        let has_selects = is_ir && !name.contains("hit");
+        for function in self.program.functions() {
+            let (found, expected) = (gpu.of(&function), cpu.of(&function));
+            let is_right = match found.zip(expected) {
+                Some((found, expected)) if !is_ir || found.hash == expected.hash => {
+                    self.compared += 1;
+                    self.partly_uniform += usize::from(found.are_partly_uniform());
+                    found.totals == expected.totals
+                        || has_selects && self.differ_only_in_selects(&function, found, expected)
+                }
+                _ if is_ir => true,
+                _ => found.is_none() && expected.is_none_or(|counts| counts.are_zero()),
+            };
+            if !is_right {
+                let fault =
+                    format!("{name}: {function} counts {found:?}, and the CPU {expected:?}");
+                self.faults.push(fault);
+            }
+        }
+    }
+
+    /// The two compiles may have a select's arms in either order. Its counter follows those of the
+    /// edges, and is still held equal between `fast` and `wave`.
+    fn differ_only_in_selects(&self, function: &str, found: &Counts, expected: &Counts) -> bool {
+        let flags = "-mllvm -disable-vp -mllvm -pgo-instr-select=false";
+        let profile = self.count_on_cpu(self.build_for_cpu("cpu-no-selects", flags), 1);
+        let edges = profile
+            .of(function)
+            .map_or(usize::MAX, |counts| counts.totals.len());
+        found
+            .totals
+            .iter()
+            .take(edges)
+            .eq(expected.totals.iter().take(edges))
+    }
+
+    /// With clang, that stands in for a ROCm whose compiler it is, and is given hipRTC's options.
+    pub fn check_hiprtc(&mut self) {
+        let run = format!(
+            "gpu-pgo run --emulate {} --profiles hiprtc.out --",
+            self.processor()
+        );
+        if let Compiler::Clang(_) = self.compiler {
+            let build = format!("{} --offload-device-only -o kernels.hsaco", self.clang());
+            self.sandbox.run(&format!(
+                "{run} sh -c '{build} $HIPRTC_COMPILE_OPTIONS_APPEND'
+                 {BUILD_FOR_HIPRTC}"
+            ));
+        }
+        let command = format!("{run} ./plain");
+        if let Some(profile) = self.count("hiprtc", &command) {
+            let cpu = self.count_on_cpu("cpu", 1);
+            self.compare("hiprtc", &profile, &cpu, Instrumentation::FrontEnd);
+        }
+    }
+
+    /// A mode that ends in `-sampled` counts every other block.
+    pub fn check(&mut self, kind: Instrumentation, modes: &[&str]) {
+        let mut profiles = Vec::new();
+        for &mode in modes {
+            let (name, flags) = match kind {
+                Instrumentation::FrontEnd => (format!("coverage-{mode}"), COVERAGE),
+                Instrumentation::Ir => (format!("pgo-{mode}"), PGO),
+            };
+            let (mode, period) = mode
+                .strip_suffix("-sampled")
+                .map_or((mode, 1), |mode| (mode, 2));
+            let built = self.sandbox.attempt(&format!(
+                "gpu-pgo cc --counters={mode} --sample={period} {} {flags} -o {name}
+                 grep -q counters={mode} {name} || {{ echo in this mode >&2; false; }}",
+                self.clang()
+            ));
+            if built.status != 0 {
+                self.faults
+                    .push(format!("{name} does not build: {}", built.stderr));
+                continue;
+            }
+            let command = format!(
+                "env LLVM_PROFILE_FILE={name}.out/host.profraw gpu-pgo emulate --gpus {} -- ./{name}",
+                self.processor()
+            );
+            let Some(profile) = self.count(&name, &command) else {
+                continue;
+            };
+            let cpu = self.count_on_cpu(self.cpu_program(kind, mode), period);
+            self.compare(&name, &profile, &cpu, kind);
+            if mode != "hit" && period == 1 {
+                profiles.push(profile);
+            }
+        }
+        if let [one, other] = &profiles[..] {
+            self.compare_exact_modes(one, other);
+        }
+    }
+
+    /// Builds one that is instrumented like the GPU's, and returns its name.
+    fn cpu_program(&self, kind: Instrumentation, mode: &str) -> &'static str {
+        match (kind, mode) {
+            (Instrumentation::FrontEnd, _) => "cpu",
+            (Instrumentation::Ir, "hit") => {
+                self.build_for_cpu("cpu-blocks", "-mllvm -pgo-block-coverage")
+            }
+            (Instrumentation::Ir, _) => self.build_for_cpu("cpu-edges", "-mllvm -disable-vp"),
+        }
+    }
+
+    fn build_for_cpu(&self, name: &'static str, flags: &str) -> &'static str {
+        let level = self.flags().split(' ').next().unwrap_or_default();
+        self.sandbox.run(&format!(
+            "[ -e {name} ] || clang++ -w {level} {PGO} {flags} cpu.cpp -o {name}"
+        ));
+        name
+    }
+
+    /// The CPU has no waves, so `fast` and `wave` are held to each other's uniform counts.
+    fn compare_exact_modes(&mut self, one: &Profile, other: &Profile) {
+        // Which lanes run such a cycle together is the back end's choice.
+        let is_settled = !self.program.extras.cycles_with_two_entries;
+        for function in self.program.functions() {
+            let [one, other] = [one, other].map(|profile| {
+                let counts = profile.of(&function)?;
+                Some((
+                    &counts.totals,
+                    counts.uniform.as_ref().filter(|_| is_settled),
+                ))
+            });
+            if one != other {
+                self.faults.push(format!(
+                    "fast and wave differ in {function}: {one:?}, {other:?}"
+                ));
+            }
+        }
+    }
+
+    /// Copies the sources and programs to where they outlast the test.
+    pub fn keep(&self) -> String {
+        let parent = env!("CARGO_TARGET_TMPDIR");
+        let folder = format!("{parent}/random/{}-{}", self.program.name, self.gpu);
+        (self.sandbox).run(&format!(
+            "rm -rf '{folder}'; mkdir -p '{folder}'; cp -r . '{folder}'"
+        ));
+        folder
+    }
+}
+
+fn words(numbers: impl Iterator<Item = usize>) -> String {
+    String::from_iter(numbers.map(|number| format!(" {number}")))
+}

@@ -1,0 +1,55 @@
+//! Both ways to install, used once the checkout and the build tree are gone.
+
+use gpu_pgo_tests_host::{Sandbox, workspace};
+
+use crate::Project;
+use crate::cmake::check_example;
+
+/// Leaves only the installed commands, the compiler and the system on `PATH`.
+fn use_only(prefix: &str) -> String {
+    format!(
+        "export PATH=\"$PWD/{prefix}/bin:$TOOLCHAIN_BIN:/usr/bin:/bin\" GPU_PGO_CACHE=\"$PWD/cache\""
+    )
+}
+
+#[test]
+fn cargo_install_from_git() {
+    let project = Project::new(23);
+    // To save minutes, the build starts from a copy of the dependencies built here, and takes the emulator
+    // and the plugin as they are. The runtime, whose build is the unusual one, is built from source.
+    project.run(&format!(
+        r#"unset "${{!CARGO_PKG_@}}" "${{!CARGO_MANIFEST_@}}"
+        checkout=checkout$$
+        mkdir -p $checkout tree/debug
+        git -C '{0}' ls-files -z --cached --others --exclude-standard | tar -C '{0}' --null --ignore-failed-read -T - -c | tar -C $checkout -x
+        git -C $checkout init -q; git -C $checkout add -A
+        git -C $checkout -c user.name=test -c user.email=test@localhost commit -qm copy
+        tar -C "$(dirname "$(command -v gpu-pgo)")" -c --exclude='*gpu?pgo*' --format=posix .fingerprint build deps | tar -C tree/debug -x
+        gpu-pgo unpack parts; rm parts/lib/libgpu_pgo_rt.a
+        GPU_PGO_PREBUILT="$PWD/parts/lib" cargo install --locked --debug --git "file://$PWD/$checkout" --root installed --target-dir "$PWD/tree" gpu-pgo run_gpu_tests
+        rm -rf $checkout parts tree "${{CARGO_HOME:-$HOME/.cargo}}"/git/{{db,checkouts}}/$checkout-*"#,
+        workspace().display()
+    ));
+    let path = use_only("installed");
+    project.check(&format!(
+        "{path}; gpu-pgo --version; gpu-pgo-clang++ $HIP $COUNT kernel.hip main.cpp -o app"
+    ));
+    project.0.write("true.hip", "// RUN: %clangxx -nogpuinc --offload-arch=gfx90a -fprofile-generate -c %S/kernel.hip -o %t.o\n");
+    project.run(&format!("{path}; gpu-pgo emulate -- run_gpu_tests --toolchain-bin \"$TOOLCHAIN_BIN\" true.hip | grep '^PASS'"));
+}
+
+#[test]
+fn the_release_archive_works_wherever_it_is_unpacked() {
+    let sandbox = Sandbox::llvm(23);
+    sandbox.run(&format!(
+        r#"unset "${{!CARGO_PKG_@}}" "${{!CARGO_MANIFEST_@}}"
+        tar -xf "$(cd '{}' && cargo xtask dist --debug)"; mv gpu-pgo-* 'my tools'
+        cd 'my tools'; ls bin/{{gpu-pgo-clang,gpu-pgo-clang++,run_gpu_tests}} include/gpu_pgo.h"#,
+        workspace().display()
+    ));
+    let path = use_only("my tools");
+    sandbox.run(&format!(
+        "{path}; test \"$(gpu-pgo flags --runtime)\" -ef 'my tools/lib/libgpu_pgo_rt.a'"
+    ));
+    check_example(&sandbox, &path, "-G 'Unix Makefiles' -DCOVERAGE=ON");
+}
