@@ -197,7 +197,7 @@ impl Builder {
 fn main() {
     println!("cargo::rerun-if-env-changed=GPU_PGO_PREBUILT");
     let builder = Builder::new();
-    builder.provide(RUNTIME, &["runtime", "profraw"], |archive| {
+    builder.provide(RUNTIME, &["contract", "profraw", "runtime"], |archive| {
         builder.seal_runtime(archive)
     });
     builder.link_preload();

@@ -1,7 +1,6 @@
 //! LLVM's raw profile format, versions 9 to 11. Bytes in, bytes out.
 
 mod convert;
-pub mod cuda;
 mod decode;
 mod encode;
 mod error;
@@ -10,7 +9,6 @@ mod layout;
 mod merge;
 mod record;
 mod relocate;
-pub mod spread;
 mod version;
 
 pub use decode::decode;

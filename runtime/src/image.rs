@@ -2,7 +2,8 @@
 
 use crate::Result;
 use crate::sys::os;
-use gpu_pgo_profraw::{Profile, Section, Sections, Version, spread};
+use gpu_pgo_contract::spread;
+use gpu_pgo_profraw::{Profile, Section, Sections, Version};
 use std::ops::Range;
 
 /// Room for some ten million functions.

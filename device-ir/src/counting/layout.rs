@@ -4,7 +4,7 @@
 use super::sites::Counter;
 use crate::Error;
 use crate::ir::{GLOBAL_MEMORY, Module, Symbol, Type, Value, Variable};
-use gpu_pgo_profraw::cuda::{COPIES_VARIABLE, SPREAD_VARIABLE};
+use gpu_pgo_contract::cuda_unit::{COPIES_VARIABLE, SPREAD_VARIABLE};
 use std::collections::HashMap;
 
 const MAGIC: u32 = u32::from_le_bytes(*b"spr1");

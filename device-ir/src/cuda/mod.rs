@@ -10,7 +10,7 @@ pub(crate) use mapping::receive as receive_mappings;
 
 use crate::ir::{GLOBAL_MEMORY, Module, Value, Variable};
 use crate::{Error, Settings};
-use gpu_pgo_profraw::cuda::{COPIES_VARIABLE, MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE};
+use gpu_pgo_contract::cuda_unit::{COPIES_VARIABLE, MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE};
 use md5::{Digest, Md5};
 
 const NAMES_SECTION: &str = "__llvm_prf_names";

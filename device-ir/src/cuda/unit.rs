@@ -7,7 +7,7 @@
 use super::{NAMES_SECTION, in_section, pad};
 use crate::Error;
 use crate::ir::{Module, Type, Value, Variable};
-use gpu_pgo_profraw::cuda::{HEADER_SIZE, UnitHeader};
+use gpu_pgo_contract::cuda_unit::{HEADER_SIZE, UnitHeader};
 use gpu_pgo_profraw::{Field, Record, Version};
 use std::collections::BTreeMap;
 use std::ops::Range;

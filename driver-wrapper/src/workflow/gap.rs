@@ -1,6 +1,6 @@
 //! Code that cannot be measured, and why. `report` and `doctor` say it in the same words.
 
-use gpu_pgo_profraw::cuda::{COPIES_VARIABLE, SPREAD_VARIABLE};
+use gpu_pgo_contract::cuda_unit::{COPIES_VARIABLE, SPREAD_VARIABLE};
 
 use super::binary::{Binary, Image};
 use super::formats::elf::{COUNTERS, Elf, NAMES, RECORDS};

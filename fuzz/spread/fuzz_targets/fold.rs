@@ -1,7 +1,7 @@
 //! The input is both the description of the spread counters and the device's memory.
 #![no_main]
 
-use gpu_pgo_profraw::spread::{Section, fold};
+use gpu_pgo_contract::spread::{Section, fold};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (mut counters, mut uniform) = ([0; 256], [0; 256]);

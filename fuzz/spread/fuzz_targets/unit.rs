@@ -1,7 +1,7 @@
 //! The header of a CUDA unit: whatever is accepted lies inside the unit, and survives encoding.
 #![no_main]
 
-use gpu_pgo_profraw::cuda::UnitHeader;
+use gpu_pgo_contract::cuda_unit::UnitHeader;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let size = data.len() as u64;

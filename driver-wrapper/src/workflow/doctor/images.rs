@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use gpu_pgo_contract::counting::Counting;
+use gpu_pgo_contract::cuda_unit::MARKER_KERNEL;
 use gpu_pgo_profraw::Version;
-use gpu_pgo_profraw::cuda::MARKER_KERNEL;
 
 use super::Findings;
 use super::gpus::Gpu;

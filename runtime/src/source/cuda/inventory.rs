@@ -7,7 +7,7 @@ use super::contexts::Contexts;
 use super::unit::{Trouble, Unit};
 use crate::sys::cuda::{Context, Device, Driver, Library, Module, Status};
 use crate::{host, ledger};
-use gpu_pgo_profraw::cuda::MARKER_KERNEL;
+use gpu_pgo_contract::cuda_unit::MARKER_KERNEL;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,7 +5,7 @@ use crate::drain::Request;
 use crate::image::{self, Layout, Memory};
 use crate::sys::cuda::{Entered, Module, Status};
 use crate::{Failure, ledger};
-use gpu_pgo_profraw::cuda::{
+use gpu_pgo_contract::cuda_unit::{
     COPIES_VARIABLE, MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE, UnitHeader,
 };
 use std::ops::Range;
