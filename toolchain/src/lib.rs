@@ -6,6 +6,7 @@
 
 pub mod cache;
 mod driver;
+pub mod files;
 mod findings;
 pub mod job;
 pub mod process;
