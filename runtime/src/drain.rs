@@ -1,7 +1,8 @@
 //! One drain: wait for kernels, then let every source bring its images to the ledger.
 
-use crate::host::Module;
-use crate::{settings, source};
+use crate::modules::Module;
+use crate::settings;
+use crate::source;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 

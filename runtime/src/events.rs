@@ -2,9 +2,12 @@
 #![allow(unsafe_code)]
 
 use crate::drain::{self, Action, Occasion, Request, Scope};
+use crate::guest;
 use crate::interface::{HostModule, event};
-use crate::sys::host::HostRuntime;
-use crate::{guest, hooks, host, settings};
+use crate::modules;
+use crate::modules::host_runtime::HostRuntime;
+use crate::settings;
+use crate::triggers;
 use std::ffi::{CStr, c_int, c_void};
 
 /// # Safety
@@ -34,29 +37,31 @@ unsafe extern "C" fn gpu_pgo_core_event(
     guest::enter(|| match event {
         event::OPEN => {
             settings::get();
-            // SAFETY: `host::close` drops it, before the module goes.
-            host::open(caller, unsafe { HostRuntime::of(&*module) });
-            hooks::module_opened(is_first);
+            // SAFETY: `modules::close` drops it, before the module goes.
+            modules::open(caller, unsafe { HostRuntime::of(&*module) });
+            triggers::module_opened(is_first);
         }
         event::CLOSE => {
-            hooks::exit::module_closing(caller);
-            host::close(caller);
+            triggers::exit::module_closing(caller);
+            modules::close(caller);
         }
         event::COLLECT => succeeded = asked(Action::Write, Scope::Everything),
         event::DUMP => {
             succeeded = asked(Action::Write, Scope::Everything);
-            host::set_dumped(caller, true);
+            modules::set_dumped(caller, true);
         }
         event::RESET => {
             succeeded = asked(Action::Discard, Scope::GovernedBy(caller));
-            host::set_dumped(caller, false);
+            modules::set_dumped(caller, false);
         }
-        event::SET_FILE_NAME => host::set_pattern(caller, text(first)),
-        event::SHADOW => host::marks::add_shadow(caller, first.addr()),
+        event::SET_FILE_NAME => modules::set_pattern(caller, text(first)),
+        event::SHADOW => modules::hip_symbols::add_shadow(caller, first.addr()),
         event::TABLE_NAME => {
-            host::marks::add_table(caller, first.addr(), text(second).unwrap_or_default());
+            modules::hip_symbols::add_table(caller, first.addr(), text(second).unwrap_or_default());
         }
-        event::KERNEL_NAME => host::marks::add_kernel(caller, text(first).unwrap_or_default()),
+        event::KERNEL_NAME => {
+            modules::hip_symbols::add_kernel(caller, text(first).unwrap_or_default())
+        }
         _ => warn!(
             "a module was built with a newer gpu-pgo than the first that this process loaded, and may lose device counts"
         ),

@@ -1,6 +1,6 @@
 //! The boundary that everything the program calls, directly or through a hook, has to cross.
 
-use crate::sys::os;
+use crate::os::process;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -32,7 +32,7 @@ pub fn enter<T>(work: impl FnOnce() -> T) -> Option<T> {
     if OWNER.load(Ordering::Relaxed) != std::process::id() {
         return None;
     }
-    os::keeping_errno(|| panic::catch_unwind(AssertUnwindSafe(work)).ok())
+    process::keeping_errno(|| panic::catch_unwind(AssertUnwindSafe(work)).ok())
 }
 
 /// One caught panic must not stop every later drain.

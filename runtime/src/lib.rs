@@ -3,21 +3,23 @@
 //! A process loads it once, through the staticlib in `entry/`, and never unloads it.
 
 #[macro_use]
-mod report;
+mod log;
 
+mod amd;
+mod cuda;
 mod drain;
 mod events;
 mod guest;
-mod hooks;
-mod host;
-pub mod image;
 pub mod interface;
 mod ledger;
+mod modules;
+mod os;
 mod output;
 mod settings;
 mod source;
-mod sys;
+mod triggers;
 
-pub use host::pattern;
-pub use report::{Failure, Result};
-pub use source::amd::table;
+pub use amd::source::table;
+pub use ledger::image;
+pub use log::{Failure, Result};
+pub use modules::pattern;

@@ -1,7 +1,7 @@
 //! The sealed archive as a library: what it exports, what it links beside, and what it mirrors.
 
 #[allow(dead_code, unsafe_code)]
-#[path = "../../runtime/src/sys/hsa/abi.rs"]
+#[path = "../../runtime/src/amd/bindings/hsa/abi.rs"]
 mod abi;
 
 use gpu_pgo_tests_host::{Sandbox, workspace};
@@ -141,8 +141,8 @@ fn the_mirrored_types_and_constants_match_the_headers() {
     for (expression, value) in facts {
         writeln!(source, "static_assert({expression} == {value});").unwrap();
     }
-    source += &signature_checks(include_str!("../../runtime/src/sys/hsa/mod.rs"));
-    let hip = include_str!("../../runtime/src/sys/hip.rs");
+    source += &signature_checks(include_str!("../../runtime/src/amd/bindings/hsa/mod.rs"));
+    let hip = include_str!("../../runtime/src/amd/bindings/hip/mod.rs");
     source += &signature_checks(hip);
     for (theirs, ours) in [
         ("hipSuccess", "SUCCESS"),

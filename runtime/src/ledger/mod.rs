@@ -1,11 +1,14 @@
 //! Remembers what has been written of each image, so that every count lands exactly once.
 
 mod baseline;
+pub mod image;
 
+use crate::Result;
 use crate::drain::{Action, Request};
-use crate::host::Module;
-use crate::image::{Layout, Memory};
-use crate::{Result, guest, output};
+use crate::guest;
+use crate::ledger::image::{Layout, Memory};
+use crate::modules::Module;
+use crate::output;
 use baseline::Baseline;
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -1,6 +1,6 @@
 //! A file under the whole-file `fcntl` write lock that compiler-rt takes too.
 
-use crate::sys::file;
+use crate::os::file;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;

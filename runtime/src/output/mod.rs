@@ -8,7 +8,9 @@ pub mod stale;
 
 pub use name::Destination;
 
-use crate::{Result, image, settings};
+use crate::Result;
+use crate::ledger::image;
+use crate::settings;
 use gpu_pgo_profraw::{Profile, decode};
 use locked::{Locked, Opened};
 use staged::Staged;

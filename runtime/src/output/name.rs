@@ -64,7 +64,7 @@ pub fn unique_number() -> u64 {
     let call = CALLS.fetch_add(1, Ordering::Relaxed);
     let mut hasher = DefaultHasher::new();
     (
-        crate::sys::os::host_name(),
+        crate::os::process::host_name(),
         std::process::id(),
         SystemTime::now(),
         call,

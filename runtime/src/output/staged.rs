@@ -1,7 +1,8 @@
 //! A whole profile under a temporary name that `*.profraw` does not match.
 
 use super::name::unique_number;
-use crate::sys::{file, os};
+use crate::os::file;
+use crate::os::process;
 use gpu_pgo_profraw::Profile;
 use std::borrow::Cow;
 use std::fs::{self, File};
@@ -30,7 +31,7 @@ impl Staged {
             (result, _) => result,
         }?;
         let staged = Self(path);
-        os::without_write_signals(|| {
+        process::without_write_signals(|| {
             let mut writer = BufWriter::with_capacity(BUFFER_BYTES, &file);
             pieces
                 .iter()

@@ -4,7 +4,7 @@
 
 use super::Destination;
 use super::locked::{Locked, Opened};
-use crate::sys::os;
+use crate::os::process;
 use once_cell::race::OnceBox;
 use std::env::var_os;
 use std::fs::{self, File, Metadata};
@@ -22,7 +22,7 @@ pub fn start_run() -> SystemTime {
         let nanoseconds = inherited.unwrap_or_else(|| {
             let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
             let start = if has_instrumented_ancestor() { 0 } else { now };
-            os::set_variable(RUN_START_VARIABLE, &start.to_string());
+            process::set_variable(RUN_START_VARIABLE, &start.to_string());
             start
         });
         Box::new(UNIX_EPOCH + Duration::from_nanos(nanoseconds))

@@ -1,0 +1,117 @@
+//! The shadow pass: asks HIP for the tables of the images that the HSA pass has not drained.
+
+use super::queues::{self, Activity};
+use super::read_ahead::ReadAhead;
+use super::resident::{Residents, Table, is_unit_table};
+use super::table;
+use crate::Result;
+use crate::amd::bindings::hip::Hip;
+use crate::amd::bindings::hsa::{CodeObject, Loader};
+use crate::drain::{Occasion, Request};
+use crate::modules;
+use crate::os::process;
+use crate::settings;
+use std::time::{Duration, Instant};
+
+/// HIP may be waiting for a lock that the thread which called us holds.
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+
+/// A shadow whose table is known to be on this GPU. HIP would load the image to look up any other,
+/// or abort.
+pub struct Wanted {
+    object: CodeObject,
+    shadow: usize,
+    size: usize,
+    pci_address: String,
+    /// `hipMemcpy` waits behind running kernels and ends stream captures.
+    may_copy: bool,
+}
+
+pub fn wanted(
+    residents: &Residents,
+    loader: &Loader,
+    objects: &[CodeObject],
+    request: &Request,
+) -> Result<Vec<Wanted>> {
+    let mut wanted = Vec::new();
+    for resident in objects.iter().filter_map(|object| residents.get(object)) {
+        let object = &resident.object;
+        let symbols = loader.symbols(object)?;
+        let mut tables = symbols.iter().filter(|symbol| is_unit_table(symbol));
+        // Any unit's table will do: each bounds the whole image.
+        if let Some((table, shadow)) = tables.find_map(|table| {
+            Some((
+                table,
+                modules::hip_symbols::shadow_of(&resident.owner, &table.name)?,
+            ))
+        }) && let Some(place) = loader.variable(object, table)?
+        {
+            let is_idle = matches!(queues::activity(object.agent), Activity::Finished(_));
+            wanted.push(Wanted {
+                object: object.clone(),
+                shadow,
+                size: table::checked_size(&place)?,
+                pci_address: loader.hsa.pci_address(object.agent)?,
+                may_copy: is_idle && request.occasion == Occasion::Exit,
+            });
+        }
+    }
+    Ok(wanted)
+}
+
+impl Wanted {
+    fn look_up(&self, hip: &Hip) -> Result<Table> {
+        hip.select(&self.pci_address)?;
+        if self.may_copy {
+            let mut bytes = vec![0; self.size];
+            hip.read_variable(self.shadow, &mut bytes)?;
+            return Ok(Table::Copied(bytes));
+        }
+        let start = hip.symbol_address(self.shadow)?;
+        Ok(Table::OnDevice(
+            start..start.saturating_add(self.size as u64),
+        ))
+    }
+}
+
+/// Reports each failure, and says whether there was none.
+pub fn drain(wanted: Result<Vec<Wanted>>, request: &Request) -> bool {
+    let drained = wanted.and_then(|wanted| look_up_and_settle(wanted, request));
+    drained.unwrap_or_else(|cause| {
+        warn!("cannot look up the shadow variables: {cause}");
+        false
+    })
+}
+
+fn look_up_and_settle(wanted: Vec<Wanted>, request: &Request) -> Result<bool> {
+    if wanted.is_empty() {
+        return Ok(true);
+    }
+    let hip = Hip::find()?;
+    let deadline = Instant::now() + settings::get().wait.max(LEAST_PATIENCE);
+    let look_up =
+        move || Vec::from_iter(wanted.into_iter().map(|one| (one.look_up(hip), one.object)));
+    let answers =
+        process::run_aside(deadline, look_up).ok_or_else(|| failure!("HIP does not answer"))?;
+    let Some((mut residents, loader)) = super::lock_running()? else {
+        return Ok(true);
+    };
+    let (found, mut drained, mut succeeded) = (answers.len(), 0, true);
+    for (answer, object) in answers {
+        // The image may have been unloaded while we asked.
+        let Some(resident) = residents.get_mut(&object) else {
+            continue;
+        };
+        match answer
+            .and_then(|table| resident.settle(&loader, &[table], &ReadAhead::default(), request))
+        {
+            Ok(written) => drained += written,
+            Err(cause) => {
+                succeeded = false;
+                warn!("skipping {}: {cause}", resident.name(&loader));
+            }
+        }
+    }
+    note!("Shadow pass complete: found={found} drained={drained}");
+    Ok(succeeded)
+}

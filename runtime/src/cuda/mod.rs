@@ -1,0 +1,5 @@
+//! NVIDIA GPUs, through the CUDA driver.
+
+mod bindings;
+pub mod hooks;
+pub mod source;

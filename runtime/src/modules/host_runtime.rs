@@ -1,0 +1,49 @@
+//! One module's copy of LLVM's host profile runtime.
+#![allow(unsafe_code)]
+
+use crate::interface::HostModule;
+use std::ffi::{CStr, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+pub struct HostRuntime {
+    file_name: Option<unsafe extern "C" fn() -> *mut c_char>,
+    compiled_pattern: Option<Vec<u8>>,
+}
+
+impl HostRuntime {
+    /// # Safety
+    /// The result must be dropped before `module` is unloaded.
+    pub unsafe fn of(module: &HostModule) -> Self {
+        let pattern = module.compiled_pattern;
+        // SAFETY: the compiler emits the pattern as a C string.
+        let copy = || unsafe { CStr::from_ptr(pattern) }.to_bytes().to_vec();
+        Self {
+            file_name: module.host_file_name,
+            compiled_pattern: (!pattern.is_null()).then(copy),
+        }
+    }
+
+    pub fn is_linked(&self) -> bool {
+        self.file_name.is_some()
+    }
+
+    pub fn compiled_pattern(&self) -> Option<Vec<u8>> {
+        self.compiled_pattern.clone()
+    }
+
+    /// The expanded name of the host's profile, once that runtime has started.
+    pub fn file_name(&self) -> Option<PathBuf> {
+        // SAFETY: the module is loaded. The function gives a C string: empty and static if it has no
+        // name, and otherwise ours to free.
+        unsafe {
+            let name = self.file_name?();
+            if name.is_null() || *name == 0 {
+                return None;
+            }
+            let path = OsStr::from_bytes(CStr::from_ptr(name).to_bytes()).into();
+            libc::free(name.cast());
+            Some(path)
+        }
+    }
+}
