@@ -191,7 +191,7 @@ fn the_hosts_constructors_end_in_one_list() {
     assert!(only.contains("@first") && only.contains("@second"));
 }
 
-/// The fuzz target `device-ir` goes on from here.
+/// The fuzzer `rewrite` goes on from here.
 #[test]
 fn damaged_ir_never_panics() {
     let words = Vec::from_iter(LOOP.split_inclusive([' ', '\n']));

@@ -1,12 +1,10 @@
 //! Wave instructions a second on one core, beside a plain CPU loop: `cargo bench -p gpu-pgo-isa`.
 //!
 //! Each figure is the best of many short runs, so that other work on the machine matters little.
-#![allow(dead_code, reason = "the tests use more of the rig")]
+#![allow(dead_code, reason = "the tests use more of `compile`")]
 
 #[path = "../tests/gpu/compile.rs"]
 mod compile;
-#[path = "../tests/gpu/rig.rs"]
-mod rig;
 
 use std::hint::black_box;
 use std::time::Instant;

@@ -13,6 +13,7 @@ mod fault;
 mod instruction;
 mod lanes;
 mod memory;
+pub mod rig;
 mod schedule;
 mod simd;
 mod symbols;

@@ -8,7 +8,7 @@ use std::process::Command;
 use gpu_pgo_isa::chips::{Chip, GFX90A, GFX942, GFX950, GFX1100};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 
-use crate::rig::{Gpu, bytes, words};
+use gpu_pgo_isa::rig::{Gpu, bytes, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {

@@ -8,7 +8,6 @@ mod math;
 mod matrix;
 mod memory;
 mod programs;
-mod rig;
 mod scalar;
 mod snippets;
 mod values;

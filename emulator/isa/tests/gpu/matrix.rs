@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::compile::{CDNA2, CDNA3, CDNA4, RDNA, RDNA_WAVE64, Target, assemble};
-use crate::rig::{Gpu, words};
+use gpu_pgo_isa::rig::{Gpu, words};
 
 /// The block, the row of A or the column of B, C or D, and the third coordinate.
 type Position = [usize; 3];

@@ -7,7 +7,7 @@ use std::thread;
 use gpu_pgo_isa::{Cause, Dispatch, Fault, Outcome};
 
 use crate::compile::{CDNA2, CDNA3, CDNA4, Program, RDNA, RDNA_WAVE64, assemble, source};
-use crate::rig::{Gpu, words};
+use gpu_pgo_isa::rig::{Gpu, words};
 
 static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
     let builds: [(_, &[_]); 8] = [
@@ -201,7 +201,7 @@ fn faults_name_the_kernel_the_address_and_the_instruction() {
     }
 }
 
-fn assembled(text: &str) -> (Gpu, crate::rig::Buffer, Dispatch) {
+fn assembled(text: &str) -> (Gpu, gpu_pgo_isa::rig::Buffer, Dispatch) {
     let gpu = Gpu::new(CDNA2.chip);
     let code = gpu.buffer(&words(&assemble(CDNA2, &text.replace(';', "\n"))));
     let dispatch = gpu.prepare(

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use crate::compile::{CDNA3, CDNA4, Target, assemble};
-use crate::rig::{Gpu, bytes, words};
 use crate::values::operands;
+use gpu_pgo_isa::rig::{Gpu, bytes, words};
 
 const WAVES: usize = 48;
 const SPACING: usize = 1024;

@@ -1,11 +1,13 @@
-//! A GPU with no driver: its memory is a list of allocations, and kernels are dispatched by hand.
+//! A GPU with no driver, for the tests, the benchmark and the fuzzer: its memory is a list of allocations,
+//! and kernels are dispatched by hand.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use gpu_pgo_isa::chips::Chip;
-use gpu_pgo_isa::{DeviceMemory, Dispatch, Fault, Outcome, Processor, Region, Supervisor};
+use crate::chips::{CHIPS, Chip};
+use crate::{DeviceMemory, Dispatch, Fault, Outcome, Processor, Region, Supervisor, kernel_name};
 
 const PAGE: u64 = 4096;
 /// Allocations start this far apart, so that an overrun meets a hole.
@@ -153,6 +155,33 @@ impl Supervisor for Gpu {
     fn interrupt(&self, event_id: u32) {
         self.interrupts.lock().unwrap().push(event_id);
     }
+}
+
+/// Gives a kernel one turn.
+#[derive(Default)]
+struct Impatient(Cell<bool>);
+
+impl Supervisor for Impatient {
+    fn cancelled(&self) -> bool {
+        self.0.replace(true)
+    }
+
+    fn interrupt(&self, _: u32) {}
+}
+
+/// Reads any bytes as a code object, and runs them as a kernel for one turn. The last byte picks the chip
+/// and the size of a wave. `s[0:1]` points to a page of memory.
+pub fn run_garbage(bytes: &[u8]) -> Option<Result<Outcome, Box<Fault>>> {
+    let (&choice, code) = bytes.split_last()?;
+    let gpu = Gpu::new(CHIPS[usize::from(choice / 2) % CHIPS.len()]);
+    let image = gpu.buffer(&words(code));
+    kernel_name(image.address + 64, &gpu);
+    let kernel = gpu.descriptor(image.address, choice & 1 != 0);
+    Some(gpu.processor.dispatch(
+        &gpu.prepare(kernel, [50, 1, 1], [50, 1, 1], &[]),
+        &gpu,
+        &Impatient::default(),
+    ))
 }
 
 pub fn words(bytes: &[u8]) -> Vec<u64> {

@@ -3,7 +3,7 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../../driver-wrapper/src/workflow/formats/mod.rs"]
+#[path = "../../driver-wrapper/src/workflow/formats/mod.rs"]
 mod formats;
 
 use formats::elf::Elf;

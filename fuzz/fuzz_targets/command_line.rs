@@ -6,8 +6,8 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 use gpu_pgo::cc::command_line::CommandLine;
-use gpu_pgo::toolchain::job;
-use gpu_pgo::toolchain::response_file::{Quoting, Word, split};
+use gpu_pgo_toolchain::job;
+use gpu_pgo_toolchain::response_file::{Quoting, Word, split};
 
 fn quoted(words: &[OsString]) -> Vec<u8> {
     let mut text = Vec::new();
