@@ -3,14 +3,15 @@
 //! PTX has no sections, so the compile packs them into one variable: a header, then each part at
 //! a multiple of 8. It holds no absolute address, and one copy fetches all of it.
 
+use byteorder::{ByteOrder, LittleEndian};
 use std::ops::Range;
 
-/// The variable. In relocatable code, this and the names below end in `_` and the unit's id.
+/// The variable. In relocatable code, the names of a unit's variables and of its marker end in `_`
+/// and the unit's id.
 pub const UNIT_VARIABLE: &str = "__gpu_pgo_unit";
-/// What the section `__gpu_pgo_spread` is on AMD. It points into the unit, so it lies outside.
-pub const SPREAD_VARIABLE: &str = "__gpu_pgo_spread";
-/// Where the counter modes that spread their counts keep them.
-pub const COPIES_VARIABLE: &str = "__gpu_pgo_copies";
+/// What the spread counters' section is on AMD. It points into the unit, so it lies outside.
+pub const SPREAD_VARIABLE: &str = crate::spread::SECTION;
+pub use crate::spread::COPIES_VARIABLE;
 /// A kernel that is never launched. The driver lists an image's kernels, but not its variables.
 /// Every instrumented image also has one of exactly this name.
 pub const MARKER_KERNEL: &str = "__gpu_pgo_marker";
@@ -61,10 +62,10 @@ impl UnitHeader {
         if !header.starts_with(MAGIC) {
             return Err("it was built by another version of gpu-pgo, or overwritten");
         }
-        let word = |index: usize| u64::from_le_bytes(header.as_chunks().0[index]);
+        let mut bounds = [[0; 2]; PARTS];
+        LittleEndian::read_u64_into(&header[ARCHITECTURE.end..], bounds.as_flattened_mut());
         let part = |index: usize| {
-            let first = ARCHITECTURE.end / 8 + 2 * index;
-            let (start, end) = (word(first), word(first + 1));
+            let [start, end] = bounds[index];
             (start <= end && end <= size)
                 .then_some(start..end)
                 .ok_or("a part lies outside it")
@@ -82,7 +83,7 @@ impl UnitHeader {
             return Err("its architecture is not a name");
         }
         Ok(Self {
-            version: word(1),
+            version: LittleEndian::read_u64(&header[MAGIC.len()..]),
             architecture: architecture.iter().copied().map(char::from).collect(),
             records: part(0)?,
             names: part(1)?,

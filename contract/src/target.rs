@@ -1,4 +1,14 @@
-//! Which processors run the code that was built for an AMD target.
+//! The names of GPUs, and which of them run the code that was built for a target.
+//!
+//! A processor is `gfx90a` or `sm_90`. A target is a processor, perhaps with features as in
+//! `gfx90a:xnack-`, or a generic target such as `gfx9-4-generic`.
+
+use crate::vendor::Vendor;
+
+/// Stands for the processor of AMD code that does not say which it is for.
+pub const UNKNOWN_AMD: &str = "amdgpu";
+/// AMD's portable target, which becomes machine code only as the program runs.
+pub const SPIRV: &str = "amdgcnspirv";
 
 /// Each generic target with its processors, as in "AMDGPU Generic Processors" of LLVM's AMDGPUUsage.
 /// A name's digits do not tell: gfx90a is outside `gfx9-generic`, and gfx950 inside `gfx9-4-generic`.
@@ -19,6 +29,48 @@ const GENERIC_TARGETS: &[(&str, &str)] = &[
     ("gfx12-5-generic", "gfx1250 gfx1251"),
     ("gfx13-generic", "gfx1310"),
 ];
+
+/// `gfx90a` of `gfx90a:xnack-`.
+pub fn processor(target: &str) -> &str {
+    target.split_once(':').map_or(target, |(name, _)| name)
+}
+
+pub fn is_generic(processor: &str) -> bool {
+    processor.ends_with("-generic")
+}
+
+/// Whether a word has the form of a processor's or a generic target's name. It needs no list, so a
+/// GPU that is yet to come has one too.
+pub fn is_gpu(word: &str) -> bool {
+    let is_model = |(_, model): (Vendor, &str)| {
+        let model = model.trim_end_matches("-strict");
+        model.starts_with(|letter: char| letter.is_ascii_digit())
+            && (is_generic(model) || model.chars().all(|letter| letter.is_ascii_hexdigit()))
+    };
+    word == UNKNOWN_AMD || Vendor::split_processor(word).is_some_and(is_model)
+}
+
+/// 90 of `sm_90` and of `sm_90a`.
+pub fn cuda_capability(processor: &str) -> Option<u32> {
+    let model = processor.strip_prefix(Vendor::Nvidia.processor_prefix())?;
+    let digits = model.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
+    digits.parse().ok()
+}
+
+/// `sm_90` of 90, which is compute capability 9.0.
+pub fn cuda_processor(capability: u32) -> String {
+    format!("{}{capability}", Vendor::Nvidia.processor_prefix())
+}
+
+/// `gfx90a` of 90010, which is the `gfx_target_version` that Linux's driver lists.
+pub fn amd_processor(target_version: u32) -> String {
+    let (major, minor, step) = (
+        target_version / 10_000,
+        target_version / 100 % 100,
+        target_version % 100,
+    );
+    format!("{}{major}{minor:x}{step:x}", Vendor::Amd.processor_prefix())
+}
 
 /// The generic target whose code `processor` runs, if there is one.
 pub fn generic_target_of(processor: &str) -> Option<&'static str> {
@@ -56,6 +108,44 @@ mod tests {
         ] {
             assert_eq!(runs_on(target, processor), runs, "{target} on {processor}");
         }
+    }
+
+    #[test]
+    fn a_gpu_is_known_by_the_form_of_its_name() {
+        for name in [
+            "gfx90a",
+            "gfx1250-strict",
+            "gfx10-3-generic",
+            "sm_90a",
+            "sm_120f",
+            "amdgpu",
+        ] {
+            assert!(is_gpu(name), "{name}");
+        }
+        for name in [
+            "",
+            "gfx",
+            "gfxtest",
+            "gfx90a-test",
+            "gfx90a:xnack-",
+            "sm_all",
+            "host",
+        ] {
+            assert!(!is_gpu(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn names_and_numbers_correspond() {
+        assert_eq!(
+            [90010, 90402, 110000].map(amd_processor),
+            ["gfx90a", "gfx942", "gfx1100"]
+        );
+        assert_eq!(cuda_capability(&cuda_processor(120)), Some(120));
+        assert_eq!(
+            ["sm_90a", "sm_", "gfx900"].map(cuda_capability),
+            [Some(90), None, None]
+        );
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Whose GPU a compile is for.
+//! Whose GPU a compile, a program or a profile is for.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vendor {
@@ -14,5 +14,25 @@ impl Vendor {
             _ if triple.starts_with("nvptx64") => Some(Self::Nvidia),
             _ => None,
         }
+    }
+
+    /// Of a name such as `gfx90a` or `sm_90`.
+    pub fn of_processor(processor: &str) -> Option<Self> {
+        Some(Self::split_processor(processor)?.0)
+    }
+
+    /// How the names of its processors begin.
+    pub const fn processor_prefix(self) -> &'static str {
+        match self {
+            Self::Amd => "gfx",
+            Self::Nvidia => "sm_",
+        }
+    }
+
+    /// The vendor, and the rest of the name.
+    pub(crate) fn split_processor(processor: &str) -> Option<(Self, &str)> {
+        let mut vendors = [Self::Amd, Self::Nvidia].into_iter();
+        vendors
+            .find_map(|vendor| Some((vendor, processor.strip_prefix(vendor.processor_prefix())?)))
     }
 }

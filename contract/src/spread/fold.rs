@@ -1,24 +1,9 @@
-//! Folds the cells that `fast` and `hit` count in back into LLVM's counters.
-//!
-//! The section `__gpu_pgo_spread` holds one description for each unit, each aligned to 8 bytes:
-//!
-//! | Part | Fields |
-//! | --- | --- |
-//! | header | u32 each: `spr1`, contents (0 counts, 1 bits, 2 totals), cells, stride, copies, owners, terms, 0; then the u64 address of the first copy |
-//! | each owner | the u64 addresses of a function's counters and of its uniform counters (or 0) |
-//! | each term | u32 each: owner, counter index, cell, factor |
-//!
-//! A cell is a u64, and a copy of all cells starts every `stride` cells. With counts, a term's cell
-//! has what whole waves counted and the next cell the rest: `factor` times both goes to the counter,
-//! and `factor` times the first to the uniform counter. With totals, `factor` times the one cell goes
-//! to the counter. With bits, the term clears the single-byte counter if its cell has the bit `factor`.
+//! Adds what a device counted in cells to a copy of LLVM's counters.
 
+use super::description::{Contents, Header, OWNER_SIZE, Term};
+use byteorder::{ByteOrder, LittleEndian};
 use std::fmt;
 
-const MAGIC: u32 = u32::from_le_bytes(*b"spr1");
-const HEADER_BYTES: usize = 40;
-const OWNER_BYTES: usize = 16;
-const TERM_BYTES: usize = 16;
 /// Four times what the rewrite allows itself.
 const MOST_UNIT_BYTES: u64 = 256 << 20;
 const MOST_READ_BYTES: usize = 4 << 20;
@@ -72,18 +57,11 @@ pub fn fold(
         }
         let unit = Unit::take(&mut spread)?;
         let cells = unit.gather(read)?;
-        for term in unit.terms.chunks_exact(TERM_BYTES) {
-            unit.apply(term, &cells, &mut counters, &mut uniform)?;
+        for term in unit.terms.as_chunks().0 {
+            unit.apply(Term::decode(term), &cells, &mut counters, &mut uniform)?;
         }
     }
     Ok(())
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Contents {
-    Counts,
-    Bits,
-    Totals,
 }
 
 struct Unit<'a> {
@@ -94,10 +72,6 @@ struct Unit<'a> {
     address: u64,
     owners: &'a [u8],
     terms: &'a [u8],
-}
-
-fn fields<const N: usize>(bytes: &[u8]) -> [u32; N] {
-    std::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index]))
 }
 
 fn take<'a>(bytes: &mut &'a [u8], count: usize) -> Result<&'a [u8], SpreadError> {
@@ -117,19 +91,21 @@ fn zeroed<T: Clone + Default>(count: usize) -> Result<Vec<T>, SpreadError> {
 
 impl<'a> Unit<'a> {
     fn take(spread: &mut &'a [u8]) -> Result<Self, SpreadError> {
-        let header = take(spread, HEADER_BYTES)?;
-        let [magic, contents, cells, stride, copies, owners, terms] = fields(header);
-        let contents = match (magic, contents) {
-            (MAGIC, 0) => Contents::Counts,
-            (MAGIC, 1) => Contents::Bits,
-            (MAGIC, 2) => Contents::Totals,
-            _ => {
-                return Err(SpreadError::Malformed(
-                    "a layout from another version of gpu-pgo",
-                ));
-            }
+        let header = &take(spread, Header::SIZE)?.as_chunks().0[0];
+        let Some(Header {
+            contents,
+            cells,
+            stride,
+            copies,
+            owners,
+            terms,
+        }) = Header::decode(header)
+        else {
+            return Err(SpreadError::Malformed(
+                "a layout from another version of gpu-pgo",
+            ));
         };
-        let address = u64::from_le_bytes(header.as_chunks().0[4]);
+        let address = LittleEndian::read_u64(take(spread, 8)?);
         let all_cells = u64::from(stride) * u64::from(copies);
         let is_sane = (1..=MOST_UNIT_BYTES / 8).contains(&all_cells)
             && cells <= stride
@@ -144,8 +120,8 @@ impl<'a> Unit<'a> {
             stride: stride as usize,
             copies: copies as usize,
             address,
-            owners: take(spread, owners as usize * OWNER_BYTES)?,
-            terms: take(spread, terms as usize * TERM_BYTES)?,
+            owners: take(spread, owners as usize * OWNER_SIZE)?,
+            terms: take(spread, terms as usize * Term::SIZE)?,
         })
     }
 
@@ -179,12 +155,16 @@ impl<'a> Unit<'a> {
 
     fn apply(
         &self,
-        term: &[u8],
+        Term {
+            owner,
+            index,
+            cell,
+            factor,
+        }: Term,
         cells: &[u64],
         counters: &mut Section,
         uniform: &mut Section,
     ) -> Result<(), SpreadError> {
-        let [owner, index, cell, factor] = fields(term);
         let addresses = self.owners.as_chunks().0.as_chunks().0;
         let (Some(&addresses), Some(&first), Some(&last)) = (
             addresses.get(owner as usize),
@@ -257,7 +237,16 @@ mod tests {
 
     /// Two cells, and one owner whose arrays start 8 bytes into their sections.
     fn description(contents: u32, stride: u32, copies: u32, terms: &[[u32; 4]]) -> Vec<u8> {
-        let header = [MAGIC, contents, 2, stride, copies, 1, terms.len() as u32, 0];
+        let header = [
+            u32::from_le_bytes(*b"spr1"),
+            contents,
+            2,
+            stride,
+            copies,
+            1,
+            terms.len() as u32,
+            0,
+        ];
         let mut bytes = header.map(u32::to_le_bytes).concat();
         bytes.extend(words(&[COPIES, COUNTERS + 8, UNIFORM + 8]));
         bytes.extend(

@@ -1,0 +1,137 @@
+//! The names of files that belong to one GPU architecture: `TARGET.REST`.
+//!
+//! | Name | Written by |
+//! | --- | --- |
+//! | `gfx90a.FINGERPRINT[-NUMBER].HOST_NAME` | the runtime, beside the host's raw profile `HOST_NAME` |
+//! | `gfx90a:xnack-.HOST_NAME`, with more parts between the two | LLVM's own runtime |
+//! | `gfx90a.app.profdata` | `gpu-pgo merge`, beside the host's `app.profdata`; `-fprofile-use` reads it |
+
+use crate::target;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+/// The name of the file that is to `target` what `rest` is to the host.
+pub fn join(target: &str, rest: &OsStr) -> OsString {
+    OsString::from_iter([target.as_ref(), ".".as_ref(), rest])
+}
+
+/// The two parts of such a name. `None` says that the file is the host's, as `gfx90a.profraw` is.
+pub fn split(name: &OsStr) -> Option<(&str, &OsStr)> {
+    let (target, rest) = first_part(name)?;
+    (target::is_gpu(target::processor(target)) && rest != "profraw").then_some((target, rest))
+}
+
+fn first_part(name: &OsStr) -> Option<(&str, &OsStr)> {
+    let mut parts = name.as_bytes().splitn(2, |&byte| byte == b'.');
+    let first = str::from_utf8(parts.next()?).ok()?;
+    Some((first, OsStr::from_bytes(parts.next()?)))
+}
+
+/// The name of a raw profile that the runtime writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DeviceProfile<'a> {
+    pub architecture: &'a str,
+    /// Equal for images whose profiles can be added up.
+    pub fingerprint: u64,
+    /// 0 for the image's usual file. The others serve when that one cannot be used.
+    pub number: u64,
+    /// The name of the host's profile, without its folder.
+    pub host_name: &'a OsStr,
+}
+
+impl<'a> DeviceProfile<'a> {
+    /// The architecture comes from the device, so what a file name should not hold becomes `_`.
+    pub fn name(&self) -> OsString {
+        let is_odd = |letter: char| !letter.is_ascii_alphanumeric() && letter != '-';
+        let image = match self.number {
+            0 => format!("{:016x}", self.fingerprint),
+            number => format!("{:016x}-{number}", self.fingerprint),
+        };
+        let architecture = self.architecture.replace(is_odd, "_");
+        join(&architecture, &join(&image, self.host_name))
+    }
+
+    /// Reads only what [`Self::name`] can give, so that the runtime takes no other file for its own.
+    pub fn parse(name: &'a OsStr) -> Option<Self> {
+        let (architecture, rest) = split(name)?;
+        let (image, host_name) = first_part(rest)?;
+        let (fingerprint, number) = image.split_once('-').unwrap_or((image, "0"));
+        let parsed = Self {
+            architecture,
+            fingerprint: u64::from_str_radix(fingerprint, 16).ok()?,
+            number: number.parse().ok()?,
+            host_name,
+        };
+        (parsed.name() == name).then_some(parsed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_tells_its_target() {
+        for (name, target) in [
+            ("default.profraw", None),
+            ("gfx90a.1f2e.default.profraw", Some("gfx90a")),
+            ("gfx90a:xnack-.1.default.profraw", Some("gfx90a:xnack-")),
+            ("gfx10-3-generic.app.profdata", Some("gfx10-3-generic")),
+            ("sm_90a.1f.a.profraw", Some("sm_90a")),
+            ("gfx90a.profraw", None),
+            ("gfx90a", None),
+            ("gfx90a-test.123.profraw", None),
+        ] {
+            let parts = split(name.as_ref());
+            assert_eq!(parts.map(|(target, _)| target), target, "{name}");
+            assert!(parts.is_none_or(|(target, rest)| join(target, rest) == name));
+        }
+    }
+
+    #[test]
+    fn a_profiles_name_reads_back() {
+        let host_name = OsStr::from_bytes(b"a b.\xff.profraw");
+        for (number, start) in [
+            (0, "gfx90a.00000000000000ab."),
+            (2, "gfx90a.00000000000000ab-2."),
+        ] {
+            let profile = DeviceProfile {
+                architecture: "gfx90a",
+                fingerprint: 0xab,
+                number,
+                host_name,
+            };
+            let name = profile.name();
+            assert_eq!(
+                name.as_bytes(),
+                [start.as_bytes(), host_name.as_bytes()].concat()
+            );
+            assert_eq!(DeviceProfile::parse(&name), Some(profile));
+        }
+    }
+
+    #[test]
+    fn an_architecture_cannot_leave_the_folder() {
+        let profile = DeviceProfile {
+            architecture: "../sm_90:x+",
+            fingerprint: 1,
+            number: 0,
+            host_name: "a".as_ref(),
+        };
+        assert_eq!(profile.name(), "___sm_90_x_.0000000000000001.a");
+    }
+
+    #[test]
+    fn other_files_are_not_the_runtimes() {
+        for name in [
+            "a.profraw",
+            "gfx90a.a.profraw",
+            "gfx90a.hsa0.a.profraw",
+            "gfx90a:xnack-.00000000000000ab.a.profraw",
+            "gfx90a.00000000000000ab-.a.profraw",
+            "saved.00000000000000ab.a.profraw",
+        ] {
+            assert_eq!(DeviceProfile::parse(name.as_ref()), None, "{name}");
+        }
+    }
+}

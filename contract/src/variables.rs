@@ -1,0 +1,12 @@
+//! The environment variables that one part sets or clears, and another reads.
+
+/// The counter mode of a compile.
+pub const COUNTERS: &str = "GPU_PGO_COUNTERS";
+/// One block in how many a compile's code counts.
+pub const SAMPLE: &str = "GPU_PGO_SAMPLE";
+/// The folder where the runtime saves code that a program compiles as it runs, for a report to read.
+pub const SAVE_IMAGES: &str = "GPU_PGO_SAVE_IMAGES";
+/// The folder through which a CUDA unit's device jobs hand their coverage mappings to its host job.
+pub const MAPPING_FOLDER: &str = "GPU_PGO_MAPPING_FOLDER";
+/// LLVM's pattern for the host's profile. Device profiles are named after that one.
+pub const PROFILE_FILE: &str = "LLVM_PROFILE_FILE";
