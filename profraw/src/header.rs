@@ -1,6 +1,7 @@
 //! The header of a raw profile: u64 fields, some of which older versions lack.
 
 use crate::{Error, Version};
+use byteorder::{ByteOrder, LittleEndian};
 
 const MAGIC: u64 = 0xff6c_7072_6f66_7281;
 
@@ -64,9 +65,9 @@ impl Header {
             return Err(Error::NotAProfile);
         }
         let mut word = || {
-            let (word, rest) = bytes.split_first_chunk().ok_or(Error::CutShort("header"))?;
+            let (word, rest) = bytes.split_at_checked(8).ok_or(Error::CutShort("header"))?;
             *bytes = rest;
-            Ok(u64::from_le_bytes(*word))
+            Ok(LittleEndian::read_u64(word))
         };
         word()?;
         let version = Version::new(word()?)?;

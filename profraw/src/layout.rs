@@ -19,7 +19,7 @@ pub enum Field {
 
 use Field::*;
 
-const WITH_UNIFORM_COUNTERS: &[Field] = &[
+pub(crate) const WITH_UNIFORM_COUNTERS: &[Field] = &[
     NameRef,
     Hash,
     CounterPointer,
@@ -33,7 +33,7 @@ const WITH_UNIFORM_COUNTERS: &[Field] = &[
     BitmapSize,
 ];
 
-const WITHOUT_UNIFORM_COUNTERS: &[Field] = &[
+pub(crate) const WITHOUT_UNIFORM_COUNTERS: &[Field] = &[
     NameRef,
     Hash,
     CounterPointer,
@@ -45,12 +45,6 @@ const WITHOUT_UNIFORM_COUNTERS: &[Field] = &[
     BitmapSize,
 ];
 
-pub(crate) const VERSION_9: Layout = Layout::of(WITHOUT_UNIFORM_COUNTERS, 2);
-pub(crate) const VERSION_10: Layout = Layout::of(WITHOUT_UNIFORM_COUNTERS, 3);
-pub(crate) const VERSION_11: Layout = Layout::of(WITH_UNIFORM_COUNTERS, 3);
-
-pub(crate) const LARGEST_RECORD: usize = VERSION_11.size;
-
 pub(crate) struct Layout {
     pub fields: &'static [Field],
     pub value_kinds: usize,
@@ -61,7 +55,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// Lays the fields out as C does.
-    const fn of(fields: &'static [Field], value_kinds: usize) -> Self {
+    pub const fn of(fields: &'static [Field], value_kinds: usize) -> Self {
         let mut places = [(0, 0); WITH_UNIFORM_COUNTERS.len()];
         let (mut index, mut end) = (0, 0usize);
         while index < fields.len() {

@@ -4,6 +4,7 @@ mod convert;
 mod decode;
 mod encode;
 mod error;
+mod formats;
 mod header;
 mod layout;
 mod merge;
@@ -16,7 +17,7 @@ pub use error::Error;
 pub use layout::Field;
 pub use record::{Function, Record};
 pub use relocate::{Section, Sections};
-pub use version::Version;
+pub use version::{Instrumentation, Version};
 
 use std::borrow::Cow;
 

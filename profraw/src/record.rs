@@ -1,7 +1,8 @@
 //! One function's data record.
 
 use crate::Version;
-use crate::layout::{Field, LARGEST_RECORD, Layout};
+use crate::formats::LARGEST_RECORD;
+use crate::layout::{Field, Layout};
 
 /// A record as it lies in memory. Each pointer is its target's address less the record's own,
 /// wrapping, or 0 if there is no such target.
