@@ -42,7 +42,7 @@ impl SectionTable {
     /// `None` if `bytes` have no known size.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let (bounds, version) = bytes.as_chunks::<16>();
-        let section = |index: usize| bounds.get(index).map_or(0..0, |pair| read_bounds(pair));
+        let section = |index: usize| bounds.get(index).map_or(0..0, read_bounds);
         Self::is_known_size(bytes.len() as u64).then(|| Self {
             names: section(0),
             counters: section(1),
