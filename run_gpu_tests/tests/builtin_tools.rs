@@ -1,6 +1,6 @@
 //! The built-in `FileCheck` and `not` against LLVM's own, on the same inputs.
 
-use gpu_pgo_tests_host::Toolchain;
+use gpu_pgo_tests_host::{Toolchain, isolated};
 use run_gpu_tests::filecheck::{self, Options};
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -10,11 +10,11 @@ use std::process::{Command, Output};
 const RANDOM_CASES: u64 = 600;
 
 fn real(tool: &str) -> Command {
-    Command::new(Toolchain::llvm(23).path("TOOLCHAIN_BIN").join(tool))
+    isolated(Toolchain::llvm(23).path("TOOLCHAIN_BIN").join(tool))
 }
 
 fn built_in(tool: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_run_gpu_tests"));
+    let mut command = isolated(env!("CARGO_BIN_EXE_run_gpu_tests"));
     command.arg0(tool);
     command
 }

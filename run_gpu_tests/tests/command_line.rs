@@ -1,5 +1,6 @@
 //! The runner as a user meets it, on tests that need no compiler and no GPU.
 
+use gpu_pgo_tests_host::isolated;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -403,7 +404,7 @@ fn a_failure_can_be_pasted() {
         .lines()
         .filter(|line| line.starts_with(' '))
         .collect();
-    let again = Run::of(Command::new("bash").arg("-c").arg(pasted.join("\n")));
+    let again = Run::of(isolated("bash").arg("-c").arg(pasted.join("\n")));
     assert_eq!((again.status, again.stdout.as_str()), (7, "llvm/tool x\n"));
 }
 

@@ -3,12 +3,14 @@
 mod collatz;
 mod combination;
 mod counts;
+mod isolation;
 mod sandbox;
 mod toolchain;
 
 pub use collatz::steps_to_one_counters;
 pub use combination::Combination;
 pub use counts::Counts;
+pub use isolation::isolated;
 pub use sandbox::{Outcome, Sandbox};
 pub use toolchain::{Toolchain, xtask};
 

@@ -1,5 +1,6 @@
 //! The environment that `cargo xtask env` prints.
 
+use crate::isolation::{describes_the_package, isolated};
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -10,16 +11,9 @@ pub struct Toolchain {
     variables: BTreeMap<String, String>,
 }
 
-/// `cargo xtask`, in the workspace.
+/// `cargo xtask`, in the workspace and [`isolated`]. Its toolchain must be set up already.
 pub fn xtask() -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    // Build scripts watch some of these, and would run again each time they came or went.
-    for (name, _) in std::env::vars_os() {
-        let text = name.to_string_lossy();
-        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
-            cargo.env_remove(&name);
-        }
-    }
+    let mut cargo = isolated(env!("CARGO"));
     cargo.current_dir(crate::workspace()).arg("xtask");
     cargo
 }
@@ -40,7 +34,11 @@ impl Toolchain {
     }
 
     fn prepare(options: &str) -> Self {
+        // Fetching a toolchain needs the developer's settings for apt, conda and pip.
+        let settings = std::env::vars_os()
+            .filter(|(name, _)| !name.to_str().is_some_and(describes_the_package));
         let output = xtask()
+            .envs(settings)
             .arg("env")
             .args(options.split_whitespace())
             .output()
@@ -65,14 +63,9 @@ impl Toolchain {
         }
     }
 
-    /// A command that is looked up, and runs, in this environment and free of the user's settings.
+    /// An [`isolated`] command that is looked up, and runs, in this environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        for (name, _) in std::env::vars_os() {
-            if name.to_string_lossy().contains("LLVM_PROFILE_") {
-                command.env_remove(name);
-            }
-        }
+        let mut command = isolated(program);
         command.envs(&self.variables).stdin(Stdio::null());
         command
     }

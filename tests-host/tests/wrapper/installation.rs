@@ -12,22 +12,31 @@ fn use_only(prefix: &str) -> String {
     )
 }
 
+/// A `CARGO_HOME` of the test's own, which only reads the crates that the developer's has fetched.
+const OWN_CARGO_HOME: &str = r#"
+mkdir -p cargo/registry
+ln -s "${CARGO_HOME:-$HOME/.cargo}"/registry/{cache,index} cargo/registry
+ln -s "${CARGO_HOME:-$HOME/.cargo}"/config.toml cargo
+export CARGO_HOME="$PWD/cargo" CARGO_CACHE_AUTO_CLEAN_FREQUENCY=never
+"#;
+
 #[test]
 fn cargo_install_from_git() {
     let project = Project::new(23);
-    // To save minutes, the build starts from a copy of the dependencies built here, and takes the emulator
-    // and the plugin as they are. The runtime, whose build is the unusual one, is built from source.
+    // To save minutes, the build takes the emulator and the hook as they are. The runtime, whose
+    // build is the unusual one, is built from source.
     project.run(&format!(
-        r#"unset "${{!CARGO_PKG_@}}" "${{!CARGO_MANIFEST_@}}"
-        checkout=checkout$$
-        mkdir -p $checkout tree/debug
-        git -C '{0}' ls-files -z --cached --others --exclude-standard | tar -C '{0}' --null --ignore-failed-read -T - -c | tar -C $checkout -x
-        git -C $checkout init -q; git -C $checkout add -A
-        git -C $checkout -c user.name=test -c user.email=test@localhost commit -qm copy
-        tar -C "$(dirname "$(command -v gpu-pgo)")" -c --exclude='*gpu?pgo*' --format=posix .fingerprint build deps | tar -C tree/debug -x
+        r#"{OWN_CARGO_HOME}
+        mkdir checkout
+        git -C '{0}' ls-files -z --cached --others --exclude-standard | tar -C '{0}' --null --ignore-failed-read -T - -c | tar -C checkout -x
+        git -C checkout init -q; git -C checkout add -A
+        git -C checkout -c user.name=test -c user.email=test@localhost commit -qm copy
         gpu-pgo unpack parts; rm parts/lib/libgpu_pgo_rt.a
-        GPU_PGO_PREBUILT="$PWD/parts/lib" cargo install --locked --debug --git "file://$PWD/$checkout" --root installed --target-dir "$PWD/tree" gpu-pgo run_gpu_tests
-        rm -rf $checkout parts tree "${{CARGO_HOME:-$HOME/.cargo}}"/git/{{db,checkouts}}/$checkout-*"#,
+        install=(cargo install --locked --debug --git "file://$PWD/checkout" --root installed --target-dir "$PWD/tree")
+        # Offline, cargo clones nothing, not even from a folder. Asking for a package that is not there does only that.
+        "${{install[@]}}" no-such-package 2> clone.log || grep 'could not find' clone.log
+        CARGO_NET_OFFLINE=true GPU_PGO_PREBUILT="$PWD/parts/lib" "${{install[@]}}" gpu-pgo run_gpu_tests
+        rm -rf cargo checkout parts tree"#,
         workspace().display()
     ));
     let path = use_only("installed");
@@ -42,8 +51,7 @@ fn cargo_install_from_git() {
 fn the_release_archive_works_wherever_it_is_unpacked() {
     let sandbox = Sandbox::llvm(23);
     sandbox.run(&format!(
-        r#"unset "${{!CARGO_PKG_@}}" "${{!CARGO_MANIFEST_@}}"
-        tar -xf "$(cd '{}' && cargo xtask dist --debug)"; mv gpu-pgo-* 'my tools'
+        r#"tar -xf "$(cd '{}' && cargo xtask dist --debug)"; mv gpu-pgo-* 'my tools'
         cd 'my tools'; ls bin/{{gpu-pgo-clang,gpu-pgo-clang++,run_gpu_tests}} include/gpu_pgo.h"#,
         workspace().display()
     ));
