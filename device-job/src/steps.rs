@@ -87,7 +87,7 @@ impl Steps {
     pub(crate) fn draft(&self, ir: &Path) -> Result<Draft> {
         let file = self.path("draft");
         let mut command = self.emitting(ir, &file)?;
-        let output = spawn(command.stderr(Stdio::piped()))?.wait_with_output()?;
+        let output = process::spawn_tied(command.stderr(Stdio::piped()))?.wait_with_output()?;
         if !output.status.success() {
             io::stderr().write_all(&output.stderr)?;
             return Err(Failed(output.status).into());
@@ -208,13 +208,8 @@ fn temporary_folder() -> Result<TempDir> {
     TempDir::with_prefix("gpu-pgo-").context("cannot create a folder for the device IR")
 }
 
-fn spawn(command: &mut Command) -> Result<std::process::Child> {
-    process::spawn_tied(command)
-        .with_context(|| format!("cannot run {}", command.get_program().display()))
-}
-
 fn run(command: &mut Command) -> Result<()> {
-    let status = spawn(command)?.wait()?;
+    let status = process::spawn_tied(command)?.wait()?;
     ensure!(status.success(), Failed(status));
     Ok(())
 }

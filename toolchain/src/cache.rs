@@ -5,11 +5,15 @@
 
 use std::env;
 use std::fs::{self, DirBuilder, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rustix::fs::{Access, access};
+use siphasher::sip::SipHasher13;
+
+use crate::files;
 
 pub struct Cache {
     root: PathBuf,
@@ -29,7 +33,7 @@ impl Cache {
         setting("XDG_CACHE_HOME")
             .or_else(|| Some(setting("HOME")?.join(".cache")))
             .and_then(|base| Self::at(&base.join("gpu-pgo")).ok())
-            .filter(|cache| sys::can_write(&cache.root))
+            .filter(|cache| access(&cache.root, Access::WRITE_OK).is_ok())
             .map_or_else(Self::temporary, Ok)
     }
 
@@ -41,7 +45,7 @@ impl Cache {
     }
 
     fn temporary() -> Result<Self> {
-        let user = sys::user_id();
+        let user = rustix::process::geteuid().as_raw();
         let root = env::temp_dir().join(format!("gpu-pgo-{user}"));
         let _ = DirBuilder::new().mode(0o700).create(&root);
         // What is cached gets linked into programs, so nobody else may be able to replace it.
@@ -80,53 +84,45 @@ impl Cache {
         if is_whole() {
             return Ok(file);
         }
-        let workshop = tempfile::tempdir_in(&entry).with_context(cannot_write)?;
-        let (new_file, new_checksum) =
-            (workshop.path().join(name), workshop.path().join("checksum"));
-        make(&new_file)?;
-        let sum = checksum(&new_file).with_context(|| format!("{name} was not made"))?;
-        fs::write(&new_checksum, sum)
-            .and_then(|()| fs::rename(&new_file, &file))
-            .and_then(|()| fs::rename(&new_checksum, &checksum_file))
-            .with_context(cannot_write)?;
+        let mut sum = Vec::new();
+        files::replace_with(&file, |new_file| {
+            make(new_file)?;
+            sum = checksum(new_file).with_context(|| format!("{name} was not made"))?;
+            Ok(())
+        })?;
+        files::replace(&checksum_file, sum)?;
         Ok(file)
     }
 
-    /// A file with these contents.
+    /// A file with these contents, at a path that no other contents get.
     pub fn file_with(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
-        self.file(name, (crc32fast::hash(contents), contents.len()), |path| {
+        self.file(name, contents, |path| {
             fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
         })
     }
 }
 
-/// A hash that is the same in every run of this program.
+/// Tells values apart within one build of this program. Rust may change which bytes stand for a
+/// value, so this suits keys whose change costs only time, and not what users keep.
 pub fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = SipHasher13::new();
     value.hash(&mut hasher);
     hasher.finish()
 }
 
+/// Changes when the program is replaced.
+pub(crate) fn stamp(program: &Path) -> u64 {
+    let file = program.metadata().ok();
+    digest((
+        std::path::absolute(program).ok(),
+        file.map(|file| (file.ino(), file.len(), file.mtime(), file.mtime_nsec())),
+    ))
+}
+
+/// Finds damage. It is too weak to tell files apart.
 fn checksum(file: &Path) -> Option<Vec<u8>> {
     let bytes = fs::read(file).ok()?;
     Some(format!("{:08x} {}\n", crc32fast::hash(&bytes), bytes.len()).into_bytes())
-}
-
-#[allow(unsafe_code)]
-mod sys {
-    use std::ffi::CString;
-    use std::path::Path;
-
-    pub fn user_id() -> u32 {
-        // SAFETY: takes nothing and cannot fail.
-        unsafe { libc::geteuid() }
-    }
-
-    pub fn can_write(directory: &Path) -> bool {
-        CString::new(directory.as_os_str().as_encoded_bytes())
-            // SAFETY: the path is a C string that outlives the call.
-            .is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::W_OK) } == 0)
-    }
 }
 
 #[cfg(test)]
@@ -157,6 +153,17 @@ mod tests {
         fs::remove_file(fetch().with_file_name("checksum")).unwrap();
         fetch();
         assert_eq!(made.load(Ordering::Relaxed), 3);
+    }
+
+    #[test]
+    fn contents_with_one_checksum_get_a_file_each() {
+        let root = tempfile::tempdir().unwrap();
+        let cache = Cache::at(root.path()).unwrap();
+        // They differ by the polynomial of CRC-32.
+        let twins = [[0; 5], [0x41, 0x06, 0x71, 0xdb, 0x01]];
+        assert_eq!(crc32fast::hash(&twins[0]), crc32fast::hash(&twins[1]));
+        let files = twins.map(|contents| cache.file_with("name", &contents).unwrap());
+        assert_eq!(files.map(|file| fs::read(file).unwrap()), twins);
     }
 
     #[test]

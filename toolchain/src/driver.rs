@@ -8,7 +8,6 @@ use anyhow::{Context, Result, ensure};
 
 use crate::cache::{self, Cache};
 use crate::job::{self, Job};
-use crate::stamp;
 
 /// The settings through which a script or `hipcc` picks its clang.
 const COMPILER_SETTINGS: [&str; 6] = [
@@ -43,7 +42,10 @@ pub struct Driver {
 impl Driver {
     /// `None` if the program is not clang.
     pub(crate) fn of(cache: &Cache, program: &Path) -> Result<Option<Self>> {
-        let mut key = cache::digest((stamp(program), COMPILER_SETTINGS.map(std::env::var_os)));
+        let mut key = cache::digest((
+            cache::stamp(program),
+            COMPILER_SETTINGS.map(std::env::var_os),
+        ));
         // A script may outlive the clang that it ran. Its answer then leads on to a newer one.
         loop {
             let mut is_fresh = false;

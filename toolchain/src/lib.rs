@@ -19,12 +19,11 @@ pub use trials::Abilities;
 
 use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 
-use cache::Cache;
+use cache::{Cache, stamp};
 
 /// The releases that are tested: for messages, and for the names under which compilers are installed.
 pub const TESTED_RELEASES: RangeInclusive<u32> = 18..=24;
@@ -95,12 +94,4 @@ pub fn default_compiler(name: &str) -> OsString {
         .find(|name| process::find_program(name).is_some())
         .unwrap_or(name.to_owned())
         .into()
-}
-
-fn stamp(program: &Path) -> u64 {
-    let file = program.metadata().ok();
-    cache::digest((
-        std::path::absolute(program).ok(),
-        file.map(|file| (file.ino(), file.len(), file.mtime(), file.mtime_nsec())),
-    ))
 }

@@ -7,7 +7,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use encoding_rs::{Encoding, UTF_8};
 
 const MAX_DEPTH: usize = 64;
 const MAX_FILES: usize = 10_000;
@@ -134,7 +135,7 @@ pub fn inline_pipes(args: Vec<OsString>, quoting: Quoting) -> Result<Vec<OsStrin
     Ok(inlined)
 }
 
-/// The contents of a response file with these words.
+/// The contents of a response file with these words, which clang and every linker read alike.
 pub fn join(words: &[OsString]) -> Vec<u8> {
     let mut bytes = Vec::new();
     for word in words {
@@ -151,17 +152,16 @@ pub fn join(words: &[OsString]) -> Vec<u8> {
 /// The words in the contents of one response file.
 pub fn split(bytes: &[u8], quoting: Quoting) -> Result<Vec<OsString>> {
     let decoded;
-    let text = match bytes {
-        [0xEF, 0xBB, 0xBF, text @ ..] => text,
-        [0xFF, 0xFE, units @ ..] => {
-            decoded = decode_utf16(units, u16::from_le_bytes)?;
+    let text = match Encoding::for_bom(bytes) {
+        // Paths need not be valid text, so they stay bytes.
+        None => bytes,
+        Some((encoding, mark)) if encoding == UTF_8 => &bytes[mark..],
+        Some((encoding, mark)) => {
+            decoded = (encoding
+                .decode_without_bom_handling_and_without_replacement(&bytes[mark..]))
+            .context("it starts like UTF-16 but is not")?;
             decoded.as_bytes()
         }
-        [0xFE, 0xFF, units @ ..] => {
-            decoded = decode_utf16(units, u16::from_be_bytes)?;
-            decoded.as_bytes()
-        }
-        text => text,
     };
     let words = match quoting {
         Quoting::Posix => split_posix(text),
@@ -177,14 +177,6 @@ pub fn split(bytes: &[u8], quoting: Quoting) -> Result<Vec<OsString>> {
         OsString::from_vec(word)
     };
     Ok(words.into_iter().map(up_to_nul).collect())
-}
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
-    let (pairs, rest) = bytes.as_chunks();
-    match char::decode_utf16(pairs.iter().copied().map(unit)).collect() {
-        Ok(text) if rest.is_empty() => Ok(text),
-        _ => bail!("it starts like UTF-16 but is not"),
-    }
 }
 
 fn is_space(byte: u8) -> bool {

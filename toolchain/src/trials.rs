@@ -5,13 +5,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
+use gpu_pgo_contract::llvm::symbol::{COUNTING_FUNCTION, RAW_VERSION};
 use gpu_pgo_profraw::Version;
 
-use crate::cache::Cache;
+use crate::cache::{Cache, stamp};
 use crate::driver::Driver;
-use crate::{stamp, workarounds};
-
-const COUNTING_FUNCTION: &str = "@__llvm_profile_instrument_gpu(";
+use crate::workarounds;
 
 const SAMPLE: &str = "
 extern const int clang_major = __clang_major__;
@@ -120,8 +119,8 @@ impl Abilities {
         let ir = if gpu.is_empty() { cpu } else { gpu };
         let major = constant(ir, "clang_major").ok_or("is not clang")? as u32;
         let refusal = |fault: &str| format!("(clang {major}) {fault}");
-        let raw_version = constant(ir, "__llvm_profile_raw_version")
-            .ok_or_else(|| refusal("cannot instrument code"))? as u32;
+        let raw_version =
+            constant(ir, RAW_VERSION).ok_or_else(|| refusal("cannot instrument code"))? as u32;
         if !Version::SUPPORTED.contains(&raw_version) {
             let age = if raw_version < *Version::SUPPORTED.start() {
                 "old"
@@ -132,8 +131,9 @@ impl Abilities {
                 "is too {age}: it writes raw profile version {raw_version}"
             )));
         }
-        let counting_call = (ir.lines())
-            .find(|line| line.starts_with("declare") && line.contains(COUNTING_FUNCTION));
+        let callee = format!("@{COUNTING_FUNCTION}(");
+        let counting_call =
+            (ir.lines()).find(|line| line.starts_with("declare") && line.contains(&callee));
         if counting_call.is_some_and(|line| line.matches(',').count() != 2) {
             return Err(refusal(
                 "is too new: it counts on the GPU in an unknown way",

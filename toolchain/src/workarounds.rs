@@ -1,19 +1,21 @@
 //! LLVM's options that keep its AMD back end from faults that counting would bring out.
 //! `docs/counters.md` lists those.
 
-/// The two registers that are set aside for long branches may be those of the return address.
-/// With this, free ones are looked for instead.
+/// Seen in LLVM 23: in a function of more than 128 KiB, the two registers that are set aside for long
+/// branches may be those of the return address. With this, free ones are looked for instead.
 const NO_LONG_BRANCH_REGISTERS: &str = "-amdgpu-long-branch-factor=0";
-/// Otherwise a vote or a read of another lane is dropped where LLVM takes its operand for uniform,
-/// rightly or not.
+/// Seen in LLVM 22 and 23: a vote or a read of another lane is dropped where LLVM takes its operand
+/// for uniform, rightly or not. This turns that pass off.
 const KEEP_VOTES: &str = "-amdgpu-enable-uniform-intrinsic-combine=0";
-/// Scalars spill into the lanes of vector registers. A back end without [`SPILL_ALLOCATOR`] uses
-/// those for other values too, and loses some, unless it is given this.
+/// Seen in LLVM 19: a vector register that holds spilled scalars is used for another value too, and
+/// the scalars are lost. This gives spills registers of their own.
 const OWN_SPILL_REGISTERS: &str = "-amdgpu-prealloc-sgpr-spill-vgprs";
-const SPILL_ALLOCATOR: &str = "-wwm-regalloc=greedy";
-/// The same back ends reuse a comparison from inside a loop after it, though it has no answer for
-/// the lanes that left early. A uniform branch then goes the wrong way.
+/// Seen in LLVM 19: a comparison from inside a loop is reused after it, though it has no answer for
+/// the lanes that left early. A uniform branch then goes the wrong way. This forbids all such reuse.
 const COMPARE_AGAIN: &str = "-disable-machine-cse";
+/// Never passed on. A back end that knows it, as those of LLVM 20 and later do, has shown neither
+/// of the two faults above.
+const SPILL_ALLOCATOR: &str = "-wwm-regalloc=greedy";
 
 pub(crate) const TRIED: [&str; 5] = [
     NO_LONG_BRANCH_REGISTERS,

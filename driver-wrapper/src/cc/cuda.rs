@@ -51,8 +51,7 @@ fn working_directory() -> Result<PathBuf> {
 /// in the device image.
 pub fn run_with_mapping_folder(mut command: Command) -> Result<ExitCode> {
     let folder = tempfile::tempdir().context("cannot create a folder for the coverage mapping")?;
-    let mut compiler = process::spawn_tied(command.env(mapping_folder::VARIABLE, folder.path()))
-        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let mut compiler = process::spawn_tied(command.env(mapping_folder::VARIABLE, folder.path()))?;
     let status = compiler.wait()?;
     // Ending like the compiler may mean dying of its signal.
     drop(folder);

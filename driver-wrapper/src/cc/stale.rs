@@ -27,8 +27,7 @@ pub fn run_and_watch(mut command: Command, line: &CommandLine, used: &[Used]) ->
     {
         command.arg("-fcolor-diagnostics");
     }
-    let mut child = process::spawn_tied(command.stderr(Stdio::piped()))
-        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let mut child = process::spawn_tied(command.stderr(Stdio::piped()))?;
     let mut diagnostics =
         BufReader::new(child.stderr.take().context("the compiler has no stderr")?);
     let mut watch = Watch {
