@@ -5,25 +5,24 @@
 
 use crate::Error;
 use crate::ir::{Module, Value, Variable};
-
-pub(crate) const LIST: &str = "llvm.global_ctors";
+use crate::names::CONSTRUCTORS;
 
 pub(crate) fn merge_lists(module: &mut Module) -> Result<(), Error> {
     let (mut names, mut entries) = (Vec::new(), Vec::new());
     for (_, list) in module.variables() {
-        if list.name().starts_with(LIST) {
+        if list.name().starts_with(CONSTRUCTORS) {
             names.push(list.name().to_owned());
             entries.extend(list.elements()?);
         }
     }
-    if names == [LIST] {
+    if names == [CONSTRUCTORS] {
         return Ok(());
     }
     names.iter().for_each(|name| module.remove(name));
     if let Some(first) = entries.first() {
         let merged = Value::array(&first.ty, &entries);
         let kind = ["appending", "global"];
-        module.set_variable(Variable::define(LIST, kind, 0, &merged, "")?);
+        module.set_variable(Variable::define(CONSTRUCTORS, kind, 0, &merged, "")?);
     }
     Ok(())
 }

@@ -6,34 +6,21 @@ mod counting;
 mod cuda;
 mod error;
 mod ir;
+mod names;
 mod opencl;
+mod settings;
 
 pub use cuda::launch::{Usage, Usages, keep_launchable};
 pub use error::Error;
+pub use settings::Settings;
 
-use gpu_pgo_contract::counting::Counting;
 use gpu_pgo_contract::vendor::Vendor;
 use ir::Module;
 
 /// Left in a module so that a later stage of the same compile passes over it.
 const REWRITTEN: &str = "gpu_pgo.rewritten";
 
-/// What a unit is compiled for, and how it is to count.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub vendor: Vendor,
-    pub counting: Counting,
-    /// As in `gfx942` or `sm_90`.
-    pub processor: String,
-    /// As in `+wavefrontsize64`, with commas between.
-    pub features: String,
-    pub is_optimised: bool,
-    /// Whether the image may hold other units too.
-    pub relocatable: bool,
-    /// Whether a CUDA unit's coverage mapping goes to a host compile. Otherwise it stays in the image.
-    pub hands_over_mapping: bool,
-}
-
+/// What [`rewrite`] makes.
 pub struct Rewritten {
     pub ir: String,
     /// A CUDA unit's coverage mapping, for [`mend_host`].

@@ -1,29 +1,28 @@
-//! Mends the coverage mapping of OpenCL kernels.
-//!
-//! Since clang 21 a kernel is a stub that calls its body. The stub gets a mapping but neither counters
-//! nor a name, and for that `llvm-cov` refuses the whole code object.
+//! Drops the coverage mappings of OpenCL kernels' stubs. [`OPENCL_BODY_PREFIX`] says why.
 
 use crate::Error;
 use crate::ir::{Module, Variable};
+use crate::names::{MAPPING_PREFIX, RECORD_PREFIX};
+use gpu_pgo_contract::llvm::symbol::OPENCL_BODY_PREFIX;
 use std::collections::HashSet;
 
-const BODY_PREFIX: &str = "__profd___clang_ocl_kern_imp_";
-
+/// A stub is a function that was emitted and has no record, in a unit that has a kernel's body.
 pub(crate) fn drop_stub_mappings(module: &mut Module) -> Result<(), Error> {
     let named = |prefix| {
         let variables = module.variables().map(|(_, variable)| variable);
         variables.filter(move |variable| variable.name().starts_with(prefix))
     };
-    if named(BODY_PREFIX).next().is_none() {
+    let body_record = format!("{RECORD_PREFIX}{OPENCL_BODY_PREFIX}");
+    if named(&*body_record).next().is_none() {
         return Ok(());
     }
-    // Both kinds of record start with the hash of the function's name.
-    let name_hash = |record: &Variable| record.elements().ok()?.first()?.as_int();
-    let counted: HashSet<_> = named("__profd_").map(name_hash).collect();
-    // The suffix marks a function that was emitted.
-    let stubs: HashSet<String> = named("__covrec_")
-        .filter(|record| record.name().ends_with('u') && !counted.contains(&name_hash(record)))
-        .map(|record| record.name().to_owned())
+    // A record and a mapping both start with the hash of the function's name.
+    let name_hash = |variable: &Variable| variable.elements().ok()?.first()?.as_int();
+    let counted: HashSet<_> = named(RECORD_PREFIX).map(name_hash).collect();
+    let is_emitted = |mapping: &Variable| mapping.name().ends_with('u');
+    let stubs: HashSet<String> = named(MAPPING_PREFIX)
+        .filter(|mapping| is_emitted(mapping) && !counted.contains(&name_hash(mapping)))
+        .map(|mapping| mapping.name().to_owned())
         .collect();
     module.release(|name| stubs.contains(name))?;
     stubs.iter().for_each(|name| module.remove(name));

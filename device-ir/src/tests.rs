@@ -1,4 +1,4 @@
-use gpu_pgo_contract::counting::Mode;
+use gpu_pgo_contract::counting::{Counting, Mode};
 
 use super::*;
 

@@ -2,9 +2,8 @@
 
 use crate::Error;
 use crate::ir::{Edits, Function, Instruction, Module, Operation, Type};
+use crate::names::BITMAP_PREFIX;
 use std::collections::HashSet;
-
-const BITMAP_PREFIX: &str = "__profbm_";
 
 /// Bits are only ever set, so it does no harm that the stored byte repeats the loaded ones.
 pub(super) fn make_atomic(module: &mut Module) -> Result<(), Error> {

@@ -1,6 +1,8 @@
 //! Which calls may end the thread, and so lose what it holds in registers.
 
 use crate::ir::{Callee, Function, Instruction, Module};
+use crate::names::INTRINSIC_PREFIX;
+use gpu_pgo_contract::llvm::symbol::RUNTIME_PREFIX;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -89,8 +91,8 @@ fn target(module: &Module, callee: &Callee) -> Target {
 
 fn own_ending(function: &Function) -> Ending {
     let name = &*function.name;
-    let known = name.starts_with("llvm.")
-        || name.starts_with("__llvm_profile_")
+    let known = name.starts_with(INTRINSIC_PREFIX)
+        || name.starts_with(RUNTIME_PREFIX)
         || SYSTEM_CALLS.contains(&name);
     match name {
         "llvm.nvvm.exit" => Ending::Thread,

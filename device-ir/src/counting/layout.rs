@@ -1,35 +1,23 @@
 //! The cells that a unit counts in, and the description from which the drain folds them back.
-//! `profraw/src/spread.rs` reads that description and documents its layout.
+//! [`spread`] defines its format.
 
 use super::sites::Counter;
 use crate::Error;
 use crate::ir::{GLOBAL_MEMORY, Module, Symbol, Type, Value, Variable};
-use gpu_pgo_contract::cuda_unit::{COPIES_VARIABLE, SPREAD_VARIABLE};
+use gpu_pgo_contract::spread::{self, COPIES_VARIABLE, Contents, Header, OWNER_SIZE, Term};
 use std::collections::HashMap;
 
-const MAGIC: u32 = u32::from_le_bytes(*b"spr1");
-const HEADER_BYTES: u64 = 40;
-const TERM_BYTES: u64 = 16;
 /// Two pointers, and the two relocations that fill them.
-const OWNER_BYTES: u64 = 16 + 48;
+const OWNER_BYTES: u64 = OWNER_SIZE as u64 + 48;
 /// Copies never share a cache line.
 const CELLS_PER_LINE: u32 = 16;
-
-/// By their numbers in the description.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Contents {
-    /// Totals and uniform counts.
-    Counts = 0,
-    Bits = 1,
-    Totals = 2,
-}
 
 pub(super) struct Layout {
     pub(super) contents: Contents,
     cells: u32,
     owners: Vec<(Symbol, Option<Symbol>)>,
     owner_numbers: HashMap<Symbol, u32>,
-    terms: Vec<u8>,
+    terms: Vec<Term>,
 }
 
 /// What the counting code needs to find a cell.
@@ -51,12 +39,14 @@ impl Layout {
 
     /// The device memory taken so far, with a single copy of the cells.
     pub(super) fn bytes(&self) -> u64 {
-        u64::from(self.cells) * 8 + self.owners.len() as u64 * OWNER_BYTES + self.terms.len() as u64
+        u64::from(self.cells) * 8
+            + self.owners.len() as u64 * OWNER_BYTES
+            + (self.terms.len() * Term::SIZE) as u64
     }
 
     /// The most that so many increments can add to `bytes`.
     pub(super) fn worst_bytes(increments: usize) -> u64 {
-        increments as u64 * (2 * 8 + OWNER_BYTES + TERM_BYTES)
+        increments as u64 * (2 * 8 + OWNER_BYTES + Term::SIZE as u64)
     }
 
     /// Returns the first of the new cells.
@@ -75,9 +65,12 @@ impl Layout {
             self.owners.push((counter.array, uniform));
             self.owners.len() as u32 - 1
         });
-        let fields = [owner, counter.index, cell, factor];
-        self.terms
-            .extend(fields.iter().flat_map(|field| field.to_le_bytes()));
+        self.terms.push(Term {
+            owner,
+            index: counter.index,
+            cell,
+            factor,
+        });
     }
 
     /// Adds the cells to the module, in as many copies as fit, and their description.
@@ -110,26 +103,27 @@ impl Layout {
         let owners: Vec<Value> = owners
             .flat_map(|&(counters, uniform)| [address(Some(counters)), address(uniform)])
             .collect();
-        let header = [
-            MAGIC.into(),
-            self.contents as u64,
-            self.cells.into(),
-            stride.into(),
-            copies.into(),
-            self.owners.len() as u64,
-            self.terms.len() as u64 / TERM_BYTES,
-            0,
+        let header = Header {
+            contents: self.contents,
+            cells: self.cells,
+            stride,
+            copies,
+            owners: self.owners.len() as u32,
+            terms: self.terms.len() as u32,
+        };
+        let terms = Vec::from_iter(self.terms.iter().flat_map(Term::encode));
+        let fields = [
+            Value::bytes(&header.encode()),
+            storage.cast(&pointer),
+            Value::array(&pointer, &owners),
+            Value::bytes(&terms),
         ];
-        let mut fields = header.map(|field| Value::int(32, field)).to_vec();
-        fields.push(storage.cast(&pointer));
-        assert_eq!(Value::structure(&fields).ty.size(), Some(HEADER_BYTES));
-        fields.extend([Value::array(&pointer, &owners), Value::bytes(&self.terms)]);
         let description = module.set_variable(Variable::define(
             "__gpu_pgo_description",
             ["internal", "constant"],
             GLOBAL_MEMORY,
             &Value::structure(&fields),
-            &format!(", section \"{SPREAD_VARIABLE}\", align 8"),
+            &format!(", section \"{}\", align 8", spread::SECTION),
         )?);
         module.retain(&[description])?;
         Ok(Some(Placement { copies, stride }))

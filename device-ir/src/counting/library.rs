@@ -6,7 +6,8 @@ use super::layout::Placement;
 use super::plan::BATCH_REGISTERS;
 use crate::ir::{Builder, Edits, Module, Type, Value};
 use crate::{Error, Settings};
-use gpu_pgo_contract::cuda_unit::COPIES_VARIABLE;
+use gpu_pgo_contract::spread::COPIES_VARIABLE;
+use gpu_pgo_contract::target;
 use gpu_pgo_contract::vendor::Vendor;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -56,9 +57,7 @@ impl Library {
             }
             text.extend((1..=4).map(batches::flush_votes));
         }
-        let capability = settings.processor.strip_prefix("sm_");
-        let capability =
-            capability.and_then(|rest| rest.trim_end_matches(char::is_alphabetic).parse().ok());
+        let capability = target::cuda_capability(&settings.processor);
         let has_redux = capability.is_some_and(|number: u32| number >= FIRST_WITH_REDUX);
         let sample = settings.counting.sample;
         let text = text

@@ -17,23 +17,24 @@ mod sites;
 mod tally;
 
 pub(crate) use cycles::join_entries;
-pub(crate) use sites::COUNTING_FUNCTION;
 
 use crate::ir::{Callee, Edits, GLOBAL_MEMORY, Module, Place, Symbol, Value, Variable};
+use crate::names::{INTRINSIC_PREFIX, NAMES_VARIABLE};
 use crate::{Error, Settings};
 use emit::Emitter;
 use endings::Endings;
 use gpu_pgo_contract::counting::Mode;
+use gpu_pgo_contract::llvm::symbol::SAMPLING_FUNCTION;
+use gpu_pgo_contract::spread::Contents;
 use gpu_pgo_contract::vendor::Vendor;
 use hit::HitPlan;
-use layout::{Contents, Layout};
+use layout::Layout;
 use library::Library;
 use plan::Plan;
 use shape::Shape;
 use sites::{Body, Site};
 use std::collections::BTreeMap;
 
-const SAMPLING_FUNCTION: &str = "__llvm_profile_sampling_gpu";
 /// With the copies, this keeps a unit under 64 MiB.
 const MOST_DESCRIBED_BYTES: u64 = 44 << 20;
 const MOST_COPIED_BYTES: u64 = 16 << 20;
@@ -90,7 +91,7 @@ pub(crate) fn remove(module: &mut Module) -> Result<(), Error> {
 
 /// LLVM 20 to 22 export the names of every unit under one symbol, so two units cannot be linked.
 fn hide_names(module: &mut Module) -> Result<(), Error> {
-    let Some((_, names)) = module.variable_named("__llvm_prf_nm") else {
+    let Some((_, names)) = module.variable_named(NAMES_VARIABLE) else {
         return Ok(());
     };
     let names = module.set_variable(names.with_linkage("internal")?);
@@ -273,7 +274,7 @@ fn withdraw_promises(module: &mut Module, settings: &Settings) {
         inputs.extend(["cluster-id-y", "cluster-id-z"]);
     }
     let may_count = |callee: &Callee| match callee {
-        Callee::Global(name) => !name.starts_with("llvm."),
+        Callee::Global(name) => !name.starts_with(INTRINSIC_PREFIX),
         Callee::Pointer => true,
         Callee::Assembly { .. } => false,
     };

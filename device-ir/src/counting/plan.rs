@@ -4,11 +4,12 @@
 //! of one step outside loops takes two bits. Where only totals are wanted it takes one bit, and one
 //! of many steps a byte. What fits none of these goes straight to its cells.
 
-use super::layout::{Contents, Layout};
+use super::layout::Layout;
 use super::shape::Shape;
 use super::sites::{Amount, Body, Increment};
 use super::tally::{Probe, Step, Tallies, Tally};
 use crate::ir::Place;
+use gpu_pgo_contract::spread::Contents;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 

@@ -5,6 +5,8 @@ use super::flow::{Flow, Graph};
 use super::sites::Body;
 use super::tally::{Gate, Probe};
 use crate::ir::{Callee, Instruction, Module, Operation, Place, Type, Value};
+use crate::names::INTRINSIC_PREFIX;
+use gpu_pgo_contract::llvm::symbol::RUNTIME_PREFIX;
 
 const SHORT_BLOCK: usize = 16;
 const MOST_EARLY_FLUSHES: usize = 4;
@@ -186,9 +188,9 @@ fn may_wait(module: &Module, instruction: &Instruction) -> bool {
         None => false,
         Some(Callee::Pointer) => true,
         Some(Callee::Assembly { has_effects, .. }) => *has_effects,
-        Some(Callee::Global(name)) if name.starts_with("llvm.") => module
+        Some(Callee::Global(name)) if name.starts_with(INTRINSIC_PREFIX) => module
             .function_named(name)
             .is_none_or(|(_, intrinsic)| module.attributes(intrinsic).has("convergent")),
-        Some(Callee::Global(name)) => !name.starts_with("__llvm_profile_"),
+        Some(Callee::Global(name)) => !name.starts_with(RUNTIME_PREFIX),
     }
 }

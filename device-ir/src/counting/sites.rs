@@ -2,11 +2,12 @@
 
 use crate::Error;
 use crate::ir::{Function, Instruction, Module, Operation, Place, Symbol, Type, Value, Variable};
+use crate::names::{
+    COUNTERS_PREFIX, INTRINSIC_PREFIX, RECORD_PREFIX, REGISTRATION_PREFIX, TIMESTAMP_FUNCTION,
+};
+use gpu_pgo_contract::llvm::symbol::COUNTING_FUNCTION;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-pub(crate) const COUNTING_FUNCTION: &str = "__llvm_profile_instrument_gpu";
-const TIMESTAMP_FUNCTION: &str = "__llvm_profile_set_timestamp";
-const COUNTERS_PREFIX: &str = "__profc_";
 /// Casts and element pointers on the way to a counter. LLVM writes two at most.
 const MOST_ADDRESS_STEPS: usize = 16;
 
@@ -131,7 +132,8 @@ impl<'a> Body<'a> {
             Operation::Atomic | Operation::Call(_)
                 if (instruction.globals()).any(|name| name.starts_with(COUNTERS_PREFIX))
                     && called.is_none_or(|name| {
-                        !name.starts_with("llvm.") && !name.starts_with("__llvm_profile_register")
+                        !name.starts_with(INTRINSIC_PREFIX)
+                            && !name.starts_with(REGISTRATION_PREFIX)
                     }) =>
             {
                 return Err(instruction.error("a known way to update a counter"));
@@ -158,7 +160,7 @@ impl<'a> Body<'a> {
             _ if is_counters(variable) && !is_byte_counters(variable) => {
                 return Err(store.error("an atomic update of the counter"));
             }
-            Some(_) if variable.name().starts_with("__profd_") => Some(Site::WaveSize {
+            Some(_) if variable.name().starts_with(RECORD_PREFIX) => Some(Site::WaveSize {
                 record: symbol,
                 size: value.clone(),
             }),

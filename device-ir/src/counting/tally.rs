@@ -3,9 +3,10 @@
 //! Increments that the same threads run equally often become one step, whatever their counters.
 //! Steps that feed the same counters, as in an unrolled loop, then become one tally.
 
-use super::layout::{Contents, Layout};
+use super::layout::Layout;
 use super::sites::{Amount, Counter, Increment};
 use crate::ir::{Place, Value};
+use gpu_pgo_contract::spread::Contents;
 use std::collections::HashMap;
 
 /// Keeps what one pass through the code adds to a tally far below 16 bits.

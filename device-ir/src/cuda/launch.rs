@@ -5,9 +5,10 @@
 //! lose block sizes is capped. AMD's back end honours the largest block size by itself. A kernel that
 //! would only lose occupancy is squeezed, unless that makes it spill.
 
-use crate::counting::COUNTING_FUNCTION;
 use crate::ir::{Attributes, Callee, Function, Instruction, Module};
+use crate::names::INTRINSIC_PREFIX;
 use crate::{Error, Settings};
+use gpu_pgo_contract::llvm::symbol::COUNTING_FUNCTION;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
@@ -178,7 +179,7 @@ pub(crate) fn has_large_kernel(module: &Module) -> bool {
 fn calls_code(function: &Function) -> bool {
     let mut callees = function.instructions().filter_map(Instruction::callee);
     callees.any(|callee| match callee {
-        Callee::Global(name) => !name.starts_with("llvm.") && **name != *COUNTING_FUNCTION,
+        Callee::Global(name) => !name.starts_with(INTRINSIC_PREFIX) && **name != *COUNTING_FUNCTION,
         Callee::Pointer => true,
         Callee::Assembly { .. } => false,
     })

@@ -4,42 +4,46 @@
 //! `llvm-cov`, and whole to a section of its own, so that a report can tell the sides apart.
 
 use super::mapping_object::Mapping;
-use super::{NAMES_SECTION, in_section, names_in, pad};
+use super::sections::{pad, remove_variables_in, variables_in};
 use crate::Error;
 use crate::ir::{Module, Value, Variable};
+use gpu_pgo_contract::cuda_mapping::{self, Entry};
+use gpu_pgo_contract::llvm::section::{MAPPING_FILES, MAPPING_FUNCTIONS, NAMES};
 
-const FILES_SECTION: &str = "__llvm_covmap";
-const FUNCTIONS_SECTION: &str = "__llvm_covfun";
-
-/// The host's section, and the device variable that stands in for it where there is no host side.
-pub(super) const VARIABLE: &str = "__gpu_pgo_cuda_mapping";
-
-/// Takes the mapping out of a device module, as an entry.
+/// Takes the mapping out of a device module, as an encoded [`Entry`]. `None` if it has none.
 pub(super) fn take(module: &mut Module, architecture: &str) -> Result<Option<Vec<u8>>, Error> {
     let joined = |section: &str| {
         let mut bytes = Vec::new();
-        for variable in in_section(module, section) {
+        for variable in variables_in(module, section) {
             bytes.extend(variable.bytes()?);
             pad(&mut bytes);
         }
         Ok::<_, Error>(bytes)
     };
     let mapping = Mapping {
-        files: joined(FILES_SECTION)?,
-        functions: joined(FUNCTIONS_SECTION)?,
-        names: joined(NAMES_SECTION)?,
+        files: joined(MAPPING_FILES)?,
+        functions: joined(MAPPING_FUNCTIONS)?,
+        names: joined(NAMES)?,
     };
-    for section in [FILES_SECTION, FUNCTIONS_SECTION] {
-        (names_in(module, section).iter()).for_each(|name| module.remove(name));
-    }
-    Ok((!mapping.functions.is_empty()).then(|| mapping.to_entry(architecture)))
+    remove_variables_in(module, MAPPING_FILES);
+    remove_variables_in(module, MAPPING_FUNCTIONS);
+    Ok((!mapping.functions.is_empty()).then(|| {
+        let object = &mapping.to_object();
+        let entry = Entry {
+            architecture,
+            object,
+        };
+        entry.encode()
+    }))
 }
 
-/// `llvm-cov` keeps a function's first mapping, so the order of the entries matters.
+/// Adds what [`take`] gave to a host module. `llvm-cov` keeps a function's first mapping, so the
+/// order of the entries matters.
 pub(crate) fn receive(module: &mut Module, entries: &[Vec<u8>]) -> Result<(), Error> {
     let mut mappings: Vec<Mapping> = Vec::new();
     for entry in entries {
-        let mapping = Mapping::from_entry(entry)
+        let mapping = Entry::decode(entry)
+            .and_then(|entry| Mapping::from_object(entry.object))
             .ok_or_else(|| Error("the device code's coverage mapping is damaged".into()))?;
         if !mappings.contains(&mapping) {
             mappings.push(mapping);
@@ -50,18 +54,16 @@ pub(crate) fn receive(module: &mut Module, entries: &[Vec<u8>]) -> Result<(), Er
     }
     let all =
         |part: fn(&Mapping) -> &[u8]| mappings.iter().flat_map(part).copied().collect::<Vec<u8>>();
-    extend_section(module, FILES_SECTION, &all(|mapping| &mapping.files))?;
-    extend_section(module, NAMES_SECTION, &all(|mapping| &mapping.names))?;
-    add_to_section(
-        module,
-        FUNCTIONS_SECTION,
-        &all(|mapping| &mapping.functions),
-    )?;
-    add_to_section(module, VARIABLE, &entries.concat())
+    extend_section(module, MAPPING_FILES, &all(|mapping| &mapping.files))?;
+    extend_section(module, NAMES, &all(|mapping| &mapping.names))?;
+    let functions = all(|mapping| &mapping.functions);
+    add_to_section(module, MAPPING_FUNCTIONS, &functions)?;
+    add_to_section(module, cuda_mapping::SECTION, &entries.concat())
 }
 
+/// Puts the bytes in a new variable.
 fn add_to_section(module: &mut Module, section: &str, bytes: &[u8]) -> Result<(), Error> {
-    let alignment = if section == NAMES_SECTION { 1 } else { 8 };
+    let alignment = if section == NAMES { 1 } else { 8 };
     let address = module.set_variable(Variable::define(
         &format!("gpu_pgo.{section}"),
         ["private", "constant"],
@@ -72,9 +74,10 @@ fn add_to_section(module: &mut Module, section: &str, bytes: &[u8]) -> Result<()
     module.retain(&[address])
 }
 
-/// A second variable would get a second section, and `llvm-cov` refuses an object with two.
+/// Appends the bytes to the section's variable, if it has one. A second variable would get a second
+/// section of that name, and `llvm-cov` 23 refuses an object with two.
 fn extend_section(module: &mut Module, section: &str, more: &[u8]) -> Result<(), Error> {
-    let Some(old) = in_section(module, section).pop() else {
+    let Some(old) = variables_in(module, section).pop() else {
         return add_to_section(module, section, more);
     };
     let mut bytes = old.bytes()?;

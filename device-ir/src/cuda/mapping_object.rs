@@ -1,23 +1,17 @@
 //! A device side's coverage mapping, as an object file that `llvm-cov -object` reads.
-//!
-//! An entry is `GPUPGOCM`, the object's size as a u64, the architecture in 16 bytes, and the
-//! object, whose size is a multiple of 8.
 
-use super::pad;
+use gpu_pgo_contract::llvm::section;
+use object::read::elf::ElfFile64;
+use object::{Architecture, BinaryFormat, Endianness, Object, ObjectSection, SectionKind, write};
 
-const MAGIC: &[u8; 8] = b"GPUPGOCM";
-const ENTRY_HEADER_SIZE: usize = 32;
-/// Of an ELF64 file header, and of a section header.
-const HEADER_SIZE: usize = 64;
-const SECTIONS: [&str; 4] = [
-    "__llvm_covmap",
-    "__llvm_covfun",
-    "__llvm_prf_names",
-    ".shstrtab",
+/// In the order of the fields of a [`Mapping`].
+const SECTIONS: [&str; 3] = [
+    section::MAPPING_FILES,
+    section::MAPPING_FUNCTIONS,
+    section::NAMES,
 ];
-/// Where a section header has its contents' offset, followed by their size.
-const PLACE_FIELD: usize = 24;
 
+/// The contents of the three sections that `llvm-cov` needs.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Mapping {
     pub(super) files: Vec<u8>,
@@ -26,80 +20,28 @@ pub(super) struct Mapping {
 }
 
 impl Mapping {
-    pub(super) fn to_entry(&self, architecture: &str) -> Vec<u8> {
-        let object = self.to_object();
-        let mut entry = [*MAGIC, (object.len() as u64).to_le_bytes()].concat();
-        entry.extend(architecture.bytes());
-        entry.resize(ENTRY_HEADER_SIZE, 0);
-        entry.extend(object);
-        entry
-    }
-
-    /// Reads what `to_entry` wrote, and no other ELF file.
-    pub(super) fn from_entry(entry: &[u8]) -> Option<Self> {
-        let object = entry.get(ENTRY_HEADER_SIZE..)?;
-        let word = |at: usize| Some(u64::from_le_bytes(*object.get(at..)?.first_chunk()?) as usize);
-        let section = |index: usize| {
-            let place = (2 + index) * HEADER_SIZE + PLACE_FIELD;
-            Some(
-                object
-                    .get(word(place)?..)?
-                    .get(..word(place + 8)?)?
-                    .to_vec(),
-            )
-        };
-        Some(Self {
-            files: section(0)?,
-            functions: section(1)?,
-            names: section(2)?,
-        })
-    }
-
-    /// The file header, the null section's header, the other headers, then the contents.
-    fn to_object(&self) -> Vec<u8> {
-        const RELOCATABLE: u16 = 1;
-        const X86_64: u16 = 62;
-        const PROGRAM_DATA: u64 = 1;
-        const STRING_TABLE: u64 = 3;
-        let count = 1 + SECTIONS.len();
-        let mut object = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
-        object.extend([RELOCATABLE, X86_64, 1, 0].map(u16::to_le_bytes).concat());
-        object.extend([0, 0, HEADER_SIZE as u64].map(u64::to_le_bytes).concat());
-        let sizes = [0, 0, HEADER_SIZE, 0, 0, HEADER_SIZE, count, count - 1];
-        object.extend(sizes.map(|size| (size as u16).to_le_bytes()).concat());
-        object.resize(2 * HEADER_SIZE, 0);
-
-        let strings = format!("\0{}\0", SECTIONS.join("\0")).into_bytes();
-        let mut body = Vec::new();
-        let mut name_offset = 1;
-        for (name, contents) in
-            SECTIONS
-                .into_iter()
-                .zip([&self.files, &self.functions, &self.names, &strings])
-        {
-            let kind = if name.starts_with('.') {
-                STRING_TABLE
-            } else {
-                PROGRAM_DATA
-            };
-            let offset = ((1 + count) * HEADER_SIZE + body.len()) as u64;
-            let header = [
-                name_offset | kind << 32,
-                0,
-                0,
-                offset,
-                contents.len() as u64,
-                0,
-                8,
-                0,
-            ];
-            object.extend(header.map(u64::to_le_bytes).concat());
-            name_offset += name.len() as u64 + 1;
-            body.extend(contents);
-            pad(&mut body);
+    /// The file holds no code, so its architecture only tells the byte order and a pointer's size.
+    pub(super) fn to_object(&self) -> Vec<u8> {
+        let mut file =
+            write::Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+        let parts = [&self.files, &self.functions, &self.names];
+        for (name, contents) in SECTIONS.into_iter().zip(parts) {
+            let section = file.add_section(Vec::new(), name.into(), SectionKind::Other);
+            file.set_section_data(section, contents, 8);
         }
-        object.extend(body);
-        object
+        file.write().expect("sections of plain data make an object")
+    }
+
+    /// `None` if the file is damaged, or lacks a section.
+    pub(super) fn from_object(bytes: &[u8]) -> Option<Self> {
+        let file = ElfFile64::<Endianness>::parse(bytes).ok()?;
+        let [files, functions, names] =
+            SECTIONS.map(|name| Some(file.section_by_name(name)?.data().ok()?.to_vec()));
+        Some(Self {
+            files: files?,
+            functions: functions?,
+            names: names?,
+        })
     }
 }
 
@@ -108,15 +50,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_entry_reads_back_unless_it_is_cut_off() {
+    fn an_object_reads_back_unless_it_is_cut_off() {
         let mapping = Mapping {
             files: vec![1; 24],
             functions: vec![2; 40],
             names: vec![3; 8],
         };
-        let entry = mapping.to_entry("sm_90");
-        assert_eq!(&entry[16..22], b"sm_90\0");
-        assert_eq!(Mapping::from_entry(&entry[..entry.len() - 80]), None);
-        assert_eq!(Mapping::from_entry(&entry), Some(mapping));
+        let object = mapping.to_object();
+        assert!((0..object.len()).all(|length| Mapping::from_object(&object[..length]).is_none()));
+        assert_eq!(Mapping::from_object(&object), Some(mapping));
     }
 }

@@ -4,6 +4,7 @@ pub(crate) mod launch;
 mod mapping;
 mod mapping_object;
 mod registration;
+mod sections;
 mod unit;
 
 pub(crate) use mapping::receive as receive_mappings;
@@ -11,9 +12,8 @@ pub(crate) use mapping::receive as receive_mappings;
 use crate::ir::{GLOBAL_MEMORY, Module, Value, Variable};
 use crate::{Error, Settings};
 use gpu_pgo_contract::cuda_unit::{COPIES_VARIABLE, MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE};
+use gpu_pgo_contract::{cuda_mapping, spread};
 use md5::{Digest, Md5};
-
-const NAMES_SECTION: &str = "__llvm_prf_names";
 
 /// `ir` is the text that the module was read from. Returns the coverage mapping, if it is handed over.
 pub(crate) fn gather(
@@ -38,7 +38,7 @@ pub(crate) fn gather(
     if let Some(entry) = mapping.take_if(|_| !settings.hands_over_mapping) {
         kept.push(export(
             module,
-            mapping::VARIABLE,
+            cuda_mapping::SECTION,
             "global",
             &Value::bytes(&entry),
             8,
@@ -54,7 +54,8 @@ pub(crate) fn gather(
         )?;
         packed.replace_variables(module, &unit);
         kept.push(unit);
-        let description = names_in(module, SPREAD_VARIABLE).pop().unwrap_or_default();
+        let description = sections::variables_in(module, spread::SECTION).pop();
+        let description = description.map_or(String::new(), |it| it.name().into());
         for (old, name, kind) in [
             (&*description, SPREAD_VARIABLE, "constant"),
             (COPIES_VARIABLE, COPIES_VARIABLE, "global"),
@@ -102,18 +103,4 @@ fn add_marker(module: &mut Module, suffix: &str, variables: &[Value]) -> Result<
     let kernel = format!("define weak ptx_kernel void @{name}() {{\n{reads}  ret void\n}}\n");
     module.link(module.read_addition(&kernel)?, [name.as_str().into()]);
     Ok(Value::new(crate::ir::Type::Pointer(0), format!("@{name}")))
-}
-
-fn in_section<'a>(module: &'a Module, section: &str) -> Vec<&'a Variable> {
-    let variables = module.variables().map(|(_, variable)| variable);
-    variables.filter(|each| each.section == section).collect()
-}
-
-fn names_in(module: &Module, section: &str) -> Vec<String> {
-    let variables = in_section(module, section).into_iter();
-    variables.map(|each| each.name().to_owned()).collect()
-}
-
-fn pad(bytes: &mut Vec<u8>) {
-    bytes.resize(bytes.len().next_multiple_of(8), 0);
 }

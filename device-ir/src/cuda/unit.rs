@@ -4,16 +4,16 @@
 //! several units define has counters in each. Every copy of its code counts into its own unit,
 //! so the sum is right whichever copies the linker keeps.
 
-use super::{NAMES_SECTION, in_section, pad};
+use super::sections::{pad, remove_variables_in, variables_in};
 use crate::Error;
 use crate::ir::{Module, Type, Value, Variable};
+use crate::names::{BITMAP_PREFIX, COUNTERS_PREFIX, RECORD_PREFIX, UNIFORM_COUNTERS_PREFIX};
 use gpu_pgo_contract::cuda_unit::{HEADER_SIZE, UnitHeader};
+use gpu_pgo_contract::llvm::{section, symbol};
 use gpu_pgo_profraw::{Field, Record, Version};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-const VERSION_VARIABLE: &str = "__llvm_profile_raw_version";
-const FILE_NAME_VARIABLE: &str = "__llvm_profile_filename";
 const WARP_SIZE: u16 = 32;
 
 /// The bytes of the new variable.
@@ -24,19 +24,14 @@ pub(super) struct Packed {
 }
 
 pub(super) fn pack(module: &mut Module, architecture: &str) -> Result<Option<Packed>, Error> {
-    let records = in_section(module, "__llvm_prf_data");
+    let records = variables_in(module, section::RECORDS);
     let packed = records
         .first()
         .map(|first| pack_records(module, &records, version(module, first)?, architecture));
     let packed = packed.transpose()?;
-    let names = super::names_in(module, NAMES_SECTION);
-    for name in names
-        .iter()
-        .map(String::as_str)
-        .chain([VERSION_VARIABLE, FILE_NAME_VARIABLE])
-    {
-        module.remove(name);
-    }
+    remove_variables_in(module, section::NAMES);
+    module.remove(symbol::RAW_VERSION);
+    module.remove(symbol::FILE_NAME);
     Ok(packed)
 }
 
@@ -47,7 +42,7 @@ fn pack_records(
     architecture: &str,
 ) -> Result<Packed, Error> {
     let file_name = module
-        .variable_named(FILE_NAME_VARIABLE)
+        .variable_named(symbol::FILE_NAME)
         .map(|(_, variable)| variable);
     let mut packed = Packed {
         bytes: vec![0; HEADER_SIZE + records.len() * version.record_size()],
@@ -58,11 +53,11 @@ fn pack_records(
         version: version.word(),
         architecture: architecture.into(),
         records: HEADER_SIZE as u64..packed.bytes.len() as u64,
-        names: packed.append(&in_section(module, NAMES_SECTION))?,
+        names: packed.append(&variables_in(module, section::NAMES))?,
         file_name: packed.append(file_name.as_slice())?,
-        bitmap: packed.append(&in_section(module, "__llvm_prf_bits"))?,
-        counters: packed.append(&in_section(module, "__llvm_prf_cnts"))?,
-        uniform: packed.append(&in_section(module, "__llvm_prf_ucnts"))?,
+        bitmap: packed.append(&variables_in(module, section::BITMAPS))?,
+        counters: packed.append(&variables_in(module, section::COUNTERS))?,
+        uniform: packed.append(&variables_in(module, section::UNIFORM_COUNTERS))?,
     };
     pad(&mut packed.bytes);
     packed.bytes[..HEADER_SIZE].copy_from_slice(&header.encode());
@@ -80,7 +75,7 @@ fn pack_records(
 
 /// Front-end instrumentation with plain counters defines no version word, so a record's shape tells.
 fn version(module: &Module, record: &Variable) -> Result<Version, Error> {
-    let defined = module.variable_named(VERSION_VARIABLE);
+    let defined = module.variable_named(symbol::RAW_VERSION);
     if let Some((variable, word)) = defined.and_then(|(_, it)| Some((it, it.initializer.as_ref()?)))
     {
         let known = word.as_int().and_then(|word| Version::new(word).ok());
@@ -111,7 +106,7 @@ impl Packed {
     /// The record as other targets have it, with pointers relative to itself. LLVM leaves two of
     /// the three pointers null on NVPTX, so their targets are found by name.
     fn fields_of(&self, record: &Variable, place: u64, version: Version) -> Option<Record> {
-        let function = record.name().strip_prefix("__profd_")?;
+        let function = record.name().strip_prefix(RECORD_PREFIX)?;
         let pointer = |prefix: &str| {
             let (target, _) = self.places.get(&format!("{prefix}{function}"))?;
             Some(target.wrapping_sub(place))
@@ -122,13 +117,13 @@ impl Packed {
         Some(Record {
             name_ref: number(Field::NameRef)?,
             hash: number(Field::Hash)?,
-            counter_pointer: pointer("__profc_")?,
-            uniform_counter_pointer: pointer("__llvm_prf_unifcnt_").unwrap_or(0),
-            bitmap_pointer: pointer("__profbm_").unwrap_or(0),
+            counter_pointer: pointer(COUNTERS_PREFIX)?,
+            uniform_counter_pointer: pointer(UNIFORM_COUNTERS_PREFIX).unwrap_or(0),
+            bitmap_pointer: pointer(BITMAP_PREFIX).unwrap_or(0),
             counter_count: number(Field::CounterCount)? as u32,
-            value_sites: [0; 3],
             wave_size: WARP_SIZE,
             bitmap_size: number(Field::BitmapSize)? as u32,
+            ..Record::default()
         })
     }
 

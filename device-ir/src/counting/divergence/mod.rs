@@ -9,6 +9,7 @@ use super::flow::Flow;
 use super::library::Library;
 use crate::Error;
 use crate::ir::{Builder, Edits, Function, Instruction, Operation, Place, Type, Value};
+use crate::names::INTRINSIC_PREFIX;
 use std::collections::{HashMap, HashSet};
 
 pub(super) const REGISTER_TYPES: [&str; 4] = ["i32", "i64", "float", "double"];
@@ -188,8 +189,9 @@ impl<'a> Doubts<'a> {
                 phi.incoming.len() <= 1 + usize::from(is_header)
             }),
             Operation::Load { .. } => self.flow.is_some(),
-            Operation::Call(_) => (instruction.called_name())
-                .is_some_and(|name| name.starts_with("llvm.") && !name.starts_with(AMD_INTRINSIC)),
+            Operation::Call(_) => (instruction.called_name()).is_some_and(|name| {
+                name.starts_with(INTRINSIC_PREFIX) && !name.starts_with(AMD_INTRINSIC)
+            }),
             _ => !["alloca", "atomicrmw", "cmpxchg"].contains(&instruction.opcode()),
         }
     }

@@ -1,0 +1,21 @@
+//! LLVM's names for what only its IR shows. Those that reach an image are in the contract.
+
+/// How the name of a function's array of counters begins. The function's name follows, as below.
+pub(crate) const COUNTERS_PREFIX: &str = "__profc_";
+pub(crate) const UNIFORM_COUNTERS_PREFIX: &str = "__llvm_prf_unifcnt_";
+/// Of its MC/DC bitmap.
+pub(crate) const BITMAP_PREFIX: &str = "__profbm_";
+/// Of its record, which points to the three above.
+pub(crate) const RECORD_PREFIX: &str = "__profd_";
+/// Of its coverage mapping. The hash of the function's name follows.
+pub(crate) const MAPPING_PREFIX: &str = "__covrec_";
+
+/// The variable that holds the names of a unit's functions.
+pub(crate) const NAMES_VARIABLE: &str = "__llvm_prf_nm";
+/// What `-ftemporal-profile` calls on entry to a function.
+pub(crate) const TIMESTAMP_FUNCTION: &str = "__llvm_profile_set_timestamp";
+/// How the names of the functions begin that hand a record to the runtime, on targets without sections.
+pub(crate) const REGISTRATION_PREFIX: &str = "__llvm_profile_register";
+
+pub(crate) const CONSTRUCTORS: &str = "llvm.global_ctors";
+pub(crate) const INTRINSIC_PREFIX: &str = "llvm.";

@@ -1,0 +1,21 @@
+//! What the rewrite is told about a unit.
+
+use gpu_pgo_contract::counting::Counting;
+use gpu_pgo_contract::vendor::Vendor;
+
+/// What a unit is compiled for, and how it is to count.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub vendor: Vendor,
+    pub counting: Counting,
+    /// As in `gfx942` or `sm_90`.
+    pub processor: String,
+    /// As in `+wavefrontsize64`, with commas between.
+    pub features: String,
+    /// Whether the level is above `-O0`.
+    pub is_optimised: bool,
+    /// Whether the image may hold other units too.
+    pub relocatable: bool,
+    /// Whether a CUDA unit's coverage mapping goes to a host compile. Otherwise it stays in the image.
+    pub hands_over_mapping: bool,
+}
