@@ -9,8 +9,9 @@ use gpu_pgo_device_ir::{self as device_ir, Settings};
 use gpu_pgo_toolchain::job::Job;
 
 use crate::arguments::{self, Product};
+use crate::options::Options;
 use crate::steps::{Steps, read_text};
-use crate::{Options, mapping_folder, ptxas};
+use crate::{mapping_folder, ptxas};
 
 pub(crate) fn compile(steps: &Steps, vendor: Vendor, options: &Options) -> Result<()> {
     let settings = &settings(&steps.job, vendor, options);
@@ -103,7 +104,8 @@ fn llvm_options(job: &Job, settings: &Settings) -> Vec<&'static str> {
         options.push("pgo-block-coverage");
     }
     match settings.vendor {
-        // It would merge the updates of two counters into one with a choice of address.
+        // It would merge the updates of two counters into one with a choice of address, and LLVM 19
+        // loses that address where it leaves a loop.
         Vendor::Amd => options.push("simplifycfg-sink-common=false"),
         // The updates make a loop look three times its size. If it then stays rolled, the arrays
         // that it indexes move from registers to memory.

@@ -10,7 +10,7 @@
 mod arguments;
 mod device;
 mod host;
-pub mod mapping_folder;
+mod mapping_folder;
 mod options;
 mod ptxas;
 mod steps;
@@ -22,15 +22,13 @@ pub use options::Options;
 use std::path::Path;
 
 use anyhow::Result;
+use gpu_pgo_contract::libraries::HOOK;
 use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_toolchain::job::Job;
 
 use arguments::{NO_PASSES, Product};
 use steps::Steps;
 use uncounted::Obstacle;
-
-/// The file name of the library that has clang hand its jobs to us.
-pub const HOOK: &str = "libgpu_pgo_device_ir.so";
 
 /// What there is to do about a job.
 #[derive(Debug, PartialEq)]

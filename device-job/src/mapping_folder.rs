@@ -7,18 +7,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use gpu_pgo_contract::variables::MAPPING_FOLDER;
 use gpu_pgo_toolchain::cache;
 use gpu_pgo_toolchain::job::Job;
 
-pub const VARIABLE: &str = "GPU_PGO_MAPPING_FOLDER";
-
 pub(crate) fn is_given() -> bool {
-    std::env::var_os(VARIABLE).is_some()
+    std::env::var_os(MAPPING_FOLDER).is_some()
 }
 
 fn folder(job: &Job) -> Option<PathBuf> {
     let unit = cache::digest((job.value_of("-main-file-name"), job.joined_to("-cuid=")));
-    Some(Path::new(&std::env::var_os(VARIABLE)?).join(format!("{unit:016x}")))
+    Some(Path::new(&std::env::var_os(MAPPING_FOLDER)?).join(format!("{unit:016x}")))
 }
 
 pub(crate) fn has_mappings(job: &Job) -> bool {

@@ -1,6 +1,7 @@
 //! Device code that we cannot count. It is built without counters, and a warning says so.
 
 use anyhow::Result;
+use gpu_pgo_contract::target::SPIRV;
 use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_toolchain::job::Job;
 use gpu_pgo_toolchain::process;
@@ -41,7 +42,7 @@ pub(crate) fn compile(job: &Job, obstacle: Obstacle) -> Result<()> {
     if !arguments::reads_ir(job) {
         let cause = match obstacle {
             Obstacle::Spirv => {
-                "amdgcnspirv cannot be counted; add an --offload-arch for your GPU".into()
+                format!("{SPIRV} cannot be counted; add an --offload-arch for your GPU")
             }
             Obstacle::Correlation => format!(
                 "profile correlation does not work for {}; put its option after -Xarch_host",

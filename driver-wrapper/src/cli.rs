@@ -22,7 +22,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a compiler so that its profile flags also cover GPU code
-    Cc(cc::Arguments),
+    Cc(cc::wrap::Arguments),
     /// Print the flags that `cc` would add, for builds that will not take a wrapper
     Flags(cc::flags::Arguments),
     /// Run a command and its children on emulated AMD GPUs
@@ -50,7 +50,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Cc(arguments) => cc::run(arguments),
+        Command::Cc(arguments) => cc::wrap::run(arguments),
         Command::Flags(arguments) => cc::flags::run(arguments),
         Command::Emulate(arguments) => emulate::run(arguments),
         Command::Workflow(command) => workflow::run(command),

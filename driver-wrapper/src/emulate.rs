@@ -2,16 +2,15 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 pub use gpu_pgo_emulator_settings::{GPUS_VARIABLE, Gpus, Settings};
+use gpu_pgo_toolchain::process;
 
-use crate::{payload, preload, process};
+use crate::{payload, preload};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -50,17 +49,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         .context("no command to run")?;
     let mut command = Command::new(program);
     prepare(command.args(rest), &settings)?;
-    let error = command.exec();
-    process::say(format_args!(
-        "error: cannot run {}: {error}",
-        process::quote(program)
-    ));
-    // The statuses of a shell.
-    Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
-        127
-    } else {
-        126
-    }))
+    Ok(process::become_command(&mut command))
 }
 
 /// Makes `command` and its children run on the emulator, in place of any that this process is on.

@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-
-use crate::cache::Cache;
+use anyhow::Result;
+use gpu_pgo_contract::libraries;
+use gpu_pgo_toolchain::cache::Cache;
+use gpu_pgo_toolchain::files;
 
 pub struct Part {
     /// Where a release archive has it, below its root.
@@ -16,27 +17,27 @@ pub struct Part {
 
 pub static RUNTIME: Part = Part {
     directory: "lib",
-    name: "libgpu_pgo_rt.a",
-    bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_rt.a")),
+    name: libraries::RUNTIME,
+    bytes: include_bytes!(env!("PAYLOAD_RUNTIME")),
 };
 
 /// The runtime, for programs that are not linked with it.
 pub static PRELOAD: Part = Part {
     directory: "lib",
-    name: "libgpu_pgo_preload.so",
-    bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_preload.so")),
+    name: libraries::PRELOAD,
+    bytes: include_bytes!(env!("PAYLOAD_PRELOAD")),
 };
 
 pub static EMULATOR: Part = Part {
     directory: "lib",
-    name: "libgpu_pgo_emulator.so",
-    bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_emulator.so")),
+    name: libraries::EMULATOR,
+    bytes: include_bytes!(env!("PAYLOAD_EMULATOR")),
 };
 
 pub static HOOK: Part = Part {
     directory: "lib",
-    name: gpu_pgo_device_job::HOOK,
-    bytes: include_bytes!(concat!(env!("OUT_DIR"), "/libgpu_pgo_device_ir.so")),
+    name: libraries::HOOK,
+    bytes: include_bytes!(env!("PAYLOAD_HOOK")),
 };
 
 pub static HEADER: Part = Part {
@@ -54,16 +55,8 @@ static CMAKE_MODULE: Part = Part {
 /// Writes every part below `root`, as a release archive has them.
 pub fn unpack(root: &Path) -> Result<()> {
     for part in [&RUNTIME, &PRELOAD, &EMULATOR, &HOOK, &HEADER, &CMAKE_MODULE] {
-        let directory = root.join(part.directory);
-        let (file, staged) = (
-            directory.join(part.name),
-            directory.join(format!(".{}", part.name)),
-        );
-        // A running program may have the old file mapped.
-        fs::create_dir_all(&directory)
-            .and_then(|()| fs::write(&staged, part.bytes))
-            .and_then(|()| fs::rename(&staged, &file))
-            .with_context(|| format!("cannot write {}", file.display()))?;
+        // A running program may have the old file mapped, so that is not written over.
+        files::replace(&root.join(part.directory).join(part.name), part.bytes)?;
     }
     Ok(())
 }

@@ -2,12 +2,13 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::os::fd::AsRawFd;
+use std::os::fd::IntoRawFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 
 const PRELOAD: &str = "LD_PRELOAD";
 
@@ -39,7 +40,6 @@ fn is_separator(byte: &u8) -> bool {
 
 /// A name for `file` that needs no quoting, which `LD_PRELOAD` and ROCm's variables do not have. For an
 /// awkward path it is that of a descriptor which this process keeps open, also across `exec`.
-#[allow(unsafe_code)]
 pub fn plain_name(file: &Path) -> Result<PathBuf> {
     /// Above those that scripts redirect.
     const LOWEST_DESCRIPTOR: i32 = 200;
@@ -51,10 +51,8 @@ pub fn plain_name(file: &Path) -> Result<PathBuf> {
     }
     let cannot_open = || format!("cannot open {}", path.display());
     let file = File::open(&path).with_context(cannot_open)?;
-    // SAFETY: the call takes only integers.
-    let descriptor = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD, LOWEST_DESCRIPTOR) };
-    if descriptor < 0 {
-        return Err(std::io::Error::last_os_error()).with_context(cannot_open);
-    }
+    let kept = fcntl_dupfd_cloexec(&file, LOWEST_DESCRIPTOR).with_context(cannot_open)?;
+    fcntl_setfd(&kept, FdFlags::empty()).with_context(cannot_open)?;
+    let descriptor = kept.into_raw_fd();
     Ok(format!("/proc/{}/fd/{descriptor}", std::process::id()).into())
 }

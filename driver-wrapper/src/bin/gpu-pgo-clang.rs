@@ -4,13 +4,13 @@ use std::env;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
+use gpu_pgo_toolchain::process;
+
 fn main() -> ExitCode {
     let mut arguments = env::args_os();
     let name = arguments.next().unwrap_or_else(|| "gpu-pgo-clang".into());
     let program = env::current_exe()
         .unwrap_or_default()
         .with_file_name("gpu-pgo");
-    let error = Command::new(&program).arg0(name).args(arguments).exec();
-    eprintln!("gpu-pgo: error: cannot run {}: {error}", program.display());
-    ExitCode::from(127)
+    process::become_command(Command::new(program).arg0(name).args(arguments))
 }

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 
 use anyhow::{Context, Result};
+use gpu_pgo_toolchain::cache::{self, Cache};
 
 use super::command_line::{CommandLine, Stage};
+use super::invocation::file_name;
 use super::machine::ThisMachine;
-use super::plan::Plan;
-use crate::cache::{self, Cache};
+use super::plan::{self, Plan};
 
 /// Adds the arguments through which a cache on either side of us sees what else the object depends on.
 pub fn reveal_inputs(plan: &mut Plan, line: &CommandLine, machine: &ThisMachine) -> Result<()> {
@@ -26,7 +27,7 @@ pub fn reveal_inputs(plan: &mut Plan, line: &CommandLine, machine: &ThisMachine)
                 stage: Stage::Compile,
                 ..line.clone()
             };
-            let compile = Plan::new(&as_compile, machine.toolchain, machine)?;
+            let compile = plan::make(&as_compile, machine.toolchain, machine)?;
             let digest = cache::digest((
                 machine.toolchain.identity(),
                 &compile.compile,
@@ -46,7 +47,7 @@ pub fn reveal_inputs(plan: &mut Plan, line: &CommandLine, machine: &ThisMachine)
 
 fn runs_under_ccache() -> bool {
     let parent = std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id()));
-    parent.is_ok_and(|program| super::file_name(program.as_os_str()).contains("ccache"))
+    parent.is_ok_and(|program| file_name(program.as_os_str()).contains("ccache"))
 }
 
 fn profiles_digest(plan: &Plan) -> Result<u64> {

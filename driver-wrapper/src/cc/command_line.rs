@@ -4,8 +4,9 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use gpu_pgo_toolchain::response_file::Word;
+
 use super::profile::{Flag, Profile, Scope, Setting, Side};
-use crate::toolchain::response_file::Word;
 
 /// Where a command stops, earliest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,11 +6,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use gpu_pgo_contract::vendor::Vendor;
+use gpu_pgo_toolchain::cache::Cache;
+use gpu_pgo_toolchain::{Toolchain, process};
 
 use super::command_line::CommandLine;
-use crate::cache::Cache;
-use crate::process;
-use crate::toolchain::Toolchain;
 
 const IMAGE: &str = include_str!("../../../runtime/device/image.cpp");
 const COUNTING: &str = include_str!("../../../runtime/device/counting.cpp");

@@ -6,14 +6,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use gpu_pgo_profraw::Instrumentation;
+use gpu_pgo_toolchain::{Toolchain, default_compiler, process};
 
 use super::command_line::{Input, Stage};
+use super::counter_mode::CountingOptions;
+use super::invocation::Invocation;
 use super::machine::ThisMachine;
-use super::plan::{self, Machine, Plan};
-use super::profile::{Flag, Instrument, Scope, Setting};
-use super::{CountingOptions, Invocation};
-use crate::process;
-use crate::toolchain::{self, Toolchain};
+use super::plan::{self, Machine};
+use super::profile::{Flag, Scope, Setting};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,9 +40,7 @@ pub struct Arguments {
 
 pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     if arguments.command.is_empty() {
-        arguments
-            .command
-            .push(toolchain::default_compiler("clang++"));
+        arguments.command.push(default_compiler("clang++"));
     }
     // A stand-in takes the language of the last `-x`.
     arguments.command.push("unit.hip".into());
@@ -52,7 +51,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         line.inputs.retain(|&input| input != Input::Hip);
     }
     if !line.has_profile_flag() {
-        let setting = Setting::Generate(Instrument::FrontEnd, None);
+        let setting = Setting::Generate(Instrumentation::FrontEnd, None);
         line.profile_flags.push(Flag {
             scope: Scope::All,
             setting,
@@ -68,7 +67,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         counting: arguments.counting.resolve()?,
         runs_compiler: false,
     };
-    let plan = Plan::new(&line, &toolchain, &machine)?;
+    let plan = plan::make(&line, &toolchain, &machine)?;
     plan.warnings.iter().for_each(process::warn);
 
     // Without RDC the device link is a part of the compile, so both get the device library.
@@ -90,15 +89,10 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         quietly(&[&plan.compile, &plan.device_link, &plan.host_link])
     };
     let mut output = match &words[..] {
-        [path] => path.as_bytes().to_vec(),
-        _ => words
-            .iter()
-            .map(process::quote)
-            .collect::<Vec<_>>()
-            .join(" ")
-            .into_bytes(),
+        [path] => path.clone(),
+        _ => Vec::from_iter(words.iter().map(process::shell_word)).join(" ".as_ref()),
     };
-    output.push(b'\n');
-    std::io::stdout().write_all(&output)?;
+    output.push("\n");
+    std::io::stdout().write_all(output.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -4,20 +4,17 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Instrument {
-    /// `-fprofile-instr-generate`
-    FrontEnd,
-    /// `-fprofile-generate`
-    Ir,
-    /// `-fcs-profile-generate`
-    ContextSensitive,
-}
+use gpu_pgo_profraw::Instrumentation;
+
+/// What `-fprofile-use` reads where it names no file.
+pub const DEFAULT_PROFILE: &str = "default.profdata";
+/// What `-fprofile-generate` writes, in the folder that it names.
+pub const DEFAULT_PATTERN: &str = "default_%m.profraw";
 
 /// What is asked of one side of a compile, once every override is resolved.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
-    pub instrument: Option<Instrument>,
+    pub instrument: Option<Instrumentation>,
     /// The pattern of the file to write, if a flag names one.
     pub output: Option<OsString>,
     pub coverage_mapping: bool,
@@ -80,8 +77,8 @@ impl Scope {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Setting {
     /// With the flag's value, if it has one.
-    Generate(Instrument, Option<OsString>),
-    NoGenerate(Instrument),
+    Generate(Instrumentation, Option<OsString>),
+    NoGenerate(Instrumentation),
     CoverageMapping(bool),
     Mcdc(bool),
     Use(PathBuf),
@@ -94,11 +91,11 @@ impl Setting {
         let (name, value) = (halves.next()?, halves.next().map(OsStr::from_bytes));
         let generate = |instrument| Self::Generate(instrument, value.map(OsStr::to_owned));
         Some(match name {
-            b"-fprofile-instr-generate" => generate(Instrument::FrontEnd),
-            b"-fprofile-generate" => generate(Instrument::Ir),
-            b"-fcs-profile-generate" => generate(Instrument::ContextSensitive),
-            b"-fno-profile-instr-generate" => Self::NoGenerate(Instrument::FrontEnd),
-            b"-fno-profile-generate" => Self::NoGenerate(Instrument::Ir),
+            b"-fprofile-instr-generate" => generate(Instrumentation::FrontEnd),
+            b"-fprofile-generate" => generate(Instrumentation::Ir),
+            b"-fcs-profile-generate" => generate(Instrumentation::ContextSensitive),
+            b"-fno-profile-instr-generate" => Self::NoGenerate(Instrumentation::FrontEnd),
+            b"-fno-profile-generate" => Self::NoGenerate(Instrumentation::Ir),
             b"-fcoverage-mapping" => Self::CoverageMapping(true),
             b"-fno-coverage-mapping" => Self::CoverageMapping(false),
             b"-fcoverage-mcdc" => Self::Mcdc(true),
@@ -106,7 +103,7 @@ impl Setting {
             b"-fprofile-use" | b"-fprofile-instr-use" => Self::Use(
                 value
                     .filter(|path| !path.is_empty())
-                    .unwrap_or("default.profdata".as_ref())
+                    .unwrap_or(DEFAULT_PROFILE.as_ref())
                     .into(),
             ),
             b"-fno-profile-use" | b"-fno-profile-instr-use" => Self::NoUse,
@@ -127,12 +124,13 @@ impl Profile {
     pub fn resolve(flags: &[Flag], side: Side) -> Self {
         let mut profile = Self::default();
         // Clang keeps the last word on each kind apart; two kinds at once are its error to report.
-        let mut kinds: Vec<(Instrument, &Option<OsString>)> = Vec::new();
+        let mut kinds: Vec<(Instrumentation, &Option<OsString>)> = Vec::new();
         for flag in flags.iter().filter(|flag| flag.scope.covers(side)) {
             match &flag.setting {
                 Setting::Generate(instrument, value) => kinds.push((*instrument, value)),
                 Setting::NoGenerate(instrument) => kinds.retain(|(kind, _)| {
-                    (*kind == Instrument::FrontEnd) != (*instrument == Instrument::FrontEnd)
+                    (*kind == Instrumentation::FrontEnd)
+                        != (*instrument == Instrumentation::FrontEnd)
                 }),
                 Setting::CoverageMapping(on) => profile.coverage_mapping = *on,
                 Setting::Mcdc(on) => profile.mcdc = *on,
@@ -143,15 +141,15 @@ impl Profile {
         if let Some((instrument, value)) = kinds.pop() {
             profile.instrument = Some(instrument);
             profile.output = value.clone().map(|value| match instrument {
-                Instrument::FrontEnd => value,
-                _ => Path::new(&value).join("default_%m.profraw").into(),
+                Instrumentation::FrontEnd => value,
+                _ => Path::new(&value).join(DEFAULT_PATTERN).into(),
             });
         }
         profile
     }
 
     pub fn is_mapped(&self) -> bool {
-        self.coverage_mapping && self.instrument == Some(Instrument::FrontEnd)
+        self.coverage_mapping && self.instrument == Some(Instrumentation::FrontEnd)
     }
 
     pub fn is_asked_for(&self) -> bool {

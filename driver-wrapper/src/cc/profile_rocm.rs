@@ -10,10 +10,9 @@ use std::path::Path;
 use std::slice;
 
 use anyhow::Result;
+use gpu_pgo_toolchain::cache::Cache;
+use gpu_pgo_toolchain::response_file::{self, Quoting};
 use memchr::memmem;
-
-use super::response_file::{self, Quoting};
-use crate::cache::Cache;
 
 const NAME: &[u8] = b"clang_rt.profile_rocm";
 const PLAIN_NAME: &[u8] = b"clang_rt.profile";
@@ -34,7 +33,7 @@ fn in_argument(arg: &OsStr, is_for_driver: bool) -> Result<OsString> {
     if !arg.as_bytes().starts_with(b"@") {
         return Ok(in_name(arg).unwrap_or_else(|| arg.to_owned()));
     }
-    let (mut text, mut is_changed) = (Vec::new(), false);
+    let (mut words, mut is_changed) = (Vec::new(), false);
     for word in response_file::expand(slice::from_ref(&arg.to_owned()), Quoting::Posix)? {
         // A response file that is missing stays a word, for the compiler to report.
         let new = match word.text.as_bytes().starts_with(b"@") {
@@ -42,12 +41,12 @@ fn in_argument(arg: &OsStr, is_for_driver: bool) -> Result<OsString> {
             false => in_argument(&word.text, is_for_driver)?,
         };
         is_changed |= new != word.text;
-        append_quoted(&mut text, new.as_bytes());
+        words.push(new);
     }
     if !is_changed {
         return Ok(arg.to_owned());
     }
-    let copy = Cache::open()?.file_with("link.rsp", &text)?;
+    let copy = Cache::open()?.file_with("link.rsp", &response_file::join(&words))?;
     Ok([OsStr::new("@"), copy.as_os_str()].join(OsStr::new("")))
 }
 
@@ -64,16 +63,6 @@ fn in_name(word: &OsStr) -> Option<OsString> {
     let plain = OsString::from_vec([before, PLAIN_NAME, after].concat());
     let is_alone = Path::new(word).is_file() && !Path::new(&plain).is_file();
     Some(if is_alone { NOTHING.into() } else { plain })
-}
-
-/// In a way that clang and every linker read alike.
-fn append_quoted(text: &mut Vec<u8>, word: &[u8]) {
-    text.push(b'"');
-    for &byte in word {
-        text.extend(b"\"\\".contains(&byte).then_some(b'\\'));
-        text.push(byte);
-    }
-    text.extend(b"\"\n");
 }
 
 #[cfg(test)]

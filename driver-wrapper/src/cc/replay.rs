@@ -1,5 +1,6 @@
 //! Runs the driver's jobs ourselves, for a statically linked clang, which cannot load the hook.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -7,10 +8,13 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use gpu_pgo_device_job as device_job;
+use gpu_pgo_toolchain::job::{self, Job};
+use gpu_pgo_toolchain::process::Failed;
+use gpu_pgo_toolchain::response_file::Word;
 
-use crate::process::Failed;
-use crate::toolchain::job::{self, Job};
+use super::plan::quietly;
 
+const LIST_JOBS: &str = "-###";
 /// The old offload driver writes one input of a relocatable link itself, and removes it again before
 /// we get the jobs. This has it printed.
 const PRINT_EMBEDDING_SOURCE: &str = "-fhip-dump-offload-linker-script";
@@ -38,13 +42,18 @@ pub fn run(listing: &mut Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn flags() -> [&'static str; 4] {
+/// What makes the driver list its jobs for [`run`].
+pub fn flags() -> Vec<OsString> {
     [
-        "-###",
-        "--start-no-unused-arguments",
-        PRINT_EMBEDDING_SOURCE,
-        "--end-no-unused-arguments",
+        vec![LIST_JOBS.into()],
+        quietly(&[PRINT_EMBEDDING_SOURCE.into()], false),
     ]
+    .concat()
+}
+
+/// Whether the user asks for that list themselves, and so for no job to run.
+pub fn only_lists(words: &[Word]) -> bool {
+    words.iter().any(|word| word.text == LIST_JOBS)
 }
 
 fn is_diagnostic(line: &[u8]) -> bool {

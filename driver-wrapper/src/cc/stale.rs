@@ -5,10 +5,11 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
+use gpu_pgo_contract::target::processor;
+use gpu_pgo_toolchain::process;
 
 use super::command_line::CommandLine;
-use super::profile_use::Used;
-use crate::process;
+use super::plan::UsedProfile;
 
 const COMPLAINTS: [&str; 5] = [
     "no profile data available for file",
@@ -19,7 +20,11 @@ const COMPLAINTS: [&str; 5] = [
 ];
 
 /// Runs the compiler, passing its diagnostics on as they come.
-pub fn run_and_watch(mut command: Command, line: &CommandLine, used: &[Used]) -> Result<ExitCode> {
+pub fn run_and_watch(
+    mut command: Command,
+    line: &CommandLine,
+    used: &[UsedProfile],
+) -> Result<ExitCode> {
     if std::io::stderr().is_terminal()
         && line.end_of_options.is_none()
         && !line.sets_colour
@@ -56,7 +61,7 @@ fn wants_colour() -> bool {
 }
 
 struct Watch<'a> {
-    used: &'a [Used],
+    used: &'a [UsedProfile],
     /// There was a complaint since the last side finished.
     complained: bool,
     stale: Vec<&'a Path>,
@@ -76,9 +81,8 @@ impl<'a> Watch<'a> {
         if !std::mem::take(&mut self.complained) {
             return;
         }
-        let is_for = |used: &Used, side: Option<&str>| {
-            used.side.as_deref().and_then(|name| name.split(':').next()) == side
-        };
+        let is_for =
+            |used: &UsedProfile, side: Option<&str>| used.side.as_deref().map(processor) == side;
         let side_has_its_own = self.used.iter().any(|used| is_for(used, side));
         for used in self.used {
             let is_blamed = side.is_none() || is_for(used, side.filter(|_| side_has_its_own));

@@ -1,6 +1,14 @@
-use super::*;
-use crate::toolchain::response_file::Word;
-use crate::toolchain::{Abilities, Driver};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gpu_pgo_contract::vendor::Vendor;
+use gpu_pgo_profraw::Instrumentation;
+use gpu_pgo_toolchain::response_file::Word;
+use gpu_pgo_toolchain::{Abilities, Driver, Toolchain};
+
+use super::{Machine, Plan, make};
+use crate::cc::command_line::CommandLine;
 
 /// A machine with only these files.
 struct Files(&'static [&'static str]);
@@ -20,6 +28,17 @@ impl Machine for Files {
 
     fn counter_flags(&self, vendor: Vendor, _: &mut Vec<String>) -> Result<Vec<OsString>> {
         Ok(vec![format!("-count-{vendor:?}").into()])
+    }
+
+    fn file_with(&self, _: &str, contents: &[u8]) -> Result<PathBuf> {
+        Ok(format!("/file-with/{}", contents.trim_ascii().escape_ascii()).into())
+    }
+
+    fn instrumentation_of(&self, profile: &Path) -> Instrumentation {
+        match profile.starts_with("ir") {
+            true => Instrumentation::Ir,
+            false => Instrumentation::FrontEnd,
+        }
     }
 
     fn is_file(&self, path: &Path) -> bool {
@@ -54,7 +73,8 @@ fn toolchain(compiler: &str) -> Toolchain {
             counts_through_calls: true,
             samples_blocks: true,
             needs_profile_kind: true,
-            counts_cuda: true,
+            major: 20,
+            counts_cuda: compiler != "old-clang",
             ..Abilities::default()
         },
     }
@@ -62,14 +82,18 @@ fn toolchain(compiler: &str) -> Toolchain {
 
 /// The plan for a command, and its final arguments.
 fn plan_with(command: &str, files: &'static [&'static str]) -> (Plan, String) {
+    try_plan(command, files).unwrap()
+}
+
+fn try_plan(command: &str, files: &'static [&'static str]) -> Result<(Plan, String)> {
     let (compiler, args) = command.split_once(' ').unwrap();
     let args: Vec<OsString> = args.split(' ').map(OsString::from).collect();
     let words = args.iter().cloned().enumerate();
     let words: Vec<Word> = words.map(|(origin, text)| Word { text, origin }).collect();
     let line = CommandLine::read(&words, compiler == "clang-cl");
-    let plan = Plan::new(&line, &toolchain(compiler), &Files(files)).unwrap();
+    let plan = make(&line, &toolchain(compiler), &Files(files))?;
     let result = text(&plan.apply(&line, &args, false));
-    (plan, result)
+    Ok((plan, result))
 }
 
 fn text(words: &[OsString]) -> String {
@@ -302,4 +326,60 @@ fn a_command_with_its_one_profile_in_place_is_not_changed() {
     let (plan, result) = plan_with("clang a.cpp -fprofile-use=q", PROFILES);
     assert_eq!(result, "a.cpp -fprofile-use=q");
     assert!(plan.warnings.is_empty());
+}
+
+/// The flags of a CUDA compile that follow the counter mode's.
+fn cuda_flags(command: &str, files: &'static [&'static str]) -> String {
+    let flags = text(&plan_with(command, files).0.compile);
+    flags.rsplit("-count-Nvidia ").next().unwrap().into()
+}
+
+#[test]
+fn each_cuda_architecture_gets_its_own_flags() {
+    let command = "clang -c a.cu --offload-arch=sm_80,sm_90 -Xarch_sm_90 -fprofile-generate=d";
+    assert_eq!(
+        cuda_flags(command, &[]),
+        "-Qunused-arguments -Xarch_sm_90 -Wp,-fprofile-instrument=llvm \
+         -Xarch_sm_90 -Wp,-fprofile-update=atomic \
+         -Xarch_sm_90 -Wp,-fprofile-instrument-path=d/default_%m.profraw"
+    );
+}
+
+#[test]
+fn a_dropped_profile_is_named_with_its_kind() {
+    assert_eq!(
+        cuda_flags("clang -c a.cu -fprofile-use=ir", &["ir/default.profdata"]),
+        "-Xarch_device -Wp,-fprofile-instrument-use=llvm \
+         -Xarch_device -Wp,-fprofile-instrument-use-path=ir/default.profdata"
+    );
+}
+
+#[test]
+fn a_dropped_flag_with_a_comma_travels_in_a_file() {
+    let flags = cuda_flags("clang -c a.cu -fprofile-instr-generate=a,b", &[]);
+    assert!(
+        flags.ends_with(r#"-Wp,@/file-with/\"-fprofile-instrument-path=a,b\""#),
+        "{flags}"
+    );
+}
+
+#[test]
+fn saved_temporaries_need_one_profile_for_all() {
+    let command = "clang -c a.cu -save-temps -fprofile-instr-generate -fcoverage-mapping";
+    assert!(cuda_flags(command, &[]).ends_with("-Xclang -fcoverage-mapping"));
+    let error = try_plan(
+        "clang -c a.cu -save-temps=obj -Xarch_device -fprofile-generate",
+        &[],
+    );
+    assert!(error.unwrap_err().to_string().contains("-save-temps"));
+}
+
+#[test]
+fn a_clang_too_old_for_cuda_is_named() {
+    let error = try_plan("old-clang -c a.cu -fprofile-generate", &[]).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("need clang 21 or later, and this is clang 20")
+    );
 }

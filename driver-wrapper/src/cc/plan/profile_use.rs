@@ -4,29 +4,15 @@
 //! unless a flag names another for it. A profile that is missing is left out, with a warning.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::command_line::{CommandLine, Stage};
-use super::plan::{Gpu, Machine, Plan};
-use super::profile::{Flag, Scope, Setting, Side};
+use gpu_pgo_contract::file_name;
+use gpu_pgo_contract::target::{self, processor};
 
-/// What clang calls that side in its messages.
-const HOST: &str = "host";
-
-/// A profile that a compile reads.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Used {
-    /// `host`, an architecture, or `None` for every other.
-    pub side: Option<String>,
-    pub file: PathBuf,
-}
-
-impl Used {
-    pub fn is_for_device(&self) -> bool {
-        self.side.as_deref() != Some(HOST)
-    }
-}
+use super::additions::{HOST, Plan, UsedProfile};
+use super::request::{Gpu, Machine};
+use crate::cc::command_line::{CommandLine, Stage};
+use crate::cc::profile::{Flag, Scope, Setting, Side};
 
 /// Adds the flags and warnings about profiles to the plan, and returns the command line as it will then be.
 pub fn resolve(
@@ -58,7 +44,7 @@ pub fn resolve(
 
     // Clang stops at a missing profile. The last flag wins, so the list is repeated without it.
     for flag in &mut wanted {
-        if matches!(&flag.setting, Setting::Use(path) if !machine.is_file(&file_of(path, machine)))
+        if matches!(&flag.setting, Setting::Use(path) if !machine.is_file(&machine.profile_at(path)))
         {
             (flag.setting, flag.text) = (Setting::NoUse, "-fno-profile-instr-use".into());
         }
@@ -84,7 +70,7 @@ fn implied_by(
         // To clang, `-Xarch_gfx90a` does not mean `gfx90a:xnack-`.
         (Setting::Use(path), Scope::Architecture(name)) => vec![(name.clone(), path.clone())],
         (Setting::Use(path), Scope::All | Scope::Device) => {
-            let mut files = siblings(&file_of(path, machine), machine);
+            let mut files = siblings(&machine.profile_at(path), machine);
             files.retain(|(name, _)| !is_named(&Scope::named(name)));
             files
         }
@@ -116,7 +102,7 @@ fn check_each_side(line: &CommandLine, offload: bool, machine: &dyn Machine, pla
     }
     for (side, profile) in sides {
         let architecture = side.filter(|&side| side != HOST);
-        let Some(file) = profile.used.map(|path| file_of(&path, machine)) else {
+        let Some(file) = profile.used.map(|path| machine.profile_at(&path)) else {
             if let Some(name) = architecture.filter(|_| some_device_has_one) {
                 plan.warnings
                     .push(format!("no profile is given for {name}"));
@@ -140,18 +126,10 @@ fn check_each_side(line: &CommandLine, offload: bool, machine: &dyn Machine, pla
                 ));
             }
         }
-        plan.used_profiles.push(Used {
+        plan.used_profiles.push(UsedProfile {
             side: side.map(str::to_owned),
             file,
         });
-    }
-}
-
-/// The file that clang reads for `-fprofile-use=PATH`.
-fn file_of(path: &Path, machine: &dyn Machine) -> PathBuf {
-    match machine.list(path) {
-        Some(_) => path.join("default.profdata"),
-        None => path.to_owned(),
     }
 }
 
@@ -165,11 +143,6 @@ fn use_flag(scope: Scope, file: &Path) -> Flag {
     }
 }
 
-/// `gfx90a` of `gfx90a:xnack-`.
-fn processor(architecture: &str) -> &str {
-    architecture.split(':').next().unwrap_or(architecture)
-}
-
 /// The names under which the command builds for a processor.
 fn scopes_of(name: &str, line: &CommandLine) -> Vec<Scope> {
     let mut names: Vec<&str> = line
@@ -181,16 +154,17 @@ fn scopes_of(name: &str, line: &CommandLine) -> Vec<Scope> {
     let clang_chooses =
         line.architectures.is_empty() || line.architectures.iter().any(|built| built == "native");
     // It never chooses a generic target.
-    if clang_chooses && !name.ends_with("-generic") {
+    if clang_chooses && !target::is_generic(name) {
         names.push(name);
     }
     names.into_iter().map(Scope::named).collect()
 }
 
 fn sibling(file: &Path, architecture: &str) -> PathBuf {
-    let mut name = OsString::from(format!("{architecture}."));
-    name.push(file.file_name().unwrap_or_default());
-    file.with_file_name(name)
+    file.with_file_name(file_name::join(
+        architecture,
+        file.file_name().unwrap_or_default(),
+    ))
 }
 
 /// The files `ARCHITECTURE.NAME` beside `NAME`.
@@ -200,13 +174,8 @@ fn siblings(file: &Path, machine: &dyn Machine) -> Vec<(String, PathBuf)> {
         .filter(|parent| *parent != Path::new(""))
         .unwrap_or(Path::new("."));
     let architecture_of = |name: &OsStr| {
-        let prefix = name
-            .as_bytes()
-            .strip_suffix(file.file_name()?.as_bytes())?
-            .strip_suffix(b".")?;
-        let prefix = std::str::from_utf8(prefix).ok()?;
-        ((prefix.starts_with("gfx") || prefix.starts_with("sm_")) && !prefix.contains('.'))
-            .then(|| prefix.to_owned())
+        let (architecture, rest) = file_name::split(name)?;
+        (rest == file.file_name()?).then(|| architecture.to_owned())
     };
     let names = machine.list(directory).unwrap_or_default();
     let mut found: Vec<_> = names

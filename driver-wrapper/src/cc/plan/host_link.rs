@@ -5,13 +5,15 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
+use gpu_pgo_contract::libraries::RUNTIME;
 
-use super::command_line::{CommandLine, Stage};
-use super::plan::{Plan, Request};
-use super::profile::Side;
-use super::{msvc, profile_rocm};
+use super::additions::Plan;
+use super::msvc;
+use super::request::Request;
+use crate::cc::command_line::Stage;
+use crate::cc::profile::Side;
 
-const RUNTIME_FLAGS: &str = include_str!("../../../runtime/link-flags.txt");
+const RUNTIME_FLAGS: &str = include_str!("../../../../runtime/link-flags.txt");
 
 pub fn add_runtime(request: &Request, plan: &mut Plan) -> Result<()> {
     let Request { line, target, .. } = request;
@@ -39,14 +41,6 @@ pub fn add_runtime(request: &Request, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-/// The user's arguments, each at its place, without the collector that the runtime replaces.
-pub fn without_rival(plan: &Plan, line: &CommandLine, args: &[OsString]) -> Result<Vec<OsString>> {
-    match plan.host_link.is_empty() || line.cl_mode {
-        true => Ok(args.to_vec()),
-        false => profile_rocm::replace(args),
-    }
-}
-
 /// The arguments that link the runtime archive, whatever `-x` is in force.
 fn name_archive(archive: &Path, is_hipcc: bool) -> Vec<OsString> {
     if !is_hipcc {
@@ -55,5 +49,6 @@ fn name_archive(archive: &Path, is_hipcc: bool) -> Vec<OsString> {
     // hipcc unpacks every argument that ends in `.a`, and drops an `-Xlinker` before it.
     let mut directory = OsString::from("-L");
     directory.push(archive.parent().unwrap_or(archive));
-    vec![directory, "-lgpu_pgo_rt".into()]
+    let name = RUNTIME.trim_start_matches("lib").trim_end_matches(".a");
+    vec![directory, format!("-l{name}").into()]
 }

@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 
-use super::command_line::{CommandLine, Input};
-use super::plan::{Plan, Request};
+use super::additions::Plan;
+use super::request::Request;
+use crate::cc::command_line::{CommandLine, Input};
 
+/// Makes the linker take the collector out of its archive.
 const ANCHOR: &str = "-include:__llvm_profile_offload_register_dynamic_module";
 
 pub fn is_target(line: &CommandLine, target: &str) -> bool {

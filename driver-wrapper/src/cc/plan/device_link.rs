@@ -4,12 +4,14 @@ use std::ffi::{OsStr, OsString};
 
 use anyhow::Result;
 use gpu_pgo_contract::vendor::Vendor;
+use gpu_pgo_profraw::Instrumentation;
 
-use super::command_line::{Input, Stage};
-use super::plan::{Plan, Request};
-use super::profile::Instrument;
+use super::additions::Plan;
+use super::request::Request;
+use crate::cc::command_line::{Input, Stage};
+use crate::cc::profile::DEFAULT_PATTERN;
 
-pub fn device(request: &Request, plan: &mut Plan) -> Result<()> {
+pub fn add_library(request: &Request, plan: &mut Plan) -> Result<()> {
     let Request { line, gpu, .. } = request;
     let is_amd = gpu.is_some_and(|gpu| gpu.vendor == Vendor::Amd);
     let is_code_object = gpu.is_some_and(|gpu| !gpu.offload);
@@ -50,7 +52,7 @@ pub fn device(request: &Request, plan: &mut Plan) -> Result<()> {
 fn context_sensitive_options(request: &Request, plan: &Plan) -> Vec<OsString> {
     let file_option = |file: &OsStr| ["--lto-cs-profile-file=".as_ref(), file].join(OsStr::new(""));
     match request.instrumented_device() {
-        Some(profile) if profile.instrument == Some(Instrument::ContextSensitive) => {
+        Some(profile) if profile.instrument == Some(Instrumentation::ContextSensitive) => {
             let exact = match request.toolchain.abilities.samples_blocks {
                 true => "-plugin-opt=-offload-pgo-sampling=0",
                 false => "-plugin-opt=-instrprof-atomic-counter-update-all",
@@ -58,7 +60,7 @@ fn context_sensitive_options(request: &Request, plan: &Plan) -> Vec<OsString> {
             let file = profile
                 .output
                 .as_deref()
-                .unwrap_or("default_%m.profraw".as_ref());
+                .unwrap_or(DEFAULT_PATTERN.as_ref());
             vec![
                 "--lto-cs-profile-generate".into(),
                 file_option(file),

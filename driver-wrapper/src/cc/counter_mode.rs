@@ -6,20 +6,31 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};
 use gpu_pgo_contract::counting::{Counting, Mode};
+use gpu_pgo_contract::variables::{COUNTERS, SAMPLE};
 use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_device_job::Options;
+use gpu_pgo_toolchain::Abilities;
 
-use crate::toolchain::Abilities;
+use super::plan::for_cc1;
 
-const MODE_VARIABLE: &str = "GPU_PGO_COUNTERS";
-const SAMPLE_VARIABLE: &str = "GPU_PGO_SAMPLE";
+#[derive(clap::Args)]
+pub struct CountingOptions {
+    /// How GPU code counts: fast, wave or hit [env: GPU_PGO_COUNTERS] [default: fast]
+    #[arg(long, value_name = "MODE")]
+    counters: Option<String>,
+    /// Count one block in N, a power of two [env: GPU_PGO_SAMPLE] [default: every block]
+    #[arg(long, value_name = "N")]
+    sample: Option<String>,
+}
 
-/// From `--counters` and `--sample`, or else from the environment.
-pub fn counting(counters: Option<&str>, sample: Option<&str>) -> Result<Counting> {
-    Ok(Counting {
-        mode: setting(counters, MODE_VARIABLE)?,
-        sample: setting(sample, SAMPLE_VARIABLE)?,
-    })
+impl CountingOptions {
+    /// From the options, or else from the environment.
+    pub fn resolve(&self) -> Result<Counting> {
+        Ok(Counting {
+            mode: setting(self.counters.as_deref(), COUNTERS)?,
+            sample: setting(self.sample.as_deref(), SAMPLE)?,
+        })
+    }
 }
 
 fn setting<T: FromStr<Err = String> + Default>(
@@ -38,6 +49,7 @@ fn setting<T: FromStr<Err = String> + Default>(
     }
 }
 
+/// They go straight to `clang -cc1`, since the driver would hand `-mllvm` to linkers too.
 pub fn job_flags(counting: Counting, abilities: &Abilities) -> Vec<OsString> {
     let options = Options {
         counting,
@@ -71,16 +83,7 @@ pub fn without_hook(counting: Counting, vendor: Vendor) -> Result<Option<String>
     Ok((!is_llvms_own).then(|| {
         format!(
             "{CAUSE}, so with these flags it counts with `wave`, in every block: the other modes need \
-             `gpu-pgo cc` ({MODE_VARIABLE}=wave silences this)"
+             `gpu-pgo cc` ({COUNTERS}=wave silences this)"
         )
     }))
-}
-
-/// Straight to `clang -cc1`, since the driver also hands `-mllvm` to linkers. The host's compile
-/// gets them too.
-fn for_cc1(words: Vec<OsString>) -> Vec<OsString> {
-    words
-        .into_iter()
-        .flat_map(|word| ["-Xclang".into(), word])
-        .collect()
 }
