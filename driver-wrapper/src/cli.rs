@@ -9,7 +9,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::process::{self, Failed};
-use crate::{cc, emulate, payload, toolchain, workflow};
+use crate::{cc, doctor, emulate, merge, payload, report, run, toolchain};
 
 /// Coverage and profile-guided optimisation for GPU code
 #[derive(Parser)]
@@ -27,8 +27,14 @@ enum Command {
     Flags(cc::flags::Arguments),
     /// Run a command and its children on emulated AMD GPUs
     Emulate(emulate::Arguments),
-    #[command(flatten)]
-    Workflow(workflow::Command),
+    /// Run a command, and collect the profiles of every process it starts
+    Run(run::Arguments),
+    /// Merge raw profiles for a -fprofile-use build
+    Merge(merge::Arguments),
+    /// Report the coverage of host and GPU code together
+    Report(Box<report::Arguments>),
+    /// Find out why nothing was collected, or test the whole tool on this machine
+    Doctor(doctor::Arguments),
     /// Write the runtime archive, its header and the CMake module to PREFIX/lib and PREFIX/include
     Unpack { prefix: PathBuf },
 }
@@ -53,7 +59,10 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Cc(arguments) => cc::wrap::run(arguments),
         Command::Flags(arguments) => cc::flags::run(arguments),
         Command::Emulate(arguments) => emulate::run(arguments),
-        Command::Workflow(command) => workflow::run(command),
+        Command::Run(arguments) => run::run(arguments),
+        Command::Merge(arguments) => merge::run(arguments),
+        Command::Report(arguments) => report::run(*arguments),
+        Command::Doctor(arguments) => doctor::run(arguments),
         Command::Unpack { prefix } => payload::unpack(&prefix).map(|()| ExitCode::SUCCESS),
     }
 }

@@ -1,11 +1,15 @@
-//! The `gpu-pgo` command: the compiler wrapper, the emulator's launcher and the workflow around them.
+//! The `gpu-pgo` command: the compiler wrapper, the emulator's launcher and the other verbs.
 
 pub mod cc;
 pub mod cli;
+mod doctor;
 pub mod emulate;
 pub mod jit;
+mod merge;
+mod options;
 pub mod payload;
 pub mod preload;
-pub mod workflow;
+mod report;
+mod run;
 
 pub use gpu_pgo_toolchain::{self as toolchain, cache, process};

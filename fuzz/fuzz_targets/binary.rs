@@ -2,12 +2,9 @@
 
 #![no_main]
 
-#[allow(dead_code)]
-#[path = "../../driver-wrapper/src/workflow/formats/mod.rs"]
-mod formats;
-
-use formats::elf::Elf;
-use formats::{bundle, cuda_mapping, fatbin, mapping};
+use gpu_pgo_contract::llvm::section::MAPPING_FUNCTIONS;
+use gpu_pgo_report::binaries::elf::Elf;
+use gpu_pgo_report::binaries::{bundle, embedded, fatbin, mapping};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     for bundles_only in [0..0, 0..file.len()] {
@@ -22,9 +19,9 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         }
         .run(file);
     }
-    cuda_mapping::objects(file).for_each(|(_, object)| examine_elf(object));
+    embedded::cuda_mappings(file).for_each(|entry| examine_elf(entry.object));
     fatbin::capabilities(file);
-    formats::counting::marked_in(file);
+    embedded::counting(file);
     examine_mapping(file);
 });
 
@@ -33,12 +30,13 @@ fn examine_elf(bytes: &[u8]) {
         let _ = (
             elf.amd_target(),
             elf.profile_version(),
+            elf.profile_pattern(),
             elf.correlation(),
             elf.has_kernels(),
             elf.build_id(),
-            elf.file_range(".hip_fatbin"),
+            elf.file_range(bundle::SECTION),
         );
-        elf.sections(mapping::SECTION).for_each(examine_mapping);
+        elf.sections(MAPPING_FUNCTIONS).for_each(examine_mapping);
     }
 }
 

@@ -9,6 +9,7 @@ mod driver;
 pub mod files;
 mod findings;
 pub mod job;
+pub mod llvm_tools;
 pub mod process;
 pub mod response_file;
 mod trials;

@@ -1,0 +1,180 @@
+//! What an ELF file, for the host or for a GPU, says about its instrumentation.
+
+use std::ffi::CStr;
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+use gpu_pgo_contract::llvm::{section, symbol};
+use gpu_pgo_contract::tables::SectionTable;
+use gpu_pgo_contract::vendor::Vendor;
+use gpu_pgo_profraw::Version;
+use memchr::memmem;
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+
+use super::cursor::Cursor;
+
+pub(crate) const MAGIC: &[u8] = b"\x7fELF";
+const AMDGPU: u16 = 224;
+const CUDA: u16 = 190;
+
+fn machine(bytes: &[u8]) -> Option<u16> {
+    bytes
+        .starts_with(MAGIC)
+        .then(|| Cursor::at(bytes, 18).u16())?
+}
+
+pub(crate) fn is_amdgpu(bytes: &[u8]) -> bool {
+    machine(bytes) == Some(AMDGPU)
+}
+
+pub(crate) fn is_cubin(bytes: &[u8]) -> bool {
+    machine(bytes) == Some(CUDA)
+}
+
+/// The AMD code object that `bytes` starts with. Linkers put the section headers last.
+pub(crate) fn amdgpu_extent(bytes: &[u8]) -> Option<&[u8]> {
+    let headers = Cursor::at(bytes, 40).u64()?;
+    let mut fields = Cursor::at(bytes, 58);
+    let (entry_size, count) = (fields.u16()?, fields.u16()?);
+    let end = headers.checked_add(u64::from(entry_size) * u64::from(count))?;
+    (is_amdgpu(bytes) && entry_size == 64 && end >= 64).then(|| Cursor::at(bytes, 0).take(end))?
+}
+
+/// Where a build that keeps its records out of memory, and so out of its profiles, has them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Correlation {
+    DebugInfo,
+    Binary,
+}
+
+pub struct Elf<'a>(ElfFile64<'a, LittleEndian>);
+
+impl<'a> Elf<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        ElfFile64::parse(bytes)
+            .map(Self)
+            .context("it is cut off, or not a 64-bit ELF file")
+    }
+
+    /// The contents of every section of this name: an object file may have many.
+    pub fn sections(&self, name: &'a str) -> impl Iterator<Item = &'a [u8]> {
+        self.0
+            .sections()
+            .filter(move |section| section.name() == Ok(name))
+            .filter_map(|section| section.data().ok())
+    }
+
+    pub fn file_range(&self, section: &str) -> Option<Range<usize>> {
+        let (start, size) = self.0.section_by_name(section)?.file_range()?;
+        Some(start as usize..start.checked_add(size)? as usize)
+    }
+
+    /// An empty section does not count.
+    pub fn has_section(&self, name: &'a str) -> bool {
+        self.sections(name).any(|contents| !contents.is_empty())
+    }
+
+    pub fn build_id(&self) -> Option<&'a [u8]> {
+        self.0.build_id().ok()?
+    }
+
+    fn symbol_range(&self, name: &str) -> Option<Range<u64>> {
+        let mut symbols = self.0.dynamic_symbols().chain(self.0.symbols());
+        let symbol = symbols.find(|symbol| !symbol.is_undefined() && symbol.name() == Ok(name))?;
+        Some(symbol.address()..symbol.address().checked_add(symbol.size())?)
+    }
+
+    fn symbol_address(&self, name: &str) -> Option<u64> {
+        Some(self.symbol_range(name)?.start)
+    }
+
+    /// Whether it has an AMD kernel, as a kernel descriptor shows.
+    pub fn has_kernels(&self) -> bool {
+        self.kernels().next().is_some()
+    }
+
+    /// The names of the kernels of an AMD code object.
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = &'a str> {
+        let symbols = self.0.dynamic_symbols();
+        symbols.filter_map(|symbol| symbol.name().ok()?.strip_suffix(".kd"))
+    }
+
+    /// Searches the full symbol table, which a stripped file lacks.
+    pub(crate) fn has_symbol_starting(&self, prefix: &str) -> bool {
+        let mut symbols = self.0.symbols();
+        symbols.any(|symbol| symbol.name().is_ok_and(|name| name.starts_with(prefix)))
+    }
+
+    /// The profile correlation that all its units were built with. If only some were, it has records,
+    /// and this is `None`.
+    pub fn correlation(&self) -> Option<Correlation> {
+        (self.has_section(section::COUNTERS) && !self.has_section(section::RECORDS)).then(|| {
+            match self.has_section(section::CORRELATED_RECORDS) {
+                true => Correlation::Binary,
+                false => Correlation::DebugInfo,
+            }
+        })
+    }
+
+    pub(crate) fn exports_symbol_starting(&self, prefix: &str) -> bool {
+        self.0
+            .dynamic_symbols()
+            .any(|symbol| symbol.name().is_ok_and(|name| name.starts_with(prefix)))
+    }
+
+    /// The bytes from a load address to the end of its section.
+    fn bytes_at(&self, address: u64) -> Option<&'a [u8]> {
+        self.0
+            .sections()
+            .filter(|section| section.address() != 0)
+            .find_map(|section| {
+                let offset = usize::try_from(address.checked_sub(section.address())?).ok()?;
+                section
+                    .data()
+                    .ok()?
+                    .get(offset..)
+                    .filter(|rest| !rest.is_empty())
+            })
+    }
+
+    /// The pattern of `-fprofile-instr-generate=`, if the build gave one.
+    pub fn profile_pattern(&self) -> Option<&'a CStr> {
+        let bytes = self.bytes_at(self.symbol_address(symbol::FILE_NAME)?)?;
+        CStr::from_bytes_until_nul(bytes)
+            .ok()
+            .filter(|pattern| !pattern.is_empty())
+    }
+
+    /// The version that this file's profiles will have.
+    pub fn profile_version(&self) -> Option<Version> {
+        // The word has a symbol. Where that is stripped, an AMD image's table still points to it.
+        let through_table = || {
+            let table = self.symbol_range(SectionTable::SYMBOL)?;
+            let slot = SectionTable::version_slot(&table)?;
+            let (_, relocation) = self.0.dynamic_relocations()?.find(|(at, _)| *at == slot)?;
+            u64::try_from(relocation.addend()).ok()
+        };
+        let address = self
+            .symbol_address(symbol::RAW_VERSION)
+            .or_else(through_table)?;
+        let word = Cursor::at(self.bytes_at(address)?, 0).u64()?;
+        Version::of_image(word, self.has_section(section::UNIFORM_COUNTERS)).ok()
+    }
+
+    /// The target id of an AMD code object, such as `gfx90a:xnack-`, from its MessagePack metadata.
+    pub fn amd_target(&self) -> Option<String> {
+        const KEY: &[u8] = b"\xadamdhsa.target";
+        let note = self.sections(".note").next()?;
+        let mut value = Cursor::at(note, memmem::rfind(note, KEY)? + KEY.len());
+        let size = match value.take(1)?[0] {
+            0xd9 => value.take(1)?[0],
+            short @ 0xa0..=0xbf => short - 0xa0,
+            _ => return None,
+        };
+        let triple = str::from_utf8(value.take(size.into())?).ok()?;
+        let target = &triple[triple.find(Vendor::Amd.processor_prefix())?..];
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || ":+-".contains(c);
+        target.chars().all(is_plain).then(|| target.to_owned())
+    }
+}

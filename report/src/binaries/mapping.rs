@@ -1,0 +1,221 @@
+//! The function records of a coverage mapping (`__llvm_covfun`).
+//!
+//! `llvm-cov` does the mapping. These records supply what its export leaves out: function hashes,
+//! branch arms that cannot be taken, and the counters behind each arm.
+
+use std::collections::HashMap;
+
+use md5::{Digest, Md5};
+
+use super::cursor::Cursor;
+use crate::model::Span;
+
+/// How records and profiles refer to a function.
+pub(crate) fn name_ref(name: &str) -> u64 {
+    u64::from_le_bytes(Md5::digest(name).as_chunks().0[0])
+}
+
+/// One function's mapping, not yet decoded.
+pub struct MappingRecord {
+    pub(crate) name_ref: u64,
+    pub(crate) hash: u64,
+    encoded: Vec<u8>,
+}
+
+/// The records of a section, up to the first that is cut off.
+pub fn records(section: &[u8]) -> impl Iterator<Item = MappingRecord> {
+    let mut cursor = Cursor::at(section, 0);
+    std::iter::from_fn(move || {
+        let (name_ref, size, hash, _files) =
+            (cursor.u64()?, cursor.u32()?, cursor.u64()?, cursor.u64()?);
+        let encoded = cursor.take(size.into())?.to_vec();
+        cursor.align(8);
+        Some(MappingRecord {
+            name_ref,
+            hash,
+            encoded,
+        })
+    })
+}
+
+/// Zero, a counter, or a sum or difference of two terms, as the mapping encodes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Term(u64);
+
+impl Term {
+    pub(crate) fn is_zero(self) -> bool {
+        self.0 & 3 == 0
+    }
+}
+
+/// The regions of one function, and the terms that count them.
+#[derive(Default)]
+pub struct FunctionMapping {
+    expressions: Vec<[Term; 2]>,
+    /// Each with the index of its file or macro expansion.
+    pub(crate) code: Vec<(u32, Span, Term)>,
+    /// The terms count how often the condition was true, and false.
+    pub branches: Vec<(u32, Span, [Term; 2])>,
+}
+
+impl MappingRecord {
+    /// A unit that sees a function and does not emit it records one region that never runs.
+    pub(crate) fn is_placeholder(&self) -> bool {
+        self.hash == 0
+            && self.decode().is_some_and(
+                |function| matches!(function.code[..], [(_, _, term)] if term.is_zero()),
+            )
+    }
+
+    /// Whether two records of one name stand for the same source.
+    pub(crate) fn is_same_function(&self, other: &Self) -> bool {
+        let body = |record: &Self| Some(record.decode()?.code.first()?.1);
+        self.hash == other.hash && (self.encoded == other.encoded || body(self) == body(other))
+    }
+
+    /// `None` if the record is damaged, or has a kind of region that is not known.
+    pub fn decode(&self) -> Option<FunctionMapping> {
+        let mut cursor = Cursor::at(&self.encoded, 0);
+        let mut function = FunctionMapping::default();
+        let files = u32::try_from(cursor.uleb()?).ok()?;
+        for _ in 0..files {
+            cursor.uleb()?;
+        }
+        for _ in 0..cursor.uleb()? {
+            function.expressions.push(two_terms(&mut cursor)?);
+        }
+        for file in 0..files {
+            let mut line = 0;
+            for _ in 0..cursor.uleb()? {
+                function.decode_region(&mut cursor, file, &mut line)?;
+            }
+        }
+        Some(function)
+    }
+}
+
+fn two_terms(cursor: &mut Cursor) -> Option<[Term; 2]> {
+    Some([Term(cursor.uleb()?), Term(cursor.uleb()?)])
+}
+
+impl FunctionMapping {
+    fn decode_region(&mut self, cursor: &mut Cursor, file: u32, line: &mut u32) -> Option<()> {
+        const EXPANSION: u64 = 4;
+        const GAP: u32 = 1 << 31;
+        let header = cursor.uleb()?;
+        let (code, arms, mcdc_fields) = match header >> 3 {
+            _ if !Term(header).is_zero() => (Some(Term(header)), None, 0),
+            _ if header & EXPANSION != 0 => (None, None, 0),
+            0 => (Some(Term(0)), None, 0),
+            2 => (None, None, 0),
+            4 => (None, Some(two_terms(cursor)?), 0),
+            5 => (None, None, 2),
+            6 => (None, Some(two_terms(cursor)?), 3),
+            _ => return None,
+        };
+        for _ in 0..mcdc_fields {
+            cursor.uleb()?;
+        }
+        let mut field = || u32::try_from(cursor.uleb()?).ok();
+        let (line_step, column, lines, end_column) = (field()?, field()?, field()?, field()?);
+        *line = line.checked_add(line_step)?;
+        let span = Span {
+            start: (*line, column),
+            end: (line.checked_add(lines)?, end_column),
+        };
+        if end_column & GAP == 0 {
+            self.code.extend(code.map(|term| (file, span, term)));
+            self.branches.extend(arms.map(|arms| (file, span, arms)));
+        }
+        Some(())
+    }
+}
+
+/// The values of one function's terms over one array of counters.
+pub struct Evaluator<'a> {
+    function: &'a FunctionMapping,
+    counters: &'a [u64],
+    known: HashMap<Term, i128>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(function: &'a FunctionMapping, counters: &'a [u64]) -> Self {
+        Self {
+            function,
+            counters,
+            known: HashMap::new(),
+        }
+    }
+
+    /// A negative value reads as 0. `None` means that the term does not fit the counters.
+    pub fn value(&mut self, term: Term) -> Option<u64> {
+        // Expressions nest as deep as a function is long, which would overflow the call stack.
+        let mut pending = vec![term];
+        while let Some(&next) = pending.last() {
+            let is_cyclic = pending.len() > self.function.expressions.len() + 1;
+            if is_cyclic {
+                return None;
+            }
+            let index = usize::try_from(next.0 >> 2).ok()?;
+            let value = match next.0 & 3 {
+                0 => 0,
+                1 => i128::from(*self.counters.get(index)?),
+                operator => {
+                    let operands = self.function.expressions.get(index)?;
+                    if let Some(unknown) =
+                        operands.iter().find(|term| !self.known.contains_key(term))
+                    {
+                        pending.push(*unknown);
+                        continue;
+                    }
+                    let [left, right] = operands.map(|term| self.known[&term]);
+                    match operator {
+                        2 => left.checked_sub(right)?,
+                        _ => left.checked_add(right)?,
+                    }
+                }
+            };
+            self.known.insert(next, value);
+            pending.pop();
+        }
+        u64::try_from(self.known[&term].max(0)).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn function(encoded: &[u8]) -> Option<FunctionMapping> {
+        MappingRecord {
+            name_ref: 1,
+            hash: 1,
+            encoded: encoded.to_vec(),
+        }
+        .decode()
+    }
+
+    /// One file; expression 0 is (counter 0, counter 1); a body, and a branch on line 4.
+    const IF: &[u8] = &[1, 1, 1, 1, 5, 2, 1, 3, 10, 5, 2, 32, 5, 2, 1, 7, 0, 12];
+
+    #[test]
+    fn a_false_arm_is_the_difference_of_two_counters() {
+        let function = function(IF).unwrap();
+        let (_, span, arms) = function.branches[0];
+        assert_eq!((span.start, span.end), ((4, 7), (4, 12)));
+        let mut evaluator = Evaluator::new(&function, &[100, 30]);
+        assert_eq!(arms.map(|arm| evaluator.value(arm)), [Some(30), Some(70)]);
+        assert_eq!(Evaluator::new(&function, &[100]).value(arms[1]), None);
+    }
+
+    #[test]
+    fn a_cut_record_is_refused() {
+        assert!((0..IF.len()).all(|size| function(&IF[..size]).is_none()));
+    }
+
+    #[test]
+    fn an_expression_that_holds_itself_has_no_value() {
+        let function = function(&[1, 1, 1, 3, 3, 0]).unwrap();
+        assert_eq!(Evaluator::new(&function, &[]).value(Term(3)), None);
+    }
+}

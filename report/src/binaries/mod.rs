@@ -1,0 +1,18 @@
+//! What compilers leave in binaries: the host's and the GPUs' code, and their coverage mappings.
+//!
+//! Every input is untrusted. The modules that are public are so for the fuzzer.
+
+mod binary;
+pub mod bundle;
+mod cursor;
+pub mod elf;
+pub mod embedded;
+pub mod fatbin;
+mod gap;
+pub mod mapping;
+pub(crate) mod opencl;
+mod survey;
+
+pub use binary::Binary;
+pub use gap::Gap;
+pub use survey::{ImageKind, Instrumented, survey};

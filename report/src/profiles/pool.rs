@@ -1,0 +1,242 @@
+//! A directory of raw profiles, checked and grouped by the code that they count.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail, ensure};
+use gpu_pgo_profraw::{Error, Profile, Version, decode};
+use gpu_pgo_toolchain::process;
+
+use super::skipped::{Skipped, list_skipped};
+use crate::console::progress;
+use crate::model::Side;
+
+#[derive(Default)]
+pub struct Pool {
+    pub(crate) files: Vec<RawFile>,
+    pub(crate) groups: Vec<Group>,
+    pub(crate) skipped: Vec<Skipped>,
+}
+
+pub struct RawFile {
+    pub path: PathBuf,
+    pub profile_count: usize,
+}
+
+/// The profiles of one program, library or GPU image.
+pub struct Group {
+    pub side: Side,
+    pub version: Version,
+    pub build_id: Option<Vec<u8>>,
+    pub functions: Vec<FunctionCounts>,
+    /// It was built with profile correlation, so `functions` is empty.
+    pub lacks_records: bool,
+    pub parts: Vec<Part>,
+    /// When the last of them was written.
+    pub modified: Option<SystemTime>,
+}
+
+/// One function's counters, summed over the profiles of a group.
+pub struct FunctionCounts {
+    pub name_ref: u64,
+    pub hash: u64,
+    pub counters: Vec<u64>,
+    /// The part of each count that whole waves made. Empty if the profiles do not have that.
+    pub uniform_counters: Vec<u64>,
+}
+
+/// One profile in one of the pool's files.
+pub struct Part {
+    pub file: usize,
+    pub bytes: Range<usize>,
+}
+
+/// Every `.profraw` file below `directory`, in order. Links to directories are not followed.
+pub fn list_files(directory: &Path) -> Result<Vec<PathBuf>> {
+    let (mut files, mut pending) = (Vec::new(), vec![directory.to_owned()]);
+    while let Some(directory) = pending.pop() {
+        let cannot_list = || format!("cannot list the profile directory {}", directory.display());
+        for entry in directory.read_dir().with_context(cannot_list)? {
+            let entry = entry.with_context(cannot_list)?;
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                pending.push(entry.path());
+            } else if entry.file_name().as_encoded_bytes().ends_with(b".profraw") {
+                files.push(entry.path());
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+impl Pool {
+    /// As `read`, where a pool without profiles is an error.
+    pub fn read_some(directory: &Path) -> Result<Self> {
+        let (name, option) = (directory.display(), process::quote(directory));
+        let fix = format!(
+            "collect some with `gpu-pgo run --profiles {option} -- COMMAND`, or name their directory with --profiles"
+        );
+        match directory.metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("there is no directory {name} with profiles; {fix}")
+            }
+            Ok(file) if !file.is_dir() => {
+                bail!("{name} is a file; give --profiles the directory of the .profraw files")
+            }
+            _ => {}
+        }
+        let pool = Self::read(directory)?;
+        if pool.groups.is_empty() {
+            ensure!(
+                !pool.skipped.is_empty(),
+                "{name} holds no .profraw file; {fix}. If a run left none, `gpu-pgo doctor BINARY` tells why"
+            );
+            pool.list_skipped();
+            bail!(
+                "{name} holds no usable profile; run the program again with `gpu-pgo run --clean`"
+            );
+        }
+        Ok(pool)
+    }
+
+    /// Reads every profile in and below `directory`. A bad file is set aside, and is no error.
+    pub fn read(directory: &Path) -> Result<Self> {
+        let paths = list_files(directory)?;
+        let mut pool = Self::default();
+        let mut known_groups = HashMap::new();
+        for path in progress(paths.len(), "reading").wrap_iter(paths.iter()) {
+            if let Err(cause) = pool.add_file(path, &mut known_groups) {
+                pool.skipped.push(Skipped::new(path, cause));
+            }
+        }
+        Ok(pool)
+    }
+
+    fn add_file(
+        &mut self,
+        path: &Path,
+        known_groups: &mut HashMap<(Side, u64), usize>,
+    ) -> Result<(), String> {
+        let cannot_read = |error| format!("cannot read it: {error}");
+        let metadata = path.metadata().map_err(cannot_read)?;
+        if !metadata.is_file() {
+            return Err("it is not a regular file; delete it".to_owned());
+        }
+        let bytes = std::fs::read(path).map_err(cannot_read)?;
+        if bytes.is_empty() {
+            return Err(
+                "it is empty, as its program was killed or is still running; run that again"
+                    .to_owned(),
+            );
+        }
+        let profiles: Vec<_> = decode(&bytes).collect::<Result<_, _>>().map_err(explain)?;
+        let (side, file) = (Side::of_profile(path), self.files.len());
+        self.files.push(RawFile {
+            path: path.to_owned(),
+            profile_count: profiles.len(),
+        });
+        for (bytes, profile) in profiles {
+            let index = *known_groups
+                .entry((side.clone(), profile.fingerprint()))
+                .or_insert_with(|| {
+                    self.groups.push(Group::new(side.clone(), &profile));
+                    self.groups.len() - 1
+                });
+            let group = &mut self.groups[index];
+            group.add(&profile);
+            group.parts.push(Part { file, bytes });
+            group.modified = group.modified.max(metadata.modified().ok());
+        }
+        Ok(())
+    }
+
+    /// Warns of each file that could not be read, with the cause.
+    pub fn list_skipped(&self) {
+        list_skipped(&self.skipped);
+    }
+
+    /// Whether any of the host's profiles is of `-ftemporal-profile`.
+    pub fn has_temporal_host_profile(&self) -> bool {
+        let mut groups = self.groups.iter();
+        groups.any(|group| !group.side.is_device() && group.version.is_temporal())
+    }
+
+    pub(crate) fn paths(&self, group: &Group) -> impl Iterator<Item = &Path> {
+        group
+            .parts
+            .iter()
+            .map(|part| self.files[part.file].path.as_path())
+    }
+}
+
+fn explain(error: Error) -> String {
+    let fix = match error {
+        Error::CutShort(_) => {
+            "a full disk, a killed program or a broken copy does that, so delete it and run again"
+        }
+        Error::UnknownVersion(_) => "build with a clang that `gpu-pgo doctor` accepts",
+        Error::NotAProfile => "move it out of the directory",
+        _ => "delete it and run again",
+    };
+    format!("{error}; {fix}")
+}
+
+/// Adds element by element, and lengthens `sums` to fit.
+pub fn add_counts(sums: &mut Vec<u64>, counts: &[u64]) {
+    sums.resize(sums.len().max(counts.len()), 0);
+    sums.iter_mut()
+        .zip(counts)
+        .for_each(|(sum, count)| *sum = sum.saturating_add(*count));
+}
+
+impl Group {
+    fn new(side: Side, profile: &Profile) -> Self {
+        let functions = profile.functions().map(|function| FunctionCounts {
+            name_ref: function.name_ref,
+            hash: function.hash,
+            counters: Vec::new(),
+            uniform_counters: Vec::new(),
+        });
+        Self {
+            side,
+            version: profile.version(),
+            build_id: profile.build_ids().first().cloned(),
+            functions: functions.collect(),
+            lacks_records: profile.lacks_records(),
+            parts: Vec::new(),
+            modified: None,
+        }
+    }
+
+    fn add(&mut self, profile: &Profile) {
+        for (sums, function) in self.functions.iter_mut().zip(profile.functions()) {
+            add_counts(&mut sums.counters, &profile.counts(&function));
+            // Uniform counters count only beside full counters; beside single-byte ones, nothing writes them.
+            if let Some(uniform) = profile
+                .uniform_counts(&function)
+                .filter(|_| !self.version.has_byte_counters())
+            {
+                add_counts(&mut sums.uniform_counters, &uniform);
+            }
+        }
+    }
+
+    pub fn has_uniform_counters(&self) -> bool {
+        self.functions
+            .iter()
+            .any(|function| !function.uniform_counters.is_empty())
+    }
+}
+
+/// How many files hold the profiles of these groups.
+pub fn file_count(groups: &[&Group]) -> usize {
+    groups
+        .iter()
+        .flat_map(|group| &group.parts)
+        .map(|part| part.file)
+        .collect::<BTreeSet<_>>()
+        .len()
+}

@@ -1,0 +1,42 @@
+//! The smallest raw profile, on which a tool shows whether it reads a version.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use gpu_pgo_profraw::{Profile, Record, Sections, Version};
+use tempfile::NamedTempFile;
+
+use crate::process;
+
+/// A names section of one name, `f`, which is not compressed.
+const NAMES: &[u8] = b"\x01\x00f";
+/// The first 8 bytes of the MD5 of `f`.
+const NAME_REF: u64 = u64::from_le_bytes(*b"\x8f\xa1\x4c\xdd\x75\x4f\x91\xcc");
+
+pub struct SampleProfile(NamedTempFile);
+
+impl SampleProfile {
+    /// One function with one counter, in the version of this number.
+    pub fn write(number: u32) -> Result<Self> {
+        let version = Version::new(number.into())?;
+        let record = Record {
+            name_ref: NAME_REF,
+            counter_count: 1,
+            ..Record::default()
+        };
+        let mut sections = Sections {
+            names: NAMES.into(),
+            ..Sections::default()
+        };
+        sections.records.bytes = record.encode(version).into();
+        sections.counters.bytes = vec![0; version.counter_size()].into();
+        let file = NamedTempFile::new().context("cannot create a temporary file")?;
+        std::fs::write(&file, Profile::from_memory(version, sections)?.encode())?;
+        Ok(Self(file))
+    }
+
+    pub fn is_read_by(&self, profdata: &Path) -> bool {
+        process::capture(Command::new(profdata).arg("show").arg(self.0.path())).is_ok()
+    }
+}
