@@ -1,8 +1,8 @@
 //! The built-in FileCheck on `OPTIONS \n CHECKS \n-- INPUT`, the form of fixtures/filecheck.
 #![no_main]
 
+use memchr::memmem::find;
 use run_gpu_tests::filecheck::{Options, check};
-use run_gpu_tests::text::find;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 

@@ -1,6 +1,7 @@
-//! Reading test files as people save them, and searching bytes.
+//! Reading test files as people save them, and taking bytes apart.
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs::{Encoding, UTF_8};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -30,19 +31,13 @@ pub fn read_all(source: impl Read, limit: u64) -> Result<Vec<u8>> {
 
 /// The lines of a source file, numbered from 1, whether they end in LF, CRLF or CR.
 pub fn lines(source: &[u8]) -> Result<impl Iterator<Item = (usize, &[u8])>> {
-    let is_utf16 = source.starts_with(b"\xff\xfe")
-        || source.starts_with(b"\xfe\xff")
-        || matches!(
-            source,
-            [0, 1..=255, 0, 1..=255, ..] | [1..=255, 0, 1..=255, 0, ..]
-        );
+    let (encoding, mark) = Encoding::for_bom(source).unwrap_or((UTF_8, 0));
     ensure!(
-        !is_utf16,
+        encoding == UTF_8,
         "the file is UTF-16, which clang cannot read; save it as UTF-8"
     );
-    let lines = source
-        .strip_prefix(b"\xef\xbb\xbf")
-        .unwrap_or(source)
+    // Commands and patterns need not be valid text, so they stay bytes.
+    let lines = source[mark..]
         .split(|&byte| byte == b'\n')
         .flat_map(|line| {
             line.strip_suffix(b"\r")
@@ -50,15 +45,6 @@ pub fn lines(source: &[u8]) -> Result<impl Iterator<Item = (usize, &[u8])>> {
                 .split(|&byte| byte == b'\r')
         });
     Ok((1..).zip(lines))
-}
-
-pub fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
-    if needle.is_empty() {
-        return Some(0);
-    }
-    haystack
-        .windows(needle.len())
-        .position(|window| window == needle)
 }
 
 /// Removes `prefix` from the front of `text`, if it is there.
@@ -82,6 +68,7 @@ pub fn eat_while<'a>(text: &mut &'a [u8], wanted: impl Fn(u8) -> bool) -> &'a [u
     head
 }
 
+/// The bytes as text, for a message.
 pub fn show(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

@@ -10,7 +10,11 @@ use std::process::{Command, Output};
 const RANDOM_CASES: u64 = 600;
 
 fn real(tool: &str) -> Command {
-    isolated(Toolchain::llvm(23).path("TOOLCHAIN_BIN").join(tool))
+    isolated(
+        Toolchain::without_commands("--llvm 23")
+            .path("TOOLCHAIN_BIN")
+            .join(tool),
+    )
 }
 
 fn built_in(tool: &str) -> Command {

@@ -143,7 +143,13 @@ fn searches_directories_and_sums_up() {
         .write("suite/Inputs/helper.hip", "")
         .write("suite/._pass.hip", "")
         .write("suite/notes.txt", "// RUN: false");
-    std::os::unix::fs::symlink("..", project.path("suite/deep/cycle")).unwrap();
+    for (target, link) in [
+        ("..", "deep/cycle"),
+        ("gone", ".#lock.hip"),
+        ("gone", "link"),
+    ] {
+        std::os::unix::fs::symlink(target, project.path("suite").join(link)).unwrap();
+    }
     let run = project.run("suite suite/pass.hip");
     let expected = [
         "FAIL: suite/deep/er/fail.cu",
@@ -173,23 +179,35 @@ fn no_tests_or_a_bad_option_is_status_2() {
         ("--filter other t.hip", "no tests pass the filter"),
         ("--filter ( t.hip", "the filter '(' is not valid"),
         ("--shard 3/2 t.hip", "no shard 3 of 2"),
-        ("-j 0 t.hip", "-j: '0' is not a whole number above 0"),
-        (
-            "--timeout -1 t.hip",
-            "--timeout: '-1' is not a number of seconds",
-        ),
+        ("-j 0 t.hip", "'0' is not a whole number above 0"),
+        ("--timeout -1 t.hip", "'-1' is not a number of seconds"),
         (
             "--toolchain-bin nowhere t.hip",
             "nowhere is not a directory",
         ),
         ("--work-dir . t.hip", "holds other files"),
-        ("--colour t.hip", "--colour: there is no such option"),
+        ("--colour t.hip", "unexpected argument '--colour'"),
     ] {
         assert_eq!(
             project.run(arguments).says(message).status,
             2,
             "{arguments}"
         );
+    }
+}
+
+#[test]
+fn help_and_version_are_status_0() {
+    let project = Project::new();
+    let version = concat!("run_gpu_tests ", env!("CARGO_PKG_VERSION"), "\n");
+    for (option, text) in [
+        ("-h", "Usage: run_gpu_tests"),
+        ("--help", "--junit"),
+        ("-V", version),
+        ("--version", version),
+    ] {
+        let run = project.run(option);
+        assert!(run.status == 0 && run.stdout.contains(text), "{option}");
     }
 }
 
@@ -240,7 +258,8 @@ fn files_work_as_editors_save_them() {
             .is("PASS")
             .says("echo one two | FileCheck");
     }
-    let utf16: Vec<u8> = test.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let marked = format!("\u{feff}{test}");
+    let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
     project
         .run_text(utf16, "")
         .is("FAIL")
@@ -494,15 +513,16 @@ fn filters_and_shards_divide_the_tests() {
 fn junit_keeps_names_and_output_as_text() {
     let project = Project::new();
     project
-        .write("s/a&b.hip", "// RUN: printf '<x>\\033\\377]]>'; false")
+        .write("s/a&b.hip", "// RUN: printf '<x>\\t\\033\\377]]>'; false")
         .write("s/pass.hip", "// RUN: true")
         .write("s/skip.hip", "// RUN: true\n// REQUIRES: a && b");
     project.run("--junit out/results.xml s");
     let xml = fs::read_to_string(project.path("out/results.xml")).unwrap();
     for expected in [
-        r#"tests="3" failures="1" errors="0" skipped="1""#,
-        r#"<testcase classname="s" name="a&amp;b.hip""#,
-        "# | &lt;x&gt;\u{fffd}\u{fffd}]]&gt;\n</failure>",
+        r#"<testsuites name="run_gpu_tests" tests="3" skipped="1" failures="1" errors="0" time=""#,
+        r#"<testsuite name="run_gpu_tests" tests="3" skipped="1" errors="0" failures="1" time=""#,
+        r#"<testcase name="a&amp;b.hip" classname="s" time=""#,
+        "# | &lt;x&gt; \u{fffd}\u{fffd}]]&gt;\n</failure>",
         r#"<skipped message="ruled out by REQUIRES: a &amp;&amp; b"/>"#,
     ] {
         assert!(xml.contains(expected), "no {expected} in {xml}");

@@ -33,6 +33,11 @@ impl Toolchain {
             .or_insert_with(|| Box::leak(Box::new(Self::prepare(options))))
     }
 
+    /// The same without our commands, for a test of a part that need not wait for them to be built.
+    pub fn without_commands(options: &str) -> &'static Self {
+        Self::with(&format!("{options} --no-commands"))
+    }
+
     fn prepare(options: &str) -> Self {
         // Fetching a toolchain needs the developer's settings for apt, conda and pip.
         let settings = std::env::vars_os()

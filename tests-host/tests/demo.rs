@@ -25,7 +25,7 @@ fn the_demo_shows_the_kernels_line_counts() {
 }
 
 /// A copy of xtask, with a cache that lacks LLVM 23 and ROCm 7.2, and with package tools that know
-/// of nothing but clang 19 and HIP 8.
+/// of nothing but clang 19 and ROCm 8.
 const DEBIAN_HAS_MOVED_ON: &str = r#"
 mkdir -p cache mocks target/debug
 built=$(dirname "$(command -v gpu-pgo)")
@@ -36,35 +36,54 @@ mock micromamba 'exit 1'
 mock apt-get 'echo file:/nowhere/debian'
 mock apt-cache 'case $* in
   *clang-19) echo "clang-19 | 1:19.1.7-3 | Packages" ;;
+  *hipcc) echo "hipcc | 8.0.0-1 | Packages" ;;
   *libamdhip64-dev) echo "libamdhip64-dev | 8.0.0-1 | Packages" ;; esac'
 export GPU_PGO_TOOLCHAINS=cache PATH="$PWD/mocks:$PATH"
 "#;
 
-fn after_debian_has_moved_on(arguments: &str) -> Outcome {
+/// Runs that xtask, with the folders `also_missing` gone from its cache too.
+fn after_debian_has_moved_on(also_missing: &str, arguments: &str) -> Outcome {
     let sandbox = Sandbox::new(Toolchain::with("--llvm 19 --rocm 6.3"));
     sandbox.attempt(&format!(
-        "{DEBIAN_HAS_MOVED_ON} target/debug/xtask {arguments}"
+        "{DEBIAN_HAS_MOVED_ON} (cd cache; rm -f {also_missing}); target/debug/xtask {arguments}"
     ))
 }
 
 #[test]
 fn the_demo_falls_back_to_the_systems_clang() {
-    let outcome = after_debian_has_moved_on("demo");
+    let outcome = after_debian_has_moved_on("", "demo");
     assert_shows_the_counts(&outcome);
     let note = "the package clang-23 in release 23. Taking the system's clang 19.";
     assert!(outcome.stderr.contains(note), "{outcome:?}");
 }
 
 #[test]
+fn newer_headers_are_not_mixed_with_older_libraries() {
+    let outcome = after_debian_has_moved_on("hip-headers rocm-6.3", "env --llvm 19");
+    assert!(outcome.stderr.contains("Taking ROCm 7.2."), "{outcome:?}");
+}
+
+#[test]
 fn a_package_that_was_asked_for_and_is_gone_is_named() {
-    for (arguments, cause) in [
-        ("demo --llvm 23", "the package clang-23 in release 23"),
+    for (also_missing, arguments, cause) in [
         (
+            "hip-headers rocm-6.3",
+            "env --llvm 19 --rocm 6.3",
+            "the package libamdhip64-dev in release 6.4; system has 8.0.0-1",
+        ),
+        (
+            "hipcc-sid",
+            "env --llvm 19 --no-commands --hipcc",
+            "the package hipcc in release 7; system has 8.0.0-1",
+        ),
+        ("", "demo --llvm 23", "the package clang-23 in release 23"),
+        (
+            "",
             "env --llvm 19 --rocm 7.2",
             "the package libamdhip64-dev in release 7.2; system has 8.0.0-1",
         ),
     ] {
-        let outcome = after_debian_has_moved_on(arguments);
+        let outcome = after_debian_has_moved_on(also_missing, arguments);
         let last = outcome.stderr.lines().last().unwrap_or_default();
         assert!(outcome.status == 1 && last.contains(cause), "{outcome:?}");
     }

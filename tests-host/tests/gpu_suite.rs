@@ -105,3 +105,43 @@ fn the_runner_sees_the_gpus_that_hip_exposes() {
         "{report}"
     );
 }
+
+/// Both runtimes in one library. They count `COUNT` GPUs with the status `STATUS`, and then do `THEN`.
+const FAILING_RUNTIME: &str = "
+int hipGetDeviceCount(int *count) { *count = COUNT; return STATUS; }
+int hipGetDevicePropertiesR0600(void) { THEN; }
+int cuInit(void) { return STATUS; }
+int cuDeviceGetCount(int *count) { *count = COUNT; return 0; }
+int cuDeviceGetAttribute(void) { THEN; }
+";
+
+#[test]
+fn a_test_is_unsupported_only_where_there_is_no_gpu() {
+    let sandbox = Sandbox::llvm(23);
+    sandbox.write("runtime.c", FAILING_RUNTIME);
+    for feature in ["hip", "gfx90a", "cuda", "windows"] {
+        let test = format!("// REQUIRES: {feature}\n// RUN: true");
+        sandbox.write(&format!("{feature}.hip"), test);
+    }
+    let all_gpus = ["cuda", "gfx90a", "hip"];
+    // The emulator brings the device file of AMD's driver.
+    let amd_driver = "gpu-pgo emulate -- run_gpu_tests --filter-out cuda";
+    for (runner, count, status, then, failures) in [
+        ("run_gpu_tests", 1, 0, "return 1", &all_gpus[..]),
+        ("run_gpu_tests", 1, 0, "__builtin_trap()", &all_gpus),
+        ("run_gpu_tests", 0, 100, "return 1", &[]),
+        (amd_driver, 0, 999, "return 1", &["gfx90a", "hip"]),
+        (amd_driver, 0, 100, "return 1", &[]),
+    ] {
+        let outcome = sandbox.attempt(&format!(
+            "clang -shared -fPIC -DCOUNT={count} -DSTATUS={status} '-DTHEN={then}' runtime.c -o libamdhip64.so
+             cp libamdhip64.so libcuda.so.1; ulimit -c 0
+             {runner} --hip-lib-path . *.hip"
+        ));
+        let failed = (outcome.stdout.lines())
+            .filter_map(|line| line.strip_prefix("FAIL: ")?.strip_suffix(".hip"));
+        assert_eq!(Vec::from_iter(failed), failures, "{outcome:?}");
+        assert_eq!(outcome.status, i32::from(!failures.is_empty()));
+        assert!(outcome.stdout.contains("UNSUPPORTED: windows.hip"));
+    }
+}

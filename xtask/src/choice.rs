@@ -3,7 +3,7 @@
 use crate::setup::amd_clang::{self, AmdClang};
 use crate::setup::llvm;
 use crate::setup::rocm::Release;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Compiler {
@@ -56,28 +56,43 @@ impl Choice {
             rocm: None,
         }
     }
+}
 
-    pub fn parse(arguments: &[impl AsRef<str>]) -> Result<Self> {
-        let mut choice = Self::default();
-        let mut words = arguments
-            .iter()
-            .flat_map(|word| word.as_ref().splitn(2, '='));
-        while let Some(option) = words.next() {
-            match (option, words.next().unwrap_or_default()) {
-                ("--llvm", version) => {
-                    let known = version.parse().ok().filter(|n| llvm::VERSIONS.contains(n));
-                    choice.compiler = Compiler::Upstream(known.context("--llvm takes 18 to 24")?);
-                }
-                ("--compiler", name) => choice.compiler = Compiler::named(name)?,
-                ("--rocm", name) => {
-                    let known = Release::ALL.into_iter().find(|one| one.name() == name);
-                    choice.rocm = Some(known.context("--rocm takes 6.3, 6.4 or 7.2")?);
-                }
-                _ => bail!(
-                    "unknown option `{option}`; there are --llvm, --compiler, --rocm and --hipcc"
-                ),
-            }
-        }
-        Ok(choice)
+#[derive(clap::Args)]
+#[group(id = "choice")]
+pub struct Options {
+    /// Upstream's clang, 18 to 24 [default: 23]
+    #[arg(long, value_name = "N", value_parser = upstream, overrides_with = "compiler")]
+    llvm: Option<Compiler>,
+    /// llvm-N, static, amd-7.2 or amd-10.0
+    #[arg(long, value_name = "NAME", value_parser = Compiler::named)]
+    compiler: Option<Compiler>,
+    /// 6.3, 6.4 or 7.2 [default: an installed one, else the easiest to fetch]
+    #[arg(long, value_name = "RELEASE", value_parser = release)]
+    rocm: Option<Release>,
+}
+
+impl Options {
+    pub fn is_empty(&self) -> bool {
+        self.llvm.or(self.compiler).is_none() && self.rocm.is_none()
     }
+
+    pub fn choice(&self) -> Choice {
+        Choice {
+            compiler: (self.llvm.or(self.compiler)).unwrap_or(Choice::default().compiler),
+            rocm: self.rocm,
+        }
+    }
+}
+
+fn upstream(version: &str) -> Result<Compiler> {
+    let known = version.parse().ok().filter(|n| llvm::VERSIONS.contains(n));
+    known
+        .map(Compiler::Upstream)
+        .context("--llvm takes 18 to 24")
+}
+
+fn release(name: &str) -> Result<Release> {
+    let known = Release::ALL.into_iter().find(|one| one.name() == name);
+    known.context("--rocm takes 6.3, 6.4 or 7.2")
 }

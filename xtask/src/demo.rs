@@ -1,13 +1,15 @@
 //! `cargo xtask demo`: from a HIP source to its kernel's line counts, checked against the CPU's.
 
-use crate::choice::Choice;
+use crate::choice::{self, Choice};
 use crate::environment::Environment;
+use crate::folders::entries;
+use crate::process::output_of;
 use crate::setup::{apt::Gone, llvm};
-use crate::{process, setup};
 use anyhow::{Context, Result, bail, ensure};
+use gpu_pgo_contract::{file_name, target, variables};
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const SOURCE: &str = include_str!("../../examples/demo/collatz.hip");
 
@@ -43,17 +45,12 @@ fn present_gpus() -> BTreeSet<String> {
             .lines()
             .find_map(|line| line.strip_prefix("gfx_target_version "))?;
         let version = line.parse::<u32>().ok().filter(|&version| version > 0)?;
-        Some(format!(
-            "gfx{}{:x}{:x}",
-            version / 10_000,
-            version / 100 % 100,
-            version % 100
-        ))
+        Some(target::amd_processor(version))
     };
     let driver = fs::File::options().read(true).write(true).open("/dev/kfd");
     let nodes = driver
         .ok()
-        .and_then(|_| setup::entries(Path::new("/sys/class/kfd/kfd/topology/nodes")).ok());
+        .and_then(|_| entries(Path::new("/sys/class/kfd/kfd/topology/nodes")).ok());
     nodes
         .iter()
         .flatten()
@@ -61,11 +58,15 @@ fn present_gpus() -> BTreeSet<String> {
         .collect()
 }
 
-/// The first file in `directory` whose name is `wanted`.
-fn find_file(directory: &Path, wanted: impl Fn(&str) -> bool) -> Result<Option<String>> {
-    let files = setup::entries(directory)?;
-    let mut names = files.iter().filter_map(|file| file.file_name()?.to_str());
-    Ok(names.find(|name| wanted(name)).map(str::to_owned))
+/// The name of the first device profile in `directory`, and the architecture that it is for.
+fn device_profile(directory: &Path) -> Result<(String, String)> {
+    let profile = |file: &PathBuf| {
+        let name = file.file_name()?;
+        let (architecture, _) = file_name::split(name)?;
+        Some((name.to_str()?.to_owned(), architecture.to_owned()))
+    };
+    let found = entries(directory)?.iter().find_map(profile);
+    found.context("the program left no device profile")
 }
 
 /// The default clang, or the system's once Debian's unstable suites have dropped that.
@@ -82,10 +83,10 @@ fn available_choice() -> Result<Choice> {
     Err(error)
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    let choice = match arguments {
-        [] => available_choice()?,
-        _ => Choice::parse(arguments)?,
+pub fn run(options: choice::Options) -> Result<()> {
+    let choice = match options.is_empty() {
+        true => available_choice()?,
+        false => options.choice(),
     };
     let environment = Environment::prepare(choice)?;
     let scratch = tempfile::tempdir()?;
@@ -97,8 +98,8 @@ pub fn run(arguments: &[String]) -> Result<()> {
         shell
             .args(["-c", line])
             .current_dir(directory)
-            .env_remove("LLVM_PROFILE_FILE");
-        let output = process::capture(&mut shell)?;
+            .env_remove(variables::PROFILE_FILE);
+        let output = output_of(&mut shell)?;
         print!("{output}");
         anyhow::Ok(output)
     };
@@ -117,14 +118,12 @@ pub fn run(arguments: &[String]) -> Result<()> {
          -fprofile-instr-generate -fcoverage-mapping collatz.hip -o collatz"
     ))?;
     step(&format!("{launcher}./collatz"))?;
-    let profile = find_file(directory, |name| name.starts_with("gfx"))?;
-    let profile = profile.context("the program left no device profile")?;
+    let (profile, architecture) = device_profile(directory)?;
     step(&format!("llvm-profdata merge {profile} -o device.profdata"))?;
     // `llvm-objdump --offloading` does this in one step, but not in Debian 12's LLVM.
     step("llvm-objcopy -O binary --only-section=.hip_fatbin collatz bundle")?;
     let bundled = step("clang-offload-bundler --type=o --input=bundle --list")?;
-    let architecture = profile.split('.').next().unwrap_or_default();
-    let target = bundled.lines().find(|line| line.ends_with(architecture));
+    let target = bundled.lines().find(|line| line.ends_with(&architecture));
     let target = target.with_context(|| format!("the program has no code for {architecture}"))?;
     let image = "collatz.hsaco";
     step(&format!(
@@ -135,7 +134,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     ))?;
 
     let export = format!("llvm-cov export -format=lcov {image} -instr-profile=device.profdata");
-    let lcov = process::capture(
+    let lcov = output_of(
         environment
             .command("sh")
             .args(["-c", &export])

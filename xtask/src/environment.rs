@@ -1,26 +1,47 @@
 //! `cargo xtask env`: our commands, and a clang that builds HIP and CUDA with no path flags.
 
-use crate::choice::{Choice, Compiler};
-use crate::files::{replace_file, replace_link};
-use crate::process::{self, quote};
+use crate::choice::{self, Choice, Compiler};
+use crate::folders::{entries, target_folder};
+use crate::process::{self, output_of};
 use crate::setup::llvm::Llvm;
 use crate::setup::rocm::Rocm;
 use crate::setup::{self, cuda, hipcc, llvm, rocm, static_clang};
 use anyhow::{Context, Result};
+use gpu_pgo_toolchain::files::{replace, replace_executable, replace_link};
+use gpu_pgo_toolchain::process::{find_program, quote};
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const COMPILERS: [&str; 2] = ["clang", "clang++"];
 
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    choice: choice::Options,
+    /// Also fetch Debian's two hipccs, and name them in HIPCC_SYSTEM and HIPCC_SID
+    #[arg(long)]
+    hipcc: bool,
+    /// Only the toolchain: do not build gpu-pgo and run_gpu_tests
+    #[arg(long)]
+    no_commands: bool,
+}
+
 pub struct Environment {
-    pub variables: Vec<(&'static str, OsString)>,
+    variables: Vec<(&'static str, OsString)>,
 }
 
 impl Environment {
     /// Sets up what is missing and builds what is stale.
     pub fn prepare(choice: Choice) -> Result<Self> {
+        Self::with_commands(choice, || build_commands().map(Some))
+    }
+
+    /// `commands` gives the folder of our own programs. It is called once the toolchain is found.
+    fn with_commands(
+        choice: Choice,
+        commands: impl FnOnce() -> Result<Option<PathBuf>>,
+    ) -> Result<Self> {
         setup::require_host_tools()?;
         let folder = target_folder()?.join("toolchains");
         let llvm = match choice.compiler {
@@ -34,7 +55,7 @@ impl Environment {
         let rocm = rocm::find(choice.rocm, llvm.version)?;
         add_cmake_package(&rocm)?;
         let cuda = cuda::find()?;
-        let commands = build_commands()?;
+        let commands = commands()?;
 
         let name = format!("{}-rocm-{}", choice.compiler.name(), rocm.name);
         let bin = folder.join(name).join("bin");
@@ -44,7 +65,7 @@ impl Environment {
             .with_context(|| format!("cannot fill {}", bin.display()))?;
 
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let ours = [commands, bin.clone()];
+        let ours = Vec::from_iter(commands.into_iter().chain([bin.clone()]));
         let rest = std::env::split_paths(&inherited).filter(|folder| !ours.contains(folder));
         let mut variables = vec![
             (
@@ -81,22 +102,14 @@ fn add_cmake_package(rocm: &Rocm) -> Result<()> {
     if !rocm.root.starts_with(setup::cache()?) {
         return Ok(());
     }
-    let folder = rocm.root.join("lib/cmake/hip-lang");
-    fs::create_dir_all(&folder)?;
-    let text = include_str!("../hip-compat/hip-lang-config.cmake");
-    replace_file(&folder.join("hip-lang-config.cmake"), text, 0o644)
-}
-
-pub fn target_folder() -> Result<PathBuf> {
-    let this = std::env::current_exe()?;
-    let target = this.ancestors().nth(2);
-    Ok(target.context("xtask is not in a target folder")?.into())
+    let file = rocm.root.join("lib/cmake/hip-lang/hip-lang-config.cmake");
+    replace(&file, include_str!("../hip-compat/hip-lang-config.cmake"))
 }
 
 /// Builds the programs of `packages`, and returns their folder.
 fn build(packages: &[&str]) -> Result<PathBuf> {
     let packages = packages.iter().flat_map(|package| ["--package", package]);
-    process::run(process::cargo().arg("build").args(packages))?;
+    process::run(process::cargo("build").args(packages))?;
     Ok(target_folder()?.join("debug"))
 }
 
@@ -112,7 +125,7 @@ fn build_commands() -> Result<PathBuf> {
 
 fn clang_flags(llvm: &Llvm, rocm: &Rocm, cuda: Option<&Path>) -> Result<Vec<String>> {
     // A private clang would otherwise pick the newer libstdc++ that came with it.
-    let libgcc = process::capture(Command::new("g++").arg("-print-libgcc-file-name"))?;
+    let libgcc = output_of(Command::new("g++").arg("-print-libgcc-file-name"))?;
     let gcc = Path::new(libgcc.trim())
         .parent()
         .context("g++ names no libgcc")?;
@@ -136,13 +149,12 @@ fn link_flags(llvm: &Llvm, rocm: &Rocm, linkers: &Path) -> Result<Vec<String>> {
         return Ok(flags.iter().map(|flag| format!("$-Wl,{flag}")).collect());
     }
     // Older ones have no such mark, so they get linkers that add the flags.
-    fs::create_dir_all(linkers)?;
     let flags = Vec::from_iter(flags.iter().map(quote)).join(" ");
     for name in ["ld", "ld.bfd", "ld.gold", "ld.lld"] {
         let own = Some(llvm.tools.join(name)).filter(|linker| linker.exists());
-        if let Some(linker) = own.or_else(|| process::find(name)) {
+        if let Some(linker) = own.or_else(|| find_program(name)) {
             let script = format!("#!/bin/sh\nexec {} \"$@\" {flags}\n", quote(linker));
-            replace_file(&linkers.join(name), &script, 0o755)?;
+            replace_executable(&linkers.join(name), &script)?;
         }
     }
     Ok(vec![format!("-B{}", linkers.display())])
@@ -150,8 +162,7 @@ fn link_flags(llvm: &Llvm, rocm: &Rocm, linkers: &Path) -> Result<Vec<String>> {
 
 /// Fills `bin` with links to the tools, and with compilers that read `flags` from a file.
 fn write_toolchain(bin: &Path, llvm: &Llvm, flags: &[String]) -> Result<()> {
-    fs::create_dir_all(bin)?;
-    for tool in setup::entries(&llvm.tools)? {
+    for tool in entries(&llvm.tools)? {
         let name = tool.file_name().unwrap_or_default();
         if !COMPILERS.iter().any(|compiler| name == *compiler) {
             replace_link(&tool, &bin.join(name))?;
@@ -159,7 +170,7 @@ fn write_toolchain(bin: &Path, llvm: &Llvm, flags: &[String]) -> Result<()> {
     }
     let configuration = bin.with_file_name("clang.cfg");
     let lines: String = flags.iter().map(|flag| quote(flag) + "\n").collect();
-    replace_file(&configuration, &lines, 0o644)?;
+    replace(&configuration, &lines)?;
     for compiler in COMPILERS {
         let real = quote(llvm.tools.join(compiler));
         let file = quote(&configuration);
@@ -167,18 +178,15 @@ fn write_toolchain(bin: &Path, llvm: &Llvm, flags: &[String]) -> Result<()> {
             "#!/bin/sh\ncase $1 in -cc1*) exec {real} \"$@\" ;; esac\n\
              exec {real} --config={file} \"$@\"\n"
         );
-        replace_file(&bin.join(compiler), &script, 0o755)?;
+        replace_executable(&bin.join(compiler), &script)?;
     }
     Ok(())
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    let (hipcc, choice): (Vec<_>, Vec<_>) = arguments
-        .iter()
-        .cloned()
-        .partition(|word| word == "--hipcc");
-    let mut variables = Environment::prepare(Choice::parse(&choice)?)?.variables;
-    if !hipcc.is_empty() {
+pub fn run(options: Options) -> Result<()> {
+    let commands = || (!options.no_commands).then(build_commands).transpose();
+    let mut variables = Environment::with_commands(options.choice.choice(), commands)?.variables;
+    if options.hipcc {
         variables.extend(hipcc::both()?.map(|(name, program)| (name, program.into())));
     }
     for (name, value) in variables {

@@ -4,7 +4,7 @@
 use crate::choice::Compiler;
 use crate::setup::rocm::{self, Release};
 use crate::setup::{self, cuda, hipcc, llvm, static_clang};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 fn compilers() -> Result<()> {
     Compiler::all().try_for_each(|compiler| match compiler {
@@ -22,15 +22,11 @@ fn the_rest() -> Result<()> {
     rocm::find(Some(Release::V6_3), *llvm::VERSIONS.start())?;
     cuda::find()?;
     hipcc::both()?;
-    // From the other end, until the two meet.
+    // `compilers` starts with the oldest, so whichever of the two is free takes the next one.
     (llvm::VERSIONS.rev()).try_for_each(|version| llvm::find(version).map(drop))
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    ensure!(
-        arguments.is_empty(),
-        "`cargo xtask fetch` takes no arguments"
-    );
+pub fn run() -> Result<()> {
     setup::require_host_tools()?;
     std::thread::scope(|scope| {
         let other = scope.spawn(the_rest);

@@ -1,72 +1,147 @@
 //! Set-up, demo, tests, benchmarks and packaging.
 
 mod bench;
-mod bundle;
 mod choice;
+mod cuda_bundle;
 mod demo;
 mod dist;
 mod environment;
 mod fetch;
-mod files;
+mod folders;
 mod matrix;
 mod process;
 mod scenarios;
 mod setup;
 mod test;
 
-use anyhow::{Result, bail};
-use std::path::Path;
+use anyhow::Result;
+use clap::Parser;
 use std::process::ExitCode;
 
-const USAGE: &str = "\
-usage: cargo xtask COMMAND
-
-  demo [--llvm N]     build and run a HIP program, and show its kernel's line counts
-  test [ARGS...]      set everything up, then run `cargo test` with ARGS
-  env [--llvm 18..24 | --compiler static|amd-7.2|amd-10.0] [--rocm 6.3|6.4|7.2] [--hipcc]
-                      print the `export` lines of a working environment
-  fetch               set up every toolchain that the tests need
-  matrix [--depth short|usual|full] [--only COMPILER,...]
-                      test every compiler, and remake the table in docs/compilers.md
-  bench [NAME]        run the benchmarks
-  scenarios           remake the table that compares us with LLVM's profile_rocm
-  bundle              build the CUDA tests for a GPU host that has no clang
-  dist                build a relocatable archive";
-
-fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("xtask lies inside the workspace")
+/// Set-up, demo, tests, benchmarks and packaging.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", args_override_self = true)]
+enum Task {
+    /// Build and run a HIP program, and show its kernel's line counts
+    Demo(choice::Options),
+    /// Set everything up, then run `cargo test` with these arguments
+    Test(test::Options),
+    /// Print the `export` lines of a working environment
+    Env(environment::Options),
+    /// Set up every toolchain that the tests need
+    Fetch,
+    /// Test every compiler, and remake the table in docs/compilers.md
+    Matrix(matrix::Options),
+    /// Run one benchmark, or all that need no GPU
+    Bench {
+        #[command(subcommand)]
+        benchmark: Option<bench::Benchmark>,
+    },
+    /// Remake the table that compares us with LLVM's profile_rocm
+    Scenarios,
+    /// Build the CUDA tests for a GPU host that has no clang
+    Bundle(cuda_bundle::Options),
+    /// Build a relocatable archive, and print its path
+    Dist(dist::Options),
 }
 
-fn dispatch(arguments: &[String]) -> Result<()> {
-    let Some((command, rest)) = arguments.split_first() else {
-        bail!("no command given\n\n{USAGE}");
-    };
-    match command.as_str() {
-        "demo" => demo::run(rest),
-        "test" => test::run(rest),
-        "env" => environment::run(rest),
-        "fetch" => fetch::run(rest),
-        "matrix" => matrix::run(rest),
-        "bench" => bench::run(rest),
-        "scenarios" => scenarios::run(rest),
-        "bundle" => bundle::run(rest),
-        "dist" => dist::run(rest),
-        "help" | "--help" | "-h" => {
-            println!("{USAGE}");
-            Ok(())
+impl Task {
+    fn run(self) -> Result<()> {
+        match self {
+            Self::Demo(options) => demo::run(options),
+            Self::Test(options) => test::run(options),
+            Self::Env(options) => environment::run(options),
+            Self::Fetch => fetch::run(),
+            Self::Matrix(options) => matrix::run(options),
+            Self::Bench { benchmark } => bench::run(benchmark),
+            Self::Scenarios => scenarios::run(),
+            Self::Bundle(options) => cuda_bundle::run(options),
+            Self::Dist(options) => dist::run(options),
         }
-        unknown => bail!("unknown command `{unknown}`\n\n{USAGE}"),
     }
 }
 
 fn main() -> ExitCode {
-    match dispatch(&std::env::args().skip(1).collect::<Vec<_>>()) {
+    let task = match Task::try_parse() {
+        Ok(task) => task,
+        Err(message) => {
+            let _ = message.print();
+            // Every failure is status 1, where clap would give 2.
+            return u8::from(message.use_stderr()).into();
+        }
+    };
+    match task.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Task, clap::Error> {
+        Task::try_parse_from(["xtask"].into_iter().chain(line.split_whitespace()))
+    }
+
+    #[test]
+    fn the_documented_lines_are_understood_and_wrong_ones_are_not() {
+        for line in [
+            "demo --llvm 22 --rocm 7.2",
+            "env --hipcc --compiler=amd-10.0 --rocm=6.3",
+            "matrix --depth short --only llvm-19,amd-7.2",
+            "bench wrapper --llvm 22",
+            "bench isa --test",
+            "bench kernels build BUNDLE none pgo-fast",
+            "bench kernels optimise BUNDLE RESULTS",
+            "bench kernels report RESULTS chart.svg",
+            "bundle --llvm 22 units --arch sm_80 --multi-device coverage",
+            "bundle --judge results.tar.gz",
+            "dist --debug",
+        ] {
+            assert!(parse(line).is_ok(), "{line}");
+        }
+        for line in [
+            "",
+            "env --llvm 17",
+            "env --rocm 5",
+            "fetch all",
+            "bench all",
+        ] {
+            assert!(parse(line).is_err_and(|error| error.use_stderr()), "{line}");
+        }
+    }
+
+    #[test]
+    fn the_last_compiler_that_is_named_counts() {
+        for (line, name) in [
+            ("demo", "llvm-23"),
+            ("demo --llvm 18 --llvm 19", "llvm-19"),
+            ("demo --llvm 18 --compiler static", "static"),
+            ("demo --compiler static --llvm 18", "llvm-18"),
+        ] {
+            let Ok(Task::Demo(options)) = parse(line) else {
+                panic!("{line}")
+            };
+            assert_eq!(options.choice().compiler.name(), name);
+        }
+    }
+
+    #[test]
+    fn cargo_test_gets_its_arguments_as_they_are() {
+        for words in [
+            "",
+            "--help",
+            "-- --nocapture",
+            "--test cuda name -- --exact",
+        ] {
+            let Ok(Task::Test(options)) = parse(&format!("test {words}")) else {
+                panic!("{words}")
+            };
+            assert_eq!(options.for_cargo().join(" "), words);
         }
     }
 }

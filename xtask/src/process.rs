@@ -1,50 +1,33 @@
-//! Running other programs, with failures that can be pasted into a shell.
+//! What only xtask needs to run other programs. The rest is in [`gpu_pgo_toolchain::process`].
 
-use anyhow::{Context, Result, bail};
-use std::ffi::OsStr;
-use std::path::PathBuf;
+use crate::folders::workspace;
+use anyhow::{Context, Result, ensure};
+use gpu_pgo_toolchain::process::{capture, pasteable, quote};
 use std::process::Command;
-
-pub fn quote(word: impl AsRef<OsStr>) -> String {
-    let word = word.as_ref().to_string_lossy();
-    shlex::try_quote(&word).map_or_else(|_| word.to_string(), Into::into)
-}
-
-pub fn pasteable(command: &Command) -> String {
-    let words = std::iter::once(command.get_program()).chain(command.get_args());
-    words.map(quote).collect::<Vec<_>>().join(" ")
-}
 
 /// Runs a command with its output on ours.
 pub fn run(command: &mut Command) -> Result<()> {
     let status = command
         .status()
-        .with_context(|| format!("cannot start {}", quote(command.get_program())))?;
-    if !status.success() {
-        bail!("`{}` failed ({status})", pasteable(command));
-    }
+        .with_context(|| format!("cannot run {}", quote(command.get_program())))?;
+    ensure!(
+        status.success(),
+        "`{}` failed ({status})",
+        pasteable(command)
+    );
     Ok(())
 }
 
-/// Returns a command's standard output. The rest is shown only if it fails.
-pub fn capture(command: &mut Command) -> Result<String> {
-    let output = command
-        .output()
-        .with_context(|| format!("cannot start {}", quote(command.get_program())))?;
-    let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
-    if !output.status.success() {
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        let (command, status) = (pasteable(command), output.status);
-        bail!("`{command}` failed ({status})\n{stdout}{stderr}");
-    }
-    Ok(stdout)
+/// The standard output of a command that must succeed.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&capture(command)?.stdout).into_owned())
 }
 
-/// Cargo, in the workspace, without the variables that describe the package being run: build
-/// scripts watch some of them, and would run again each time they came or went.
-pub fn cargo() -> Command {
+/// `cargo VERB --locked`, in the workspace.
+pub fn cargo(verb: &str) -> Command {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.current_dir(crate::workspace());
+    cargo.current_dir(workspace()).args([verb, "--locked"]);
+    // These describe xtask. Build scripts watch some, and would run again each time they came or went.
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
         if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
@@ -52,10 +35,4 @@ pub fn cargo() -> Command {
         }
     }
     cargo
-}
-
-pub fn find(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .map(|directory| directory.join(program))
-        .find(|path| path.is_file())
 }

@@ -3,10 +3,12 @@
 
 use crate::choice::Choice;
 use crate::environment::Environment;
-use crate::process::{self, quote};
+use crate::folders::workspace;
+use crate::process::output_of;
 use anyhow::{Context, Result, ensure};
+use gpu_pgo_toolchain::files::replace_executable;
+use gpu_pgo_toolchain::process::quote;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -21,13 +23,9 @@ struct Row {
     outcome: String,
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    ensure!(
-        arguments.is_empty(),
-        "`cargo xtask scenarios` takes no arguments"
-    );
+pub fn run() -> Result<()> {
     let environment = Environment::prepare(Choice::default())?;
-    let scratch = crate::workspace().join("target/scenarios");
+    let scratch = workspace().join("target/scenarios");
     fs::create_dir_all(&scratch)?;
 
     let ours = survey(runner(&environment, &[]), &scratch.join("ours"))?;
@@ -37,8 +35,8 @@ pub fn run(arguments: &[String]) -> Result<()> {
         .arg(upstream_compiler(&environment, &scratch)?);
     let upstream = survey(command, &scratch.join("upstream"))?;
 
-    let version = process::capture(environment.command("clang").arg("-dumpversion"))?;
-    let page = crate::workspace().join("docs/scenarios.md");
+    let version = output_of(environment.command("clang").arg("-dumpversion"))?;
+    let page = workspace().join("docs/scenarios.md");
     fs::write(&page, document(version.trim(), &ours, &upstream))?;
     println!("wrote {}", page.display());
     Ok(())
@@ -57,14 +55,13 @@ fn runner(environment: &Environment, emulator_options: &[&str]) -> Command {
         "--filter",
         r"\.hip$",
     ]);
-    command.arg(crate::workspace().join("tests-gpu"));
+    command.arg(workspace().join("tests-gpu"));
     command
 }
 
 /// Stock clang, with what it needs to count as we do and to link its own runtime everywhere.
 fn upstream_compiler(environment: &Environment, scratch: &Path) -> Result<PathBuf> {
-    let answer =
-        |command: &mut Command| process::capture(command).map(|text| text.trim().to_owned());
+    let answer = |command: &mut Command| output_of(command).map(|text| text.trim().to_owned());
     let device_library =
         answer(
             environment
@@ -90,8 +87,7 @@ fn upstream_compiler(environment: &Environment, scratch: &Path) -> Result<PathBu
         quote(runtime),
     );
     let path = scratch.join("upstream-clang++");
-    fs::write(&path, script)?;
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+    replace_executable(&path, script)?;
     Ok(path)
 }
 

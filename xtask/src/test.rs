@@ -1,6 +1,7 @@
 //! `cargo xtask test`: all of the workspace's tests, with their toolchains set up first.
 
-use crate::{fetch, process};
+use crate::fetch;
+use crate::process;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use std::io::Write;
@@ -8,24 +9,63 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
-const CARGO_TEST: [&str; 4] = ["test", "--workspace", "--locked", "--no-fail-fast"];
 /// Cargo would run one at a time, and many end in one long test that leaves the other cores idle.
 const PROGRAMS_AT_A_TIME: usize = 2;
 
+/// The slow test programs, slowest first. They start first, so that none runs alone at the end.
+const SLOWEST: [&str; 8] = [
+    "wrapper",
+    "gpu_suite",
+    "rocprim",
+    "cuda",
+    "workflow",
+    "gpu",
+    "counters",
+    "compilers",
+];
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub struct Options {
+    #[arg(allow_hyphen_values = true)]
+    arguments: Vec<String>,
+    /// clap takes a `--` that comes first for itself, and leaves what follows it here.
+    #[arg(last = true, hide = true)]
+    for_the_tests: Vec<String>,
+}
+
+impl Options {
+    pub fn for_cargo(mut self) -> Vec<String> {
+        if !self.for_the_tests.is_empty() {
+            self.arguments.push("--".into());
+        }
+        [self.arguments, self.for_the_tests].concat()
+    }
+}
+
+/// They sort into the order in which they start.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct TestProgram {
+    turn: usize,
     file: PathBuf,
     package: PathBuf,
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
+fn cargo_test() -> Command {
+    let mut cargo = process::cargo("test");
+    cargo.args(["--workspace", "--no-fail-fast"]);
+    cargo
+}
+
+pub fn run(options: Options) -> Result<()> {
     // The tests would set these up too, but with the progress hidden.
-    fetch::run(&[])?;
+    fetch::run()?;
+    let arguments = options.for_cargo();
     if !arguments.is_empty() {
-        return process::run(process::cargo().args(CARGO_TEST).args(arguments));
+        return process::run(cargo_test().args(arguments));
     }
-    let waiting = Mutex::new(build()?);
-    let next = || waiting.lock().ok()?.pop();
+    let waiting = Mutex::new(build()?.into_iter());
+    let next = || waiting.lock().ok()?.next();
     let failures = || Vec::from_iter(std::iter::from_fn(next).filter_map(|one| one.run().err()));
     let failures: Vec<String> = std::thread::scope(|scope| {
         let lanes = [(); PROGRAMS_AT_A_TIME].map(|()| scope.spawn(failures));
@@ -35,12 +75,11 @@ pub fn run(arguments: &[String]) -> Result<()> {
         failures.map(|failure| format!("{failure:#}")).collect()
     });
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
-    process::run(process::cargo().args(CARGO_TEST).arg("--doc"))
+    process::run(cargo_test().arg("--doc"))
 }
 
 fn build() -> Result<Vec<TestProgram>> {
-    let mut cargo = process::cargo();
-    cargo.args(CARGO_TEST);
+    let mut cargo = cargo_test();
     cargo.args(["--no-run", "--message-format=json-render-diagnostics"]);
     let output = cargo.stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the tests do not build");
@@ -58,7 +97,9 @@ impl TestProgram {
         let file = message["executable"]
             .as_str()
             .filter(|_| message["profile"]["test"] == true)?;
+        let is_this = |name: &&str| message["target"]["name"] == *name;
         Some(Self {
+            turn: SLOWEST.iter().position(is_this).unwrap_or(SLOWEST.len()),
             file: file.into(),
             package: Path::new(message["manifest_path"].as_str()?)
                 .parent()?

@@ -2,8 +2,9 @@
 
 use super::number::{Block, Number};
 use crate::ere;
-use crate::text::{eat, eat_while, find, show};
+use crate::text::{eat, eat_while, show};
 use anyhow::{Context, Result, bail, ensure};
+use memchr::memmem::find;
 use std::collections::HashMap;
 
 const MAX_PIECES: usize = 1000;

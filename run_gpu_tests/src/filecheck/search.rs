@@ -2,7 +2,7 @@
 
 use super::number::Format;
 use super::pattern::{Piece, Variables};
-use crate::{ere, text};
+use crate::ere;
 use anyhow::{Context, Result};
 use regex_automata::nfa::thompson::pikevm::PikeVM;
 use regex_automata::{Anchored, Input, MatchKind};
@@ -19,7 +19,7 @@ pub fn search(
     ignore_case: bool,
 ) -> Result<Option<Range<usize>>> {
     if let ([Piece::Text(plain)], false) = (pieces, ignore_case) {
-        return Ok(text::find(haystack, plain).map(|start| start..start + plain.len()));
+        return Ok(memchr::memmem::find(haystack, plain).map(|start| start..start + plain.len()));
     }
     let (expressions, formats) = resolve(pieces, variables)?;
     // As in LLVM, a pattern of nothing but empty variables matches nowhere.

@@ -1,7 +1,7 @@
 //! What the tests' compiler can do, found by giving it small sources.
 
+use memchr::memmem::find;
 use run_gpu_tests::script::{Features, Substitutions};
-use run_gpu_tests::text::find;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::process::{Command, Stdio};

@@ -1,13 +1,13 @@
 //! Which tests to run.
 
 use super::options::Options;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use regex_automata::nfa::thompson::pikevm::PikeVM;
 use regex_automata::util::syntax;
 use std::collections::HashSet;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
 
 pub struct Test {
     /// As the user would spell it.
@@ -45,35 +45,35 @@ pub fn all(paths: &[PathBuf]) -> Result<Vec<Test>> {
     Ok(files.into_iter().map(name_test).collect())
 }
 
-fn visit(path: &Path, seen: &mut HashSet<PathBuf>, files: &mut Vec<PathBuf>) -> Result<()> {
-    let unreadable = || format!("cannot read {}", path.display());
-    // Also ends a cycle of symbolic links.
-    if !seen.insert(path.canonicalize().with_context(unreadable)?) {
-        return Ok(());
-    }
-    if !path.is_dir() {
-        files.push(path.into());
-        return Ok(());
-    }
-    let entries =
-        fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut entries: Vec<PathBuf> = entries.with_context(unreadable)?;
-    entries.sort();
-    for entry in entries {
-        let name = entry.file_name().unwrap_or_default().as_bytes();
-        let is_test = name.ends_with(b".hip") || name.ends_with(b".cu");
-        // Editors and macOS leave hidden files with a test's ending.
-        if !name.starts_with(b".")
-            && if entry.is_dir() {
-                name != b"Inputs"
-            } else {
-                is_test
+/// Adds the tests in or at `root` to `files`, but for those whose real paths are in `seen`.
+fn visit(root: &Path, seen: &mut HashSet<PathBuf>, files: &mut Vec<PathBuf>) -> Result<()> {
+    let is_wanted = |path: &Path| path == root || may_hold_tests(path);
+    let mut is_new = |path: &Path| path.canonicalize().map_or(true, |real| seen.insert(real));
+    let is_next = |entry: &DirEntry| is_wanted(entry.path()) && is_new(entry.path());
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name();
+    for entry in walk.into_iter().filter_entry(is_next) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) => files.push(entry.into_path()),
+            Err(error) => {
+                let path = error.path().unwrap_or(root);
+                // A cycle of links has no I/O error, and a broken link matters only if it is a test.
+                if let Some(cause) = error.io_error().filter(|_| is_wanted(path)) {
+                    return Err(anyhow!("cannot read {}: {cause}", path.display()));
+                }
             }
-        {
-            visit(&entry, seen, files)?;
         }
     }
     Ok(())
+}
+
+fn may_hold_tests(path: &Path) -> bool {
+    match path.file_name().unwrap_or_default().as_bytes() {
+        // Editors and macOS leave hidden files with a test's ending.
+        [b'.', ..] => false,
+        name if path.is_dir() => name != b"Inputs",
+        name => name.ends_with(b".hip") || name.ends_with(b".cu"),
+    }
 }
 
 pub fn filter(mut tests: Vec<Test>, options: &Options) -> Result<Vec<Test>> {

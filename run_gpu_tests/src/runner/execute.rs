@@ -74,6 +74,9 @@ impl Executor<'_> {
             );
         }
         if let Some(directive) = script.unsupported {
+            if !self.options.dry_run {
+                self.setting.confirm_unsupported(&directive)?;
+            }
             return Ok((Verdict::Unsupported, format!("ruled out by {directive}")));
         }
         if self.options.dry_run {
@@ -96,7 +99,7 @@ impl Executor<'_> {
     fn script(&self) -> Result<Script> {
         let path = &self.test.path;
         let source = text::read_file(path, text::MAX_SOURCE_BYTES)?;
-        if text::find(&source, b"%clang").is_some() {
+        if memchr::memmem::find(&source, b"%clang").is_some() {
             static WARNING: std::sync::Once = std::sync::Once::new();
             WARNING.call_once(|| self.setting.warn_of_missing_wrapper());
         }

@@ -8,7 +8,8 @@ int GET_PROPERTIES(void *properties, int device);
 
 static int failed(const char *function, int status) {
   if (status)
-    printf("absent %s returned %d\n", function, status);
+    printf("%s %s returned %d\n", status == NO_DEVICE ? "absent" : "failed",
+           function, status);
   return status;
 }
 
@@ -17,6 +18,8 @@ int main(void) {
   int count = 0;
   if (failed("hipGetDeviceCount", hipGetDeviceCount(&count)))
     return 0;
+  printf("count %d\n", count);
+  fflush(stdout);
   for (int device = 0; device < count; ++device) {
     if (failed("hipGetDeviceProperties", GET_PROPERTIES(properties, device)))
       return 0;

@@ -2,59 +2,51 @@
 
 use super::discover::Test;
 use super::execute::{Outcome, Verdict};
-use super::report::count;
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use std::fs;
+use std::path::Path;
 
-pub fn document(results: &[(&Test, Outcome)]) -> String {
-    let seconds: f64 = results
-        .iter()
-        .map(|(_, outcome)| outcome.duration.as_secs_f64())
-        .sum();
-    let totals = format!(
-        r#"name="run_gpu_tests" tests="{}" failures="{}" errors="0" skipped="{}" time="{seconds:.3}""#,
-        results.len(),
-        count(results, Verdict::Fail),
-        count(results, Verdict::Unsupported) + count(results, Verdict::NotRun),
-    );
-    let cases: String = results
-        .iter()
-        .map(|(test, outcome)| case(test, outcome))
-        .collect();
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
-         <testsuites {totals}>\n  <testsuite {totals}>\n{cases}  </testsuite>\n</testsuites>\n"
-    )
+const NAME: &str = "run_gpu_tests";
+
+pub fn write(results: &[(&Test, Outcome)], path: &Path) -> Result<()> {
+    let time = results.iter().map(|(_, outcome)| outcome.duration).sum();
+    let mut suite = TestSuite::new(NAME);
+    suite.set_time(time);
+    suite.add_test_cases(results.iter().map(|(test, outcome)| case(test, outcome)));
+    let mut report = Report::new(NAME);
+    report.set_time(time).add_test_suite(suite);
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    Ok(fs::write(path, report.to_string()?)?)
 }
 
-fn case(test: &Test, outcome: &Outcome) -> String {
-    let folder = escape(&test.path.parent().unwrap_or(&test.path).to_string_lossy());
-    let name = escape(&test.path.file_name().unwrap_or_default().to_string_lossy());
-    let (reason, seconds) = (escape(&outcome.reason), outcome.duration.as_secs_f64());
-    let body = match outcome.verdict {
-        Verdict::Pass => String::new(),
-        Verdict::Fail => format!(
-            r#"<failure message="{reason}">{}</failure>"#,
-            escape(&outcome.transcript)
-        ),
-        Verdict::Unsupported | Verdict::NotRun => format!(r#"<skipped message="{reason}"/>"#),
+fn case(test: &Test, outcome: &Outcome) -> TestCase {
+    let mut status = match outcome.verdict {
+        Verdict::Pass => TestCaseStatus::success(),
+        Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Verdict::Unsupported | Verdict::NotRun => TestCaseStatus::skipped(),
     };
-    format!(
-        "    <testcase classname=\"{folder}\" name=\"{name}\" time=\"{seconds:.3}\">{body}</testcase>\n"
-    )
+    status.set_message(printable(&outcome.reason));
+    if outcome.verdict == Verdict::Fail {
+        status.set_description(printable(&outcome.transcript));
+    }
+    let folder = test.path.parent().unwrap_or(&test.path).to_string_lossy();
+    let name = test.path.file_name().unwrap_or_default().to_string_lossy();
+    let mut case = TestCase::new(printable(&name), status);
+    case.set_classname(printable(&folder));
+    case.set_time(outcome.duration);
+    case
 }
 
-fn escape(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for letter in text.chars() {
-        match letter {
-            '&' => out += "&amp;",
-            '<' => out += "&lt;",
-            '>' => out += "&gt;",
-            '"' => out += "&quot;",
-            '\t' | '\n' | '\r' => out.push(letter),
-            // XML has no way to write these.
-            ..' ' | '\u{fffe}' | '\u{ffff}' => out.push(char::REPLACEMENT_CHARACTER),
-            _ => out.push(letter),
-        }
-    }
-    out
+/// quick-junit 0.8 drops tabs, and the text after a stray escape character. It also writes U+FFFE
+/// and U+FFFF, which XML forbids.
+fn printable(text: &str) -> String {
+    let replace = |letter: char| match letter {
+        '\t' => ' ',
+        '\n' | '\r' => '\n',
+        '\u{fffe}' | '\u{ffff}' => char::REPLACEMENT_CHARACTER,
+        _ if letter.is_control() => char::REPLACEMENT_CHARACTER,
+        _ => letter,
+    };
+    text.chars().map(replace).collect()
 }

@@ -27,7 +27,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> Result<u8> {
     let options = match options::parse(arguments)? {
         Request::Run(options) => options,
         Request::Print(text) => {
-            report::print(text);
+            report::print(&text);
             return Ok(0);
         }
     };
@@ -64,10 +64,7 @@ fn run(tests: &[Test], work_dir: &WorkDir, options: &Options) -> Result<u8> {
     }
     report::print(&report::summary(&results));
     if let Some(path) = &options.junit {
-        path.parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::write(path, junit::document(&results)))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        junit::write(&results, path).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(has_failures.into())
 }

@@ -2,7 +2,9 @@
 //! the tests' library path and may crash or hang without taking the runner along.
 #![allow(unsafe_code)]
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use gpu_pgo_contract::target;
+use gpu_pgo_contract::vendor::Vendor;
 use libloading::Library;
 use std::ffi::{CStr, OsString, c_int, c_uint, c_void};
 
@@ -21,18 +23,44 @@ const HIP_PROPERTIES: [(&str, usize); 2] = [
     ("hipGetDeviceProperties", 396),
 ];
 const HIP_PROPERTIES_SIZE: usize = 8192;
+/// The attributes for the major and the minor number of a compute capability.
 const CUDA_COMPUTE_CAPABILITY: [c_int; 2] = [75, 76];
+/// `hipErrorNoDevice` and `CUDA_ERROR_NO_DEVICE`.
+const NO_DEVICE: c_int = 100;
 
-/// Prints `library PATH`, then `gpu ARCHITECTURE` for each GPU or `absent REASON`.
+/// Marks an error as an ordinary answer: there is no such runtime, or it has no GPU to show.
+#[derive(Debug)]
+struct Absent(String);
+
+impl std::fmt::Display for Absent {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// The probe's argument, and the runtime's name in messages.
+pub fn runtime_of(vendor: Vendor) -> &'static str {
+    match vendor {
+        Vendor::Amd => "hip",
+        Vendor::Nvidia => "cuda",
+    }
+}
+
+/// Prints `library PATH` and `count NUMBER` as soon as it knows them. Then it prints
+/// `gpu ARCHITECTURE` for each GPU, or `absent REASON`, or `failed REASON`.
 pub fn main(mut arguments: impl Iterator<Item = OsString>) -> u8 {
-    let found = if arguments.next().is_some_and(|vendor| vendor == "cuda") {
+    let found = if arguments
+        .next()
+        .is_some_and(|name| name == runtime_of(Vendor::Nvidia))
+    {
         cuda()
     } else {
         hip()
     };
     match found {
         Ok(architectures) => architectures.iter().for_each(|name| println!("gpu {name}")),
-        Err(reason) => println!("absent {reason:#}"),
+        Err(reason) if reason.is::<Absent>() => println!("absent {reason}"),
+        Err(reason) => println!("failed {reason:#}"),
     }
     0
 }
@@ -42,7 +70,7 @@ pub fn hip_program() -> String {
     let (function, offset) = HIP_PROPERTIES[0];
     format!(
         "#define GET_PROPERTIES {function}\n#define TARGET_OFFSET {offset}\n\
-         #define PROPERTIES_SIZE {HIP_PROPERTIES_SIZE}\n{}",
+         #define PROPERTIES_SIZE {HIP_PROPERTIES_SIZE}\n#define NO_DEVICE {NO_DEVICE}\n{}",
         include_str!("hip_probe.c")
     )
 }
@@ -57,13 +85,14 @@ fn load(names: &[&str]) -> Result<&'static Library> {
             Err(error) => first_error.get_or_insert(error),
         };
     }
-    Err(first_error.map_or(anyhow!("no library is named"), Into::into))
+    let error = first_error.map_or(anyhow!("no library is named"), Into::into);
+    bail!(Absent(format!("{error:#}")))
 }
 
 fn succeeded(function: &str, status: c_int) -> Result<()> {
-    if status != 0 {
-        bail!("{function} returned {status}");
-    }
+    let reason = format!("{function} returned {status}");
+    ensure!(status != NO_DEVICE, Absent(reason));
+    ensure!(status == 0, reason);
     Ok(())
 }
 
@@ -91,14 +120,15 @@ fn hip() -> Result<Vec<String>> {
             .context("the library lacks hipGetDeviceProperties")?;
         let mut count = 0;
         succeeded("hipGetDeviceCount", device_count(&mut count))?;
+        println!("count {count}");
         let architecture = |device| {
             let mut buffer = Buffer([0; _]);
             succeeded(
                 "hipGetDeviceProperties",
                 properties(buffer.0.as_mut_ptr(), device),
             )?;
-            let target = CStr::from_bytes_until_nul(&buffer.0[offset..])?.to_string_lossy();
-            Ok(target.split(':').next().unwrap_or_default().to_owned())
+            let name = CStr::from_bytes_until_nul(&buffer.0[offset..])?.to_string_lossy();
+            Ok(target::processor(&name).to_owned())
         };
         (0..count).map(architecture).collect()
     }
@@ -118,15 +148,16 @@ fn cuda() -> Result<Vec<String>> {
             "cuDeviceGetCount",
             library.get::<Count>("cuDeviceGetCount")?(&mut count),
         )?;
+        println!("count {count}");
         let attribute = *library.get::<Attribute>("cuDeviceGetAttribute")?;
         let architecture = |device| {
-            let mut name = String::from("sm_");
+            let mut capability = 0;
             for which in CUDA_COMPUTE_CAPABILITY {
                 let mut value = 0;
                 succeeded("cuDeviceGetAttribute", attribute(&mut value, which, device))?;
-                name += &value.to_string();
+                capability = capability * 10 + u32::try_from(value)?;
             }
-            Ok(name)
+            Ok(target::cuda_processor(capability))
         };
         (0..count).map(architecture).collect()
     }

@@ -1,21 +1,22 @@
 //! Child processes, each in a process group that ends with it, with its time limit, or with us.
-#![allow(unsafe_code)]
 
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
-static LIVE_GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+static LIVE_GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
-fn live_groups() -> MutexGuard<'static, Vec<u32>> {
+fn live_groups() -> MutexGuard<'static, Vec<Pid>> {
     LIVE_GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn kill_group(leader: u32) {
-    // SAFETY: no memory is passed. The leader is not reaped yet, so the number is still ours.
-    unsafe { libc::killpg(leader as libc::pid_t, libc::SIGKILL) };
+/// The leader must not be reaped yet, or its number could be another's.
+fn kill_group(leader: Pid) {
+    let _ = kill_process_group(leader, Signal::KILL);
 }
 
 /// Dropping it kills whatever is left of the group.
@@ -25,13 +26,13 @@ impl Group {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let mut groups = live_groups();
         let child = command.process_group(0).spawn()?;
-        groups.push(child.id());
+        groups.push(Pid::from_child(&child));
         Ok(Self(child))
     }
 
     /// The leader's status, or none if the time ran out and the group was killed.
     pub fn wait(&self, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
-        let leader = self.0.id();
+        let leader = Pid::from_child(&self.0);
         let (sender, receiver) = mpsc::channel();
         std::thread::scope(|scope| {
             scope.spawn(move || sender.send(wait_without_reaping(leader)));
@@ -46,29 +47,24 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        kill_group(self.0.id());
-        live_groups().retain(|&leader| leader != self.0.id());
+        let leader = Pid::from_child(&self.0);
+        kill_group(leader);
+        live_groups().retain(|&other| other != leader);
         let _ = self.0.wait();
     }
 }
 
-fn wait_without_reaping(pid: u32) -> io::Result<ExitStatus> {
-    // SAFETY: zeros are a valid `siginfo_t`.
-    let mut info: libc::siginfo_t = unsafe { std::mem::zeroed() };
-    // SAFETY: `info` is writable.
-    while unsafe { libc::waitid(libc::P_PID, pid, &mut info, libc::WEXITED | libc::WNOWAIT) } != 0 {
-        let error = io::Error::last_os_error();
-        if error.kind() != io::ErrorKind::Interrupted {
-            return Err(error);
-        }
-    }
-    // SAFETY: `waitid` filled in the fields of a child's change of state.
-    let status = unsafe { info.si_status() };
-    Ok(ExitStatus::from_raw(if info.si_code == libc::CLD_EXITED {
-        status << 8
-    } else {
-        status
-    }))
+fn wait_without_reaping(pid: Pid) -> io::Result<ExitStatus> {
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    let ending = retry_on_intr(|| waitid(WaitId::Pid(pid), options))?;
+    // As `waitpid` packs them: a signal in the low byte, or an exit code in the next.
+    let packed = ending.and_then(|end| {
+        end.terminating_signal()
+            .or(end.exit_status().map(|code| code << 8))
+    });
+    Ok(ExitStatus::from_raw(
+        packed.ok_or(io::ErrorKind::InvalidData)?,
+    ))
 }
 
 /// The terminal's Ctrl-C does not reach other process groups, so on that and like signals this
@@ -91,7 +87,8 @@ pub fn end_groups_on_interrupt(clean_up: impl FnOnce() + Send + 'static) -> io::
     Ok(())
 }
 
-/// As `nohup` leaves SIGHUP.
+/// Whether our parent had us ignore the signal, as `nohup` does SIGHUP.
+#[allow(unsafe_code)]
 fn is_ignored(signal: libc::c_int) -> bool {
     // SAFETY: zeros are a valid `sigaction`, and a null new action only reads the current one.
     unsafe {

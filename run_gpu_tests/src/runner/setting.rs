@@ -4,11 +4,13 @@ use super::compiler::Compiler;
 use super::gpus::Gpus;
 use super::options::Options;
 use anyhow::{Context, Result, ensure};
+use gpu_pgo_contract::vendor::Vendor;
+use gpu_pgo_toolchain::process::is_program;
 use run_gpu_tests::script::{Features, Substitutions, Value};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 const WRAPPER: &str = "gpu-pgo";
@@ -21,6 +23,7 @@ pub struct Setting {
     pub description: String,
     pub uses_builtin_tools: bool,
     features: Features,
+    gpus: [Gpus; 2],
     compiler: Compiler,
     lacks_wrapper: bool,
 }
@@ -74,8 +77,8 @@ impl Setting {
         )?;
 
         let (mut amd, nvidia) = (
-            Gpus::ask("hip", &environment),
-            Gpus::ask("cuda", &environment),
+            Gpus::ask(Vendor::Amd, &environment)?,
+            Gpus::ask(Vendor::Nvidia, &environment)?,
         );
         let toolchain = |name: &str| match &options.toolchain_bin {
             Some(bin) => bin.join(name),
@@ -104,16 +107,15 @@ impl Setting {
         let asked = Compiler::new(asked, &environment);
         let has_hip = |dir: &PathBuf| dir.join("libamdhip64.so").exists();
         if amd.library_dir.is_none() && options.hip_lib_path.as_ref().is_some_and(has_hip) {
-            amd = Gpus::ask_built_program(&asked, &environment).unwrap_or(amd);
+            amd.ask_built_program(&asked, &environment);
         }
-        let architecture =
-            |given: &Option<String>, gpus: &Gpus| words([given.clone().unwrap_or(gpus.native())]);
+        let launcher = options.launcher.clone().unwrap_or_default();
         fixed.extend([
             ("clangxx", compiler(&options.clangxx, "clang++")),
-            ("amdgpu_arch", architecture(&options.amdgpu_arch, &amd)),
-            ("cuda_arch", architecture(&options.cuda_arch, &nvidia)),
+            ("amdgpu_arch", words([amd.resolve(&options.amdgpu_arch)])),
+            ("cuda_arch", words([nvidia.resolve(&options.cuda_arch)])),
             ("cuda_lib_path", library_dir(options.cuda_lib_path.as_ref())),
-            ("run", Value::Source(options.launcher.as_bytes().into())),
+            ("run", Value::Source(launcher.as_bytes().into())),
         ]);
         let definitions = options.definitions.iter().cloned();
         let defined = definitions
@@ -131,6 +133,7 @@ impl Setting {
             ),
             uses_builtin_tools,
             features: features(options, &amd, &nvidia),
+            gpus: [amd, nvidia],
             compiler: asked,
             lacks_wrapper: wrapper.is_none() && !options.no_wrapper && options.clang.is_none(),
         })
@@ -140,6 +143,17 @@ impl Setting {
         let mut features = self.features.clone();
         features.extend(self.compiler.features_for(source));
         features
+    }
+
+    /// An error if `directive` may rule its test out only because a probe failed.
+    pub fn confirm_unsupported(&self, directive: &str) -> Result<()> {
+        let ends_name = |letter: char| !letter.is_ascii_alphanumeric() && !"-_".contains(letter);
+        for feature in directive.split(ends_name) {
+            if !self.features.contains(feature) {
+                (self.gpus.iter()).try_for_each(|gpus| gpus.confirm_absence(feature))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn warn_of_missing_wrapper(&self) {
@@ -161,15 +175,7 @@ fn features(options: &Options, amd: &Gpus, nvidia: &Gpus) -> Features {
         "shell".into(),
         target,
     ]);
-    for (gpus, names) in [(amd, ["hip", "amdgpu"]), (nvidia, ["cuda", "nvptx"])] {
-        features.extend(gpus.architectures.iter().cloned());
-        if !gpus.architectures.is_empty() {
-            features.extend(names.map(String::from));
-        }
-        if gpus.architectures.len() > 1 {
-            features.insert("multi-device".into());
-        }
-    }
+    features.extend([amd, nvidia].into_iter().flat_map(Gpus::features));
     features
 }
 
@@ -199,17 +205,10 @@ fn search_path(variable: &str) -> Vec<PathBuf> {
         .unwrap_or_default()
 }
 
+/// The program `name` in the first of `dirs` that has one.
 fn find<'a>(name: &str, dirs: impl IntoIterator<Item = &'a PathBuf>) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        path.metadata()
-            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    std::path::absolute(
-        dirs.into_iter()
-            .map(|dir| dir.join(name))
-            .find(is_program)?,
-    )
-    .ok()
+    let mut paths = dirs.into_iter().map(|dir| dir.join(name));
+    std::path::absolute(paths.find(|path| is_program(path))?).ok()
 }
 
 fn prepend(

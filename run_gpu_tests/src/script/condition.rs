@@ -1,8 +1,9 @@
 //! lit's boolean expressions over features: `hip && !(gfx{{11.*}} || cuda)`.
 
 use crate::ere;
-use crate::text::{MAX_NESTING, eat, eat_token, eat_while, find, show};
+use crate::text::{MAX_NESTING, eat, eat_token, eat_while, show};
 use anyhow::{Context, Result, ensure};
+use memchr::memmem::find;
 use regex_automata::MatchKind;
 use std::collections::BTreeSet;
 

@@ -1,5 +1,9 @@
 //! Putting a path into a shell command, whatever quotes are open there.
 
+use gpu_pgo_toolchain::process::shell_word;
+use std::ffi::OsStr;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
 #[derive(Clone, Copy, PartialEq)]
 enum Context {
     Bare,
@@ -9,11 +13,7 @@ enum Context {
 
 /// `word` as one word of a command. It is left alone if the shell would leave it alone.
 pub fn quote(word: &[u8]) -> Vec<u8> {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"%+,-./:=@_".contains(byte);
-    if !word.is_empty() && word.iter().all(is_plain) {
-        return word.to_vec();
-    }
-    [b"'", &*inside_single_quotes(word), b"'"].concat()
+    shell_word(OsStr::from_bytes(word)).into_vec()
 }
 
 fn inside_single_quotes(word: &[u8]) -> Vec<u8> {

@@ -2,8 +2,9 @@
 
 use super::condition::{self, Features};
 use super::shell::Command;
-use crate::text::{MAX_NESTING, eat, eat_token, eat_while, find, show};
+use crate::text::{MAX_NESTING, eat, eat_token, eat_while, show};
 use anyhow::{Context, Result, bail, ensure};
+use memchr::memmem::find;
 use std::collections::HashMap;
 
 /// A bound on the text that one line may expand through, repeats included.

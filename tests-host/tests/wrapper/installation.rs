@@ -55,9 +55,39 @@ fn the_release_archive_works_wherever_it_is_unpacked() {
         cd 'my tools'; ls bin/{{gpu-pgo-clang,gpu-pgo-clang++,run_gpu_tests}} include/gpu_pgo.h"#,
         workspace().display()
     ));
+    check_licences(&sandbox);
     let path = use_only("my tools");
     sandbox.run(&format!(
         "{path}; test \"$(gpu-pgo flags --runtime)\" -ef 'my tools/lib/libgpu_pgo_rt.a'"
     ));
     check_example(&sandbox, &path, "-G 'Unix Makefiles' -DCOVERAGE=ON");
+}
+
+/// `cargo tree` is asked here, where the archive was made from `cargo metadata`.
+fn check_licences(sandbox: &Sandbox) {
+    let tree = sandbox.run(&format!(
+        "cd '{}'; cargo tree --locked --edges normal,no-proc-macro --prefix none \
+           --package={{run_gpu_tests,gpu-pgo{{,-emulator,-entry,-hook,-runtime}}}}",
+        workspace().display()
+    ));
+    // Ours have their path in brackets, and a crate that was listed before has `(*)`.
+    let lines = tree.stdout.lines();
+    let others = lines.filter(|line| !line.is_empty() && !line.contains('('));
+    let mut folders = Vec::from_iter(others.map(|line| line.replace(" v", "-")));
+    // One crate each of the runtime, the emulator and the runner.
+    for name in ["once_cell-", "arrayvec-", "quick-junit-"] {
+        assert!(
+            folders.iter().any(|folder| folder.starts_with(name)),
+            "{name}"
+        );
+    }
+    folders.push("rust-standard-library".into());
+    sandbox.run(&format!(
+        r#"cd 'my tools/share/doc/gpu-pgo/licenses'
+        for folder in {}; do
+          grep -F "| $folder |" README.md && grep -rliE 'permission|public domain' "$folder" || {{ echo "no licence: $folder"; exit 1; }}
+        done
+        test -z "$(find . -name 'criterion-*' -o -name 'syn-*')""#,
+        folders.join(" ")
+    ));
 }

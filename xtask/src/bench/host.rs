@@ -2,7 +2,8 @@
 
 use crate::choice::Choice;
 use crate::environment::Environment;
-use crate::{process, setup};
+use crate::folders::{entries, workspace};
+use crate::process::output_of;
 use anyhow::{Result, ensure};
 use std::fs;
 use std::path::Path;
@@ -42,8 +43,8 @@ fn median(mut values: Vec<f64>) -> f64 {
 impl Bench<'_> {
     fn shell(&self, script: &str) -> Result<String> {
         let mut shell = self.environment.command("bash");
-        shell.env("SOURCES", crate::workspace().join("benchmarks/host"));
-        process::capture(shell.args(["-ec", script]).current_dir(self.directory))
+        shell.env("SOURCES", workspace().join("benchmarks/host"));
+        output_of(shell.args(["-ec", script]).current_dir(self.directory))
     }
 
     fn numbers(&self, script: &str) -> Result<Vec<f64>> {
@@ -70,7 +71,7 @@ impl Bench<'_> {
         let figures = self.numbers(&format!(
             "rm -rf out; LLVM_PROFILE_FILE=out/a.profraw gpu-pgo emulate --large-bar -- ./{program} image {images}"
         ))?;
-        let mut files = setup::entries(&self.directory.join("out"))?;
+        let mut files = entries(&self.directory.join("out"))?;
         files.retain(|file| !file.ends_with("a.profraw"));
         ensure!(
             files.len() == images as usize,
@@ -131,8 +132,7 @@ impl Bench<'_> {
     }
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    ensure!(arguments.is_empty(), "this benchmark takes no arguments");
+pub fn run() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let bench = Bench {
         environment: Environment::prepare(Choice::default())?,

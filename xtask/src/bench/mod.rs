@@ -1,20 +1,63 @@
-//! `cargo xtask bench`: every figure is a ratio between things measured in one run.
+//! `cargo xtask bench`: the benchmarks. Those that compare give a ratio of things measured in one run.
 
 mod host;
 mod kernels;
 mod wrapper;
 
-use anyhow::{Result, bail};
+use crate::choice::{self, Choice};
+use crate::process;
+use anyhow::Result;
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    let Some((name, rest)) = arguments.split_first() else {
-        host::run(&[])?;
-        return wrapper::run(&[]);
-    };
-    match name.as_str() {
-        "host" => host::run(rest),
-        "kernels" => kernels::run(rest),
-        "wrapper" => wrapper::run(rest),
-        unknown => bail!("unknown benchmark `{unknown}`; there are host, kernels and wrapper"),
+const PROFRAW: &str = "gpu-pgo-profraw";
+const ISA: &str = "gpu-pgo-isa";
+
+#[derive(clap::Subcommand)]
+pub enum Benchmark {
+    /// What the runtime costs on the host, beside LLVM's profile_rocm
+    Host,
+    /// What `gpu-pgo cc` adds to a compile
+    Wrapper(choice::Options),
+    /// Reading, merging and writing raw profiles
+    Profraw(Criterion),
+    /// The speed of the emulator's interpreter
+    Isa(Criterion),
+    /// What each counter mode costs on an NVIDIA GPU; with no step, all of it on this machine's
+    Kernels {
+        #[command(subcommand)]
+        step: Option<kernels::Step>,
+    },
+}
+
+#[derive(clap::Args, Default)]
+pub struct Criterion {
+    /// For criterion: a filter, `--test`, `--save-baseline NAME` and so on
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<String>,
+}
+
+impl Criterion {
+    fn run(self, package: &str) -> Result<()> {
+        let every_bench = ["--package", package, "--bench", "*", "--"];
+        process::run(
+            process::cargo("bench")
+                .args(every_bench)
+                .args(self.arguments),
+        )
+    }
+}
+
+pub fn run(benchmark: Option<Benchmark>) -> Result<()> {
+    match benchmark {
+        Some(Benchmark::Host) => host::run(),
+        Some(Benchmark::Wrapper(options)) => wrapper::run(options.choice()),
+        Some(Benchmark::Profraw(criterion)) => criterion.run(PROFRAW),
+        Some(Benchmark::Isa(criterion)) => criterion.run(ISA),
+        Some(Benchmark::Kernels { step }) => kernels::run(step),
+        None => {
+            host::run()?;
+            wrapper::run(Choice::default())?;
+            Criterion::default().run(PROFRAW)?;
+            Criterion::default().run(ISA)
+        }
     }
 }

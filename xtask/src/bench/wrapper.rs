@@ -2,8 +2,10 @@
 
 use crate::choice::Choice;
 use crate::environment::Environment;
-use crate::process;
+use crate::folders::workspace;
+use crate::process::output_of;
 use anyhow::{Context, Result};
+use gpu_pgo_toolchain::process::capture;
 use std::process::Command;
 use std::time::Instant;
 
@@ -17,15 +19,15 @@ const FLAGS: [&str; 5] = [
     "-fcoverage-mapping",
 ];
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    let environment = Environment::prepare(Choice::parse(arguments)?)?;
+pub fn run(choice: Choice) -> Result<()> {
+    let environment = Environment::prepare(choice)?;
     let scratch = tempfile::tempdir()?;
     let command = |words: &[&str]| {
         let mut command = environment.command(words[0]);
         command.args(&words[1..]).current_dir(&scratch);
         command
     };
-    let source = crate::workspace().join("examples/cmake/collatz.hip");
+    let source = workspace().join("examples/cmake/collatz.hip");
     let compile = |launcher: &[&str], extra: &str| -> Result<Command> {
         let mut compile = command(&[launcher, &["clang++"], &FLAGS].concat());
         compile
@@ -34,7 +36,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
         Ok(compile)
     };
     // Stock clang 23 cannot compile this at all, so the baseline gets the wrapper's flags by hand.
-    let flags = |mode| process::capture(&mut command(&["gpu-pgo", "flags", "--compile", mode]));
+    let flags = |mode| output_of(&mut command(&["gpu-pgo", "flags", "--compile", mode]));
     let mut cases = [
         (
             "clang, with the flags of `wave`",
@@ -63,7 +65,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     for _ in 0..ROUNDS {
         for ((_, command), seconds) in cases.iter_mut().zip(&mut seconds) {
             let start = Instant::now();
-            process::capture(command)?;
+            capture(command)?;
             seconds.push(start.elapsed().as_secs_f64());
         }
     }

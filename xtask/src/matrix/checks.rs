@@ -3,11 +3,11 @@
 use super::rows::Row;
 use crate::process;
 use crate::setup::rocm::Release;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::Path;
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, clap::ValueEnum)]
 pub enum Depth {
     Short,
     Usual,
@@ -15,15 +15,6 @@ pub enum Depth {
 }
 
 impl Depth {
-    pub fn named(name: &str) -> Result<Self> {
-        Ok(match name {
-            "short" => Self::Short,
-            "usual" => Self::Usual,
-            "full" => Self::Full,
-            _ => bail!("--depth takes short, usual or full"),
-        })
-    }
-
     fn random_kernels(self) -> &'static str {
         match self {
             Self::Short => "12",
@@ -101,8 +92,8 @@ impl Check {
     /// Whether it passes. It is an error if the test could not be run at all.
     pub fn passes(&self, row: &Row, gpu: &str, depth: Depth, logs: &Path) -> Result<bool> {
         let Self { program, test, .. } = self;
-        let output = process::cargo()
-            .args(["test", "--locked", "--package", "gpu-pgo-tests-host"])
+        let output = process::cargo("test")
+            .args(["--package", "gpu-pgo-tests-host"])
             .args(["--test", program, "--", test])
             .args(["--exact", "--ignored", "--show-output"])
             .env("GPU_PGO_TEST_ENV", row.options())

@@ -5,27 +5,23 @@ mod rows;
 mod table;
 
 use crate::choice::{Choice, Compiler};
-use crate::environment::{Environment, target_folder};
-use anyhow::{Context, Result, bail, ensure};
+use crate::environment::Environment;
+use crate::folders::{target_folder, workspace};
+use anyhow::{Context, Result, ensure};
 use checks::{CHECKS, Depth};
 use rows::{ROWS, Row};
 use std::fs;
 use std::path::Path;
 use table::Findings;
 
-fn parse(arguments: &[String]) -> Result<(Depth, Vec<Compiler>)> {
-    let (mut depth, mut compilers) = (Depth::Full, Compiler::all().collect());
-    let mut words = arguments.iter().flat_map(|word| word.splitn(2, '='));
-    while let Some(option) = words.next() {
-        match (option, words.next().unwrap_or_default()) {
-            ("--depth", name) => depth = Depth::named(name)?,
-            ("--only", names) => {
-                compilers = (names.split(',').map(Compiler::named)).collect::<Result<_>>()?
-            }
-            _ => bail!("unknown option `{option}`; there are --depth and --only"),
-        }
-    }
-    Ok((depth, compilers))
+#[derive(clap::Args)]
+pub struct Options {
+    /// How much is tested with each compiler
+    #[arg(long, default_value = "full")]
+    depth: Depth,
+    /// Only the rows of these compilers, such as llvm-19,amd-7.2
+    #[arg(long, value_name = "COMPILERS", value_delimiter = ',', value_parser = Compiler::named, action = clap::ArgAction::Set)]
+    only: Vec<Compiler>,
 }
 
 fn test(row: &Row, depth: Depth, logs: &Path) -> Result<Findings> {
@@ -62,13 +58,15 @@ fn test(row: &Row, depth: Depth, logs: &Path) -> Result<Findings> {
     Ok(findings)
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    let (depth, compilers) = parse(arguments)?;
-    let page = crate::workspace().join("docs/compilers.md");
+pub fn run(Options { depth, only }: Options) -> Result<()> {
+    let page = workspace().join("docs/compilers.md");
     let logs = target_folder()?.join("matrix");
     fs::create_dir_all(&logs)?;
     let mut failures = 0;
-    for row in ROWS.iter().filter(|row| compilers.contains(&row.compiler)) {
+    for row in ROWS
+        .iter()
+        .filter(|row| only.is_empty() || only.contains(&row.compiler))
+    {
         let findings = test(row, depth, &logs)?;
         failures += findings.failed.len();
         // After each row, so that a run which is cut short has not been for nothing.

@@ -55,6 +55,7 @@ pub fn with_row(page: &str, row: &Row, findings: &Findings) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::folders::workspace;
 
     #[test]
     fn a_run_replaces_its_own_rows_and_nothing_else() {
@@ -80,7 +81,7 @@ mod tests {
 
     #[test]
     fn the_page_has_a_line_for_every_compiler() {
-        let page = std::fs::read_to_string(crate::workspace().join("docs/compilers.md")).unwrap();
+        let page = std::fs::read_to_string(workspace().join("docs/compilers.md")).unwrap();
         for compiler in Compiler::all().map(describe) {
             assert!(page.contains(&format!("| {compiler} |")), "{compiler}");
         }

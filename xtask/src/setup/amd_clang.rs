@@ -4,10 +4,11 @@
 mod layout;
 
 use super::llvm::{self, Llvm};
-use super::{cached, entries, pypi};
-use crate::files::{replace_file, replace_link};
-use crate::process;
+use super::{cached, pypi};
+use crate::folders::entries;
 use anyhow::Result;
+use gpu_pgo_toolchain::files::{replace, replace_executable, replace_link};
+use gpu_pgo_toolchain::process::capture;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -54,27 +55,25 @@ impl AmdClang {
         let front_end = llvm::find(self.major - 1)?;
         let newer = llvm::find(self.major)?;
         let bin = root.join("bin");
-        fs::create_dir_all(&bin)?;
         for tool in entries(&front_end.tools)? {
             let name = tool.file_name().unwrap_or_default();
             if NEWER_TOOLS.iter().any(|newer| name == *newer) {
                 replace_link(&newer.tools.join(name), &bin.join(name))?;
             } else if name == "clang-linker-wrapper" {
                 // A copy runs the clang that lies beside it, and so the newer lld.
-                replace_file(&bin.join(name), fs::read(&tool)?, 0o755)?;
+                replace_executable(&bin.join(name), fs::read(&tool)?)?;
             } else if !llvm::is_compiler(name) {
                 replace_link(&tool, &bin.join(name))?;
             }
         }
-        replace_file(&bin.join("clang"), fs::read(program)?, 0o755)?;
+        replace_executable(&bin.join("clang"), fs::read(program)?)?;
         replace_link(Path::new("clang"), &bin.join("clang++"))?;
         let resources = front_end.tools.with_file_name("lib/clang");
-        fs::create_dir_all(root.join("lib"))?;
         replace_link(&resources, &root.join("lib/clang"))?;
         let clang = front_end.tools.join("clang");
         replace_link(&clang, &root.join(layout::FRONT_END))?;
         replace_link(&self.library()?, &root.join(layout::LIBRARY))?;
-        replace_file(&root.join(layout::MAJOR), self.major.to_string(), 0o644)?;
+        replace(&root.join(layout::MAJOR), self.major.to_string())?;
         Ok(Llvm {
             tools: bin,
             ..front_end
@@ -89,7 +88,7 @@ impl AmdClang {
             fs::write(&source, include_str!("../../amd-clang/compression.c"))?;
             fs::write(&versions, "AMDROCM_SYSDEPS_1.0 { global: *; };")?;
             for name in ["librocm_sysdeps_z.so.1", "librocm_sysdeps_zstd.so.1"] {
-                process::capture(
+                capture(
                     Command::new("gcc")
                         .args(["-shared", "-fPIC", "-Wl,--version-script=versions"])
                         .args(["compression.c", "-ldl", "-o", name])

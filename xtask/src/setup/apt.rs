@@ -1,8 +1,10 @@
 //! Debian's packages, fetched and unpacked by an apt that has its own state.
 
-use super::{cache, entries};
-use crate::process::{self, capture};
+use super::cache;
+use crate::folders::entries;
+use crate::process::output_of;
 use anyhow::{Context, Result, bail};
+use gpu_pgo_toolchain::process::{capture, find_program};
 use std::fmt;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -57,7 +59,7 @@ impl std::error::Error for Gone {}
 /// The machine's Debian mirror. It is read from the sources, as the lists may never have been fetched.
 fn mirror() -> Result<String> {
     let format = ["--no-release-info", "--format", "$(REPO_URI)"];
-    let uris = capture(Command::new("apt-get").arg("indextargets").args(format))?;
+    let uris = output_of(Command::new("apt-get").arg("indextargets").args(format))?;
     uris.lines()
         .find(|uri| uri.trim_end_matches('/').ends_with("/debian"))
         .map(str::to_owned)
@@ -73,7 +75,7 @@ struct Lists {
 
 impl Lists {
     fn open(suite: Suite, wanted: &[&str]) -> Result<Self> {
-        if process::find("apt-get").is_none() {
+        if find_program("apt-get").is_none() {
             let wanted = wanted.join(", ");
             bail!("{wanted} must be installed by hand, since this system has no apt-get");
         }
@@ -135,7 +137,7 @@ impl Lists {
 
     /// Each version of `packages` that is on offer, after its package's name.
     fn offers(&self, packages: &[&str]) -> Result<Vec<(String, String)>> {
-        let table = capture(self.command("apt-cache").arg("madison").args(packages))?;
+        let table = output_of(self.command("apt-cache").arg("madison").args(packages))?;
         let offer = |row: &str| {
             let mut cells = row.split('|').map(|cell| cell.trim().to_owned());
             cells.next().zip(cells.next())
@@ -171,6 +173,19 @@ pub fn suite_with(package: &str, release: &str) -> Result<Suite> {
     bail!(Gone(format!(
         "no suite of Debian has the package {package} in release {release}{others}"
     )))
+}
+
+/// The suite that has HIP `release`, and the rocPRIM that belongs to it, or else the error [`Gone`].
+pub fn suite_with_rocm(release: &str) -> Result<Suite> {
+    let (suite, package) = (suite_with("libamdhip64-dev", release)?, "librocprim-dev");
+    let offers = Lists::open(suite, &[package])?.offers(&[package])?;
+    match offers.first() {
+        Some((_, version)) if !is_of_release(version, release) => bail!(Gone(format!(
+            "Debian's {} suite has HIP {release}, but {package} {version}",
+            suite.name()
+        ))),
+        _ => Ok(suite),
+    }
 }
 
 /// Whether the machine's own package sources have `package`.

@@ -1,20 +1,20 @@
 //! conda-forge packages, installed into a private prefix.
 
-use crate::process;
 use anyhow::{Context, Result};
+use gpu_pgo_toolchain::process::{capture, find_program};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub fn installer() -> Option<PathBuf> {
     ["micromamba", "mamba", "conda"]
         .into_iter()
-        .find_map(process::find)
+        .find_map(find_program)
 }
 
 pub fn install(packages: &[&str], prefix: &Path) -> Result<()> {
     let installer = installer().context("none of micromamba, mamba and conda is on PATH")?;
     eprintln!("  fetching {}", packages.join(" "));
-    process::capture(
+    capture(
         Command::new(installer)
             .args(["create", "-q", "-y", "--override-channels"])
             .args(["-c", "conda-forge", "-p"])

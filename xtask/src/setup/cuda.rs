@@ -1,8 +1,8 @@
 //! The CUDA toolkit: enough of it for clang to build programs, which needs no GPU.
 
 use super::{cached, conda};
-use crate::process;
 use anyhow::Result;
+use gpu_pgo_toolchain::process::find_program;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
@@ -20,7 +20,7 @@ const PACKAGES: [&str; 10] = [
 ];
 
 fn installed() -> Option<PathBuf> {
-    let beside_ptxas = process::find("ptxas")
+    let beside_ptxas = find_program("ptxas")
         .and_then(|ptxas| Some(ptxas.canonicalize().ok()?.parent()?.parent()?.to_owned()));
     let named = std::env::var_os("CUDA_PATH").map(PathBuf::from);
     [named, beside_ptxas, Some("/usr/local/cuda".into())]

@@ -1,9 +1,10 @@
 //! Programs and libraries from Debian's packages, made to run in a private prefix.
 
 use super::apt::{self, Suite, Take};
-use super::{cached, entries};
-use crate::process::{self, capture};
+use super::cached;
+use crate::folders::entries;
 use anyhow::Result;
+use gpu_pgo_toolchain::process::{capture, find_program};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use std::process::Command;
 pub const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 
 fn patchelf() -> Result<PathBuf> {
-    if let Some(installed) = process::find("patchelf") {
+    if let Some(installed) = find_program("patchelf") {
         return Ok(installed);
     }
     let prefix = cached("patchelf", "patchelf", |prefix| {

@@ -1,6 +1,6 @@
 //! ROCm's device libraries. They are bitcode, which no clang older than its writer can read.
 
-use super::apt::{self, Suite, Take};
+use super::apt::{self, Gone, Suite, Take};
 use super::{cached, conda, rocm};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
@@ -39,7 +39,10 @@ impl DeviceLibraries {
             return Ok(self.folder.clone());
         }
         if rocm::CONDA_LLVM <= version && conda::installer().is_some() {
-            return Ok(rocm::conda_device_libraries()?.folder);
+            match rocm::conda_device_libraries() {
+                Err(error) if error.is::<Gone>() => {}
+                outcome => return Ok(outcome?.folder),
+            }
         }
         let name = format!("device-libraries-{OLDEST}");
         let prefix = cached(&name, "older device libraries", |prefix| {

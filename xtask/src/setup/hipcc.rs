@@ -5,6 +5,9 @@ use super::{cached, debian};
 use anyhow::Result;
 use std::path::PathBuf;
 
+/// The release of sid's that the tests are written for.
+const NEW_RELEASE: &str = "7";
+
 /// The programs, each after the variable that names it.
 pub fn both() -> Result<[(&'static str, PathBuf); 2]> {
     let system = cached("hipcc-system", "Debian's hipcc", |prefix| {
@@ -12,7 +15,8 @@ pub fn both() -> Result<[(&'static str, PathBuf); 2]> {
     })?;
     let sid = cached("hipcc-sid", "Debian sid's hipcc", |prefix| {
         let packages = ["hipcc", "libc6", "libstdc++6", "libgcc-s1"];
-        apt::unpack(Suite::Sid, &packages, Take::Alone, prefix)?;
+        let suite = apt::suite_with("hipcc", NEW_RELEASE)?;
+        apt::unpack(suite, &packages, Take::Alone, prefix)?;
         debian::relocate_programs(prefix, &prefix.join("usr/bin"))
     })?;
     let program = "usr/bin/hipcc";

@@ -3,8 +3,8 @@
 use super::apt::{self, Gone, Take};
 use super::debian::{self, LIBRARIES};
 use super::{cached, conda};
-use crate::process;
 use anyhow::{Result, ensure};
+use gpu_pgo_toolchain::process::find_program;
 use std::ffi::OsStr;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -51,7 +51,7 @@ fn is_complete(bin: &Path, version: u32) -> bool {
 fn installed(version: u32) -> Option<PathBuf> {
     [format!("clang-{version}"), "clang".to_owned()]
         .iter()
-        .filter_map(|name| Some(process::find(name)?.canonicalize().ok()?.parent()?.into()))
+        .filter_map(|name| Some(find_program(name)?.canonicalize().ok()?.parent()?.into()))
         .find(|bin: &PathBuf| is_complete(bin, version) && bin.join("FileCheck").exists())
 }
 

@@ -13,8 +13,8 @@ pub mod rocm;
 mod rocm_debian;
 pub mod static_clang;
 
-use crate::process;
 use anyhow::{Context, Result, bail};
+use gpu_pgo_toolchain::process::find_program;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -59,7 +59,7 @@ pub fn cached(name: &str, what: &str, fill: impl FnOnce(&Path) -> Result<()>) ->
 pub fn require_host_tools() -> Result<()> {
     let missing: Vec<&str> = [("g++", "g++"), ("objcopy", "binutils")]
         .into_iter()
-        .filter(|(program, _)| process::find(program).is_none())
+        .filter(|(program, _)| find_program(program).is_none())
         .map(|(_, package)| package)
         .collect();
     if !missing.is_empty() {
@@ -67,15 +67,4 @@ pub fn require_host_tools() -> Result<()> {
         bail!("missing: {packages}. Install with `sudo apt-get install {packages}`");
     }
     Ok(())
-}
-
-/// The paths in a folder, sorted.
-pub fn entries(directory: &Path) -> Result<Vec<PathBuf>> {
-    let listing =
-        fs::read_dir(directory).with_context(|| format!("cannot list {}", directory.display()))?;
-    let mut paths = listing
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<Vec<_>>>()?;
-    paths.sort();
-    Ok(paths)
 }

@@ -1,10 +1,11 @@
 //! Single files from PyPI's wheels.
 
-use super::{cache, entries};
-use crate::process::capture;
+use super::cache;
+use crate::folders::entries;
 use anyhow::{Context, Result};
+use gpu_pgo_toolchain::files::replace_executable;
+use gpu_pgo_toolchain::process::capture;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -28,10 +29,5 @@ pub fn extract(requirement: &str, member: &str, destination: &Path) -> Result<()
         Path::new(member),
         scratch,
     ]))?;
-    fs::create_dir_all(destination.parent().unwrap_or(destination))?;
-    fs::rename(scratch.join(member), destination)?;
-    Ok(fs::set_permissions(
-        destination,
-        fs::Permissions::from_mode(0o755),
-    )?)
+    replace_executable(destination, fs::read(scratch.join(member))?)
 }

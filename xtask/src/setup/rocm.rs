@@ -1,10 +1,11 @@
 //! The ROCm libraries, headers and device bitcode.
 
-use super::apt::{self, Gone, Suite, Take};
+use super::apt::{self, Gone, Take};
 use super::device_libraries::DeviceLibraries;
-use super::{cached, conda, entries, rocm_debian};
-use crate::process;
+use super::{cached, conda, rocm_debian};
+use crate::folders::entries;
 use anyhow::{Context, Result, bail};
+use gpu_pgo_toolchain::process::find_program;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
@@ -54,19 +55,28 @@ pub fn find(release: Option<Release>, clang: u32) -> Result<Rocm> {
         }
         Some(Release::V6_3) => from_conda(clang),
         Some(release) => rocm_debian::set_up(release, clang),
-        None => match installed() {
-            Some(rocm) => Ok(rocm),
-            None if conda::installer().is_some() => from_conda(clang),
-            None => match rocm_debian::set_up(Release::V6_4, clang) {
-                Err(error) if error.is::<Gone>() => rocm_debian::set_up(Release::V7_2, clang),
-                outcome => outcome,
-            },
-        },
+        None => installed().map_or_else(|| easiest(clang), Ok),
+    }
+}
+
+/// 6.3 if there is a conda tool, or else Debian's 6.4. Both need Debian to have 6.4, and once it has
+/// dropped that, this is 7.2.
+fn easiest(clang: u32) -> Result<Rocm> {
+    let release = match conda::installer() {
+        Some(_) => Release::V6_3,
+        None => Release::V6_4,
+    };
+    match find(Some(release), clang) {
+        Err(error) if error.is::<Gone>() => {
+            eprintln!("note: {error:#}. Taking ROCm 7.2.");
+            find(Some(Release::V7_2), clang)
+        }
+        outcome => outcome,
     }
 }
 
 fn installed() -> Option<Rocm> {
-    let beside_hipcc = process::find("hipcc")
+    let beside_hipcc = find_program("hipcc")
         .and_then(|hipcc| Some(hipcc.canonicalize().ok()?.parent()?.parent()?.to_owned()));
     let named = std::env::var_os("ROCM_PATH").map(PathBuf::from);
     let root = [named, beside_hipcc, Some("/opt/rocm".into())]
@@ -113,17 +123,11 @@ impl fmt::Display for HipVersion {
     }
 }
 
-/// Debian's HIP and rocPRIM headers, of the release nearest to 6.3; conda-forge has none.
+/// Debian's HIP and rocPRIM headers, for use with 6.3: conda-forge has none, and 6.4 is the nearest.
 fn headers() -> Result<PathBuf> {
     let prefix = cached("hip-headers", "the HIP and rocPRIM headers", |prefix| {
         let packages = ["libamdhip64-dev", "librocprim-dev"];
-        let suite = match apt::suite_with(packages[0], "6") {
-            Err(error) if error.is::<Gone>() => {
-                eprintln!("note: {error}. Taking sid's headers.");
-                Suite::Sid
-            }
-            outcome => outcome?,
-        };
+        let suite = apt::suite_with_rocm(Release::V6_4.name())?;
         apt::unpack(suite, &packages, Take::Alone, prefix)
     })?;
     Ok(prefix.join("usr/include"))
@@ -183,8 +187,8 @@ fn conda_root() -> Result<PathBuf> {
             "rocm-device-libs=6.4.3",
         ];
         let prefix = root.join("conda");
-        conda::install(&packages, &prefix)?;
         let mut headers = entries(&headers()?)?;
+        conda::install(&packages, &prefix)?;
         headers.push(prefix.join("include/hsa"));
         assemble(root, &headers, &prefix.join("lib"))
     })

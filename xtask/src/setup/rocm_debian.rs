@@ -2,10 +2,11 @@
 //! which comes along.
 
 use super::apt::{self, Take};
+use super::cached;
 use super::debian::{self, LIBRARIES};
 use super::device_libraries::DeviceLibraries;
 use super::rocm::{self, HipVersion, Release, Rocm};
-use super::{cached, entries};
+use crate::folders::entries;
 use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::Path;
@@ -65,7 +66,7 @@ fn builder(prefix: &Path) -> Result<u32> {
 
 fn install(release: &str, root: &Path) -> Result<()> {
     let prefix = root.join("debian");
-    let suite = apt::suite_with(PACKAGES[0], release)?;
+    let suite = apt::suite_with_rocm(release)?;
     apt::unpack(suite, &PACKAGES, Take::WithDependencies, &prefix)?;
     let headers = prefix.join("usr/include");
     let fetched = HipVersion::of(&headers)?;

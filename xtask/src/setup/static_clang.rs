@@ -1,10 +1,11 @@
 //! A statically linked clang, which can load no library: the one inside zig.
 
 use super::llvm::{self, Llvm};
-use super::{cached, entries, pypi};
-use crate::files::replace_file;
-use crate::process::quote;
+use super::{cached, pypi};
+use crate::folders::entries;
 use anyhow::Result;
+use gpu_pgo_toolchain::files::replace_executable;
+use gpu_pgo_toolchain::process::quote;
 use std::fs;
 use std::os::unix::fs::symlink;
 
@@ -34,7 +35,7 @@ pub fn set_up() -> Result<Llvm> {
             "#!/bin/bash\ncase $1 in -cc1*) exec {zig} \"$@\" ;; esac\n\
              exec -a \"$0\" {zig} clang -no-canonical-prefixes --driver-mode={mode} \"$@\"\n"
         );
-        replace_file(&llvm.tools.join(name), script, 0o755)?;
+        replace_executable(&llvm.tools.join(name), script)?;
     }
     let resources = prefix.join(format!("lib/clang/{LLVM}"));
     llvm.clang_flags.extend([

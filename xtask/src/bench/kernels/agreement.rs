@@ -2,7 +2,7 @@
 
 use super::{PROGRAMS, device_profile, round_folder};
 use crate::environment::Environment;
-use crate::process;
+use crate::process::output_of;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -22,7 +22,7 @@ impl Function {
 fn read(environment: &Environment, folder: &Path) -> Result<BTreeMap<String, Function>> {
     let path = device_profile(folder)?;
     // The listing is in the order of the records.
-    let listing = process::capture(
+    let listing = output_of(
         environment
             .command("llvm-profdata")
             .args(["show", "--all-functions"])

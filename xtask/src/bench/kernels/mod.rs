@@ -6,17 +6,32 @@ mod times;
 
 use crate::choice::Choice;
 use crate::environment::Environment;
+use crate::folders::{entries, workspace};
 use crate::process;
 use anyhow::{Context, Result, bail, ensure};
+use gpu_pgo_contract::file_name;
+use gpu_pgo_toolchain::process::find_program;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const USAGE: &str =
-    "usage: cargo xtask bench kernels                       everything, on this machine's GPU
-       cargo xtask bench kernels build BUNDLE [BUILD…]  then, beside a GPU: BUNDLE/run.sh RESULTS
-       cargo xtask bench kernels optimise BUNDLE RESULTS  adds the build that uses those profiles
-       cargo xtask bench kernels report RESULTS [CHART.svg]";
+/// The steps for a GPU host that has no clang. Between them, run `BUNDLE/run.sh RESULTS` there.
+#[derive(clap::Subcommand)]
+pub enum Step {
+    /// Build the programs into the folder BUNDLE; then, beside a GPU: BUNDLE/run.sh RESULTS
+    Build {
+        bundle: PathBuf,
+        /// Only these builds, such as none pgo-fast
+        builds: Vec<String>,
+    },
+    /// Add the build that uses the profiles in RESULTS
+    Optimise { bundle: PathBuf, results: PathBuf },
+    /// Print the table, and draw it into the SVG file CHART
+    Report {
+        results: PathBuf,
+        chart: Option<PathBuf>,
+    },
+}
 
 const PROGRAMS: [&str; 5] = ["plain", "cub", "further", "assorted", UNTUNED];
 const UNTUNED: &str = "untuned";
@@ -45,29 +60,22 @@ const BUILDS: [(&str, &[&str], &[&str]); 8] = [
     ("cov-hit", &["--counters=hit"], COVERAGE),
 ];
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
-    let environment = || Environment::prepare(Choice::default());
-    match arguments[..] {
-        [] => run_here(&environment()?),
-        ["build", bundle, ref only @ ..] => build(&environment()?, bundle.as_ref(), only),
-        ["optimise", bundle, results] => {
-            optimise(&environment()?, bundle.as_ref(), results.as_ref())
-        }
-        ["report", results] => report(&environment()?, results.as_ref(), None),
-        ["report", results, chart] => {
-            report(&environment()?, results.as_ref(), Some(chart.as_ref()))
-        }
-        _ => bail!(USAGE),
+pub fn run(step: Option<Step>) -> Result<()> {
+    let environment = Environment::prepare(Choice::default())?;
+    match step {
+        None => run_here(&environment),
+        Some(Step::Build { bundle, builds }) => build(&environment, &bundle, &builds),
+        Some(Step::Optimise { bundle, results }) => optimise(&environment, &bundle, &results),
+        Some(Step::Report { results, chart }) => report(&environment, &results, chart.as_deref()),
     }
 }
 
 fn run_here(environment: &Environment) -> Result<()> {
     ensure!(
-        process::find("nvidia-smi").is_some(),
-        "this machine has no NVIDIA driver\n{USAGE}"
+        find_program("nvidia-smi").is_some(),
+        "this machine has no NVIDIA driver; `cargo xtask bench kernels --help` has the steps for another"
     );
-    let bundle = crate::workspace().join("target/bench-kernels");
+    let bundle = workspace().join("target/bench-kernels");
     let results = bundle.join("results");
     let measure = || process::run(Command::new(bundle.join("run.sh")).arg(&results));
     build(environment, &bundle, &[])?;
@@ -78,18 +86,18 @@ fn run_here(environment: &Environment) -> Result<()> {
 }
 
 fn sources() -> PathBuf {
-    crate::workspace().join("benchmarks/kernels")
+    workspace().join("benchmarks/kernels")
 }
 
-fn build(environment: &Environment, bundle: &Path, only: &[&str]) -> Result<()> {
+fn build(environment: &Environment, bundle: &Path, only: &[String]) -> Result<()> {
     let names = BUILDS.map(|(name, ..)| name);
-    if let Some(unknown) = only.iter().find(|name| !names.contains(name)) {
+    if let Some(unknown) = only.iter().find(|name| !names.contains(&name.as_str())) {
         bail!("unknown build `{unknown}`; there are {}", names.join(", "));
     }
     fs::create_dir_all(bundle.join("bin"))?;
     fs::copy(sources().join("run.sh"), bundle.join("run.sh"))?;
     for (name, options, flags) in BUILDS {
-        if only.is_empty() || only.contains(&name) {
+        if only.is_empty() || only.iter().any(|wanted| wanted == name) {
             for program in PROGRAMS {
                 process::run(compiler(environment, bundle, program, name, options).args(flags))?;
             }
@@ -146,9 +154,8 @@ fn round_folder(results: &Path, program: &str, build: &str, round: &str) -> Path
 }
 
 fn device_profile(folder: &Path) -> Result<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut files = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("sm_"));
-    let file = files.next().map(|entry| entry.path());
+    let is_a_gpus = |file: &PathBuf| file.file_name().and_then(file_name::split).is_some();
+    let file = entries(folder)?.into_iter().find(is_a_gpus);
     file.with_context(|| format!("no device profile in {}", folder.display()))
 }
 

@@ -4,21 +4,36 @@
 //! `%run` run on the GPU host, where `%run` records. Then all from the first `%run` on run here,
 //! where `%run` plays the records back, so the test is judged by its own lines.
 
-use crate::choice::Choice;
+use crate::choice;
 use crate::environment::Environment;
-use crate::process::{self, quote};
-use crate::{setup, workspace};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use crate::folders::{entries, workspace};
+use crate::process;
+use anyhow::{Context, Result, anyhow, ensure};
 use gpu_pgo_toolchain::Toolchain;
+use gpu_pgo_toolchain::process::{capture, quote};
 use run_gpu_tests::script::{RunLine, Script, Substitutions, Value};
+use run_gpu_tests::text::show;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
-const USAGE: &str = "\
-usage: cargo xtask bundle [--llvm N] [--arch sm_90] [--multi-device] [TEST...]
-       cargo xtask bundle [--llvm N] --judge results.tar.gz";
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    choice: choice::Options,
+    /// The architecture of the host's GPU
+    #[arg(long, default_value = "sm_90")]
+    arch: String,
+    /// The host has two GPUs or more
+    #[arg(long)]
+    multi_device: bool,
+    /// Build nothing, and judge the results.tar.gz that came back from the host
+    #[arg(long, value_name = "RESULTS")]
+    judge: Option<PathBuf>,
+    /// Names of tests in tests-gpu/cuda [default: all]
+    tests: Vec<String>,
+}
 
 const STEP: &str = "bash \"$BUNDLE\"/step.sh";
 
@@ -27,25 +42,12 @@ struct Bundle {
     environment: Environment,
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
-    let mut architecture = "sm_90";
+pub fn run(options: Options) -> Result<()> {
     let mut features = vec!["cuda", "nvptx", "cuda-counters", "emulator"];
-    let (mut names, mut results) = (Vec::new(), None);
-    let mut choice = Choice::default();
-    let mut words = arguments.iter().map(String::as_str);
-    while let Some(word) = words.next() {
-        match word {
-            "--arch" => architecture = words.next().context(USAGE)?,
-            "--llvm" => choice = Choice::parse(&[word, words.next().context(USAGE)?])?,
-            "--multi-device" => features.push("multi-device"),
-            "--judge" => results = Some(Path::new(words.next().context(USAGE)?)),
-            _ if word.starts_with('-') => bail!("unknown option `{word}`\n{USAGE}"),
-            name => names.push(name),
-        }
-    }
+    features.extend(options.multi_device.then_some("multi-device"));
     let bundle = Bundle {
         root: workspace().join("target/cuda-bundle"),
-        environment: Environment::prepare(choice)?,
+        environment: Environment::prepare(options.choice.choice())?,
     };
     let compiler = Toolchain::probe(bundle.environment.compiler()?)?;
     features.extend(
@@ -54,13 +56,13 @@ pub fn run(arguments: &[String]) -> Result<()> {
             .counts_through_calls
             .then_some("uniform-counters"),
     );
-    match results {
-        Some(results) => bundle.judge(results),
-        None => bundle.build(&tests(&names)?, architecture, &features),
+    match options.judge {
+        Some(results) => bundle.judge(&results),
+        None => bundle.build(&tests(&options.tests)?, &options.arch, &features),
     }
 }
 
-fn tests(names: &[&str]) -> Result<Vec<PathBuf>> {
+fn tests(names: &[String]) -> Result<Vec<PathBuf>> {
     let folder = workspace().join("tests-gpu/cuda");
     if !names.is_empty() {
         return Ok(names
@@ -68,9 +70,8 @@ fn tests(names: &[&str]) -> Result<Vec<PathBuf>> {
             .map(|name| folder.join(name).with_extension("cu"))
             .collect());
     }
-    let mut tests = setup::entries(&folder)?;
+    let mut tests = entries(&folder)?;
     tests.retain(|path| path.extension().is_some_and(|extension| extension == "cu"));
-    tests.sort();
     Ok(tests)
 }
 
@@ -87,8 +88,12 @@ impl Bundle {
             fs::remove_dir_all(&self.root)?;
         }
         fs::create_dir_all(self.root.join("lib"))?;
-        fs::write(self.root.join("id"), format!("{:?}", SystemTime::now()))?;
-        let copy = "cp -r xtask/bundle/* tests-gpu \"$BUNDLE\"
+        // Tells the results of this bundle from those of an earlier one.
+        fs::write(
+            self.root.join("id"),
+            SystemTime::UNIX_EPOCH.elapsed()?.as_nanos().to_string(),
+        )?;
+        let copy = "cp -r xtask/cuda-bundle/* tests-gpu \"$BUNDLE\"
                     cp -P \"$(dirname \"$(realpath \"$CUDA_LIB_PATH\"/libcudart.so)\")\"/libcudart.so* \"$BUNDLE\"/lib";
         process::run(self.bash(workspace()).args(["-ec", copy]))?;
         for test in tests {
@@ -96,7 +101,7 @@ impl Bundle {
             let work = self.root.join("work").join(name_of(test));
             fs::create_dir_all(&work)?;
             write_scripts(test, &run_lines(test, architecture, features)?, &work)?;
-            process::capture(self.bash(&work).arg("build.sh"))?;
+            capture(self.bash(&work).args(["-c", "bash build.sh >&2"]))?;
         }
         let archive = self.root.with_extension("tar.gz");
         let mut tar = Command::new("tar");
@@ -124,7 +129,7 @@ impl Bundle {
         {
             fs::remove_dir_all(earlier)?;
         }
-        process::capture(
+        capture(
             Command::new("tar")
                 .arg("-xf")
                 .arg(archive)
@@ -147,17 +152,21 @@ impl Bundle {
             "hardware: {}",
             fs::read_to_string(results.join("hardware"))?.trim()
         );
-        let mut tests = setup::entries(&judged)?;
-        tests.sort();
+        let tests = entries(&judged)?;
         let mut failures = 0;
         for work in &tests {
-            let outcome = process::capture(self.bash(work).env("STEP", "replay").arg("judge.sh"));
-            let (verdict, output) = match outcome {
-                Ok(output) => ("PASS", output),
-                Err(error) => ("FAIL", format!("{error:#}\n")),
-            };
-            failures += usize::from(verdict == "FAIL");
-            print!("{verdict}: {}\n{output}", name_of(work));
+            let judged = self
+                .bash(work)
+                .env("STEP", "replay")
+                .arg("judge.sh")
+                .output()?;
+            let [output, errors] = [&judged.stdout, &judged.stderr].map(|bytes| show(bytes));
+            if judged.status.success() {
+                print!("PASS: {}\n{output}", name_of(work));
+            } else {
+                failures += 1;
+                print!("FAIL: {}\n{output}{errors}", name_of(work));
+            }
         }
         println!("{} passed, {failures} failed", tests.len() - failures);
         ensure!(
