@@ -8,8 +8,7 @@ int GET_PROPERTIES(void *properties, int device);
 
 static int failed(const char *function, int status) {
   if (status)
-    printf("%s %s returned %d\n", status == NO_DEVICE ? "absent" : "failed",
-           function, status);
+    printf("%s %s returned %d\n", status == NO_DEVICE ? "absent" : "failed", function, status);
   return status;
 }
 
