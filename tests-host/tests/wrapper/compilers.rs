@@ -32,6 +32,14 @@ fn a_code_object_under_each_spelling_of_the_triple() {
 }
 
 #[test]
+fn a_static_clang_only_lists_its_jobs_when_asked_to() {
+    let project = Project::with(Toolchain::with("--compiler static --rocm 7.2"));
+    let listed = project.run("cc $HIP $COUNT -### -c kernel.hip").stderr;
+    assert!(listed.contains(r#""-cc1""#), "{listed}");
+    assert!(!project.0.path("kernel.o").exists());
+}
+
+#[test]
 fn doctor_prints_what_the_probe_found() {
     for (llvm, findings) in [
         (
