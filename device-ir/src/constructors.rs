@@ -7,6 +7,7 @@ use crate::Error;
 use crate::ir::{Module, Value, Variable};
 use crate::names::CONSTRUCTORS;
 
+/// Leaves one list, under LLVM's name for it.
 pub(crate) fn merge_lists(module: &mut Module) -> Result<(), Error> {
     let (mut names, mut entries) = (Vec::new(), Vec::new());
     for (_, list) in module.variables() {

@@ -1,8 +1,11 @@
+//! Why a module cannot be rewritten.
+
 use std::fmt;
 
-/// A constant can make a line of megabytes.
+/// Of a line that an error quotes. A constant can make a line of megabytes.
 const MOST_QUOTED_BYTES: usize = 400;
 
+/// A message for the user. Mostly it quotes the line of IR that was not understood.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Error(pub(crate) String);
 

@@ -10,7 +10,8 @@ mod names;
 mod opencl;
 mod settings;
 
-pub use cuda::launch::{Usage, Usages, keep_launchable};
+pub use cuda::launch::keep_launchable;
+pub use cuda::limits::{Usage, Usages};
 pub use error::Error;
 pub use settings::Settings;
 
@@ -52,13 +53,14 @@ pub fn rewrite(ir: &str, settings: &Settings) -> Result<Option<Rewritten>, Error
     }))
 }
 
-/// The last step before code generation: it mends what optimising a rewritten unit may have undone.
+/// The last step before code generation. Optimising a rewritten CUDA unit may have made it
+/// irreducible again, which this mends.
 pub fn finish(ir: String, settings: &Settings) -> Result<String, Error> {
     if settings.vendor != Vendor::Nvidia {
         return Ok(ir);
     }
     let mut module = Module::read(&ir)?;
-    counting::join_entries(&mut module)?;
+    counting::make_reducible(&mut module)?;
     Ok(module.to_string())
 }
 

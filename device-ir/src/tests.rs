@@ -1,6 +1,7 @@
 use gpu_pgo_contract::counting::{Counting, Mode};
 
 use super::*;
+use gpu_pgo_contract::llvm::symbol::SAMPLING_FUNCTION;
 
 pub(crate) const LOOP: &str = include_str!("../../fixtures/ir/loop.ll");
 const ENTRY_UPDATE: &str =
@@ -96,6 +97,21 @@ fn a_call_to_the_counting_function_is_an_update_too() {
             .to_owned()
     };
     assert_eq!(description(&calling), description(&adding));
+}
+
+#[test]
+fn what_stands_in_for_the_sampling_function_has_its_signature() {
+    let call = format!("%asked = call i32 @{SAMPLING_FUNCTION}(i32 3)\n  {ENTRY_UPDATE}");
+    let ir =
+        LOOP.replace(ENTRY_UPDATE, &call) + &format!("declare i32 @{SAMPLING_FUNCTION}(i32)\n");
+    let ir = rewritten(&ir, &settings(Mode::Fast, "1"));
+    let (_, rest) = ir.split_once("%asked = call i32 ").unwrap();
+    let (ours, _) = rest.split_once('(').unwrap();
+    assert!(
+        ir.contains(&format!("define internal i32 {ours}(i32 %bits)")),
+        "{ir}"
+    );
+    assert!(!ir.contains(SAMPLING_FUNCTION), "{ir}");
 }
 
 #[test]

@@ -9,44 +9,47 @@ use gpu_pgo_contract::llvm::symbol::COUNTING_FUNCTION;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Casts and element pointers on the way to a counter. LLVM writes two at most.
-const MOST_ADDRESS_STEPS: usize = 16;
+const MOST_ADDRESS_LINKS: usize = 16;
 
 /// One of a function's counters.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Counter {
+    /// Its function's counters.
     pub(super) array: Symbol,
     /// LLVM 23 keeps a second array, for what whole waves count.
     pub(super) uniform_array: Option<Symbol>,
     pub(super) index: u32,
 }
 
+/// What an increment adds.
 #[derive(Clone)]
-pub(super) enum Amount {
+pub(super) enum Step {
     One,
-    /// One in the lanes where this is one.
+    /// 1 in the lanes where this condition holds. That is how LLVM counts a `select`.
     If(Value),
-    /// Mostly a condition that the optimiser has turned into arithmetic, such as `x & 1`.
+    /// Any other value. Mostly it is a condition that the optimiser made arithmetic of, as in `x & 1`.
     Any(Value),
-    /// What `If` leaves of `Any`. The optimiser drops it where it can never be.
+    /// The value in the lanes where it is more than 1. This is what is left of `Any` once a tick
+    /// counts the lanes where it is 1. The optimiser drops it where it can never be.
     AboveOne(Value),
 }
 
-/// An instruction that adds to a counter.
+/// An instruction that adds to a counter: what `llvm.instrprof.increment` has become.
 #[derive(Clone)]
 pub(super) struct Increment {
     pub(super) at: Place,
     pub(super) pointer: Value,
     pub(super) uniform_pointer: Option<Value>,
-    /// Absent if it is only known at run time.
+    /// What the pointers lead to. `None` if that is only known at run time.
     pub(super) counter: Option<Counter>,
-    pub(super) amount: Amount,
+    pub(super) step: Step,
 }
 
 /// An instruction that is there for the profile alone.
 pub(super) enum Site {
     Increment(Increment),
-    /// It marks a single-byte counter as reached.
-    Mark(Counter),
+    /// It clears a single-byte counter, which says that it was reached: `llvm.instrprof.cover`.
+    Cover(Counter),
     /// It writes the wave's size into the function's record.
     WaveSize {
         record: Symbol,
@@ -60,10 +63,12 @@ pub(super) enum Site {
 pub(super) struct Body<'a> {
     pub(super) module: &'a Module,
     pub(super) function: &'a Function,
+    /// The instruction behind each name.
     definitions: HashMap<&'a str, &'a Instruction>,
     pub(super) sites: BTreeMap<Place, Site>,
 }
 
+/// Whether it is a function's array of counters.
 pub(super) fn is_counters(variable: &Variable) -> bool {
     variable.name().starts_with(COUNTERS_PREFIX)
 }
@@ -74,6 +79,7 @@ pub(super) fn is_byte_counters(variable: &Variable) -> bool {
 }
 
 impl<'a> Body<'a> {
+    /// Fails at an update of a counter that is of no known kind.
     pub(super) fn of(module: &'a Module, symbol: Symbol) -> Result<Self, Error> {
         let function = module.function(symbol);
         let mut body = Self {
@@ -97,11 +103,18 @@ impl<'a> Body<'a> {
         }
     }
 
-    pub(super) fn mark(&self, at: Place) -> Option<Counter> {
+    pub(super) fn cover(&self, at: Place) -> Option<Counter> {
         match self.sites.get(&at)? {
-            Site::Mark(counter) => Some(*counter),
+            Site::Cover(counter) => Some(*counter),
             _ => None,
         }
+    }
+
+    /// A block's instructions, less its increments.
+    pub(super) fn own_code(&self, block: usize) -> impl Iterator<Item = &Instruction> {
+        let places = self.function.places_in(block);
+        let own = places.filter(|&at| self.increment(at).is_none());
+        own.map(|at| &self.function[at])
     }
 
     /// What makes a value, unless it is a constant or an argument.
@@ -121,14 +134,16 @@ impl<'a> Body<'a> {
                 }
                 _ => return Err(instruction.error("a counter, a uniform counter and a step")),
             },
-            // Up to LLVM 22 there is no counting function.
+            // Up to LLVM 22 an increment is an atomic addition, and not a call.
             Operation::AtomicAdd { pointer, amount } if self.leads_to_counters(pointer) => {
                 if amount.ty != Type::Int(64) {
                     return Err(instruction.error("a step of 64 bits"));
                 }
                 Some(self.increment_of(at, pointer, None, amount))
             }
-            Operation::Store { value, pointer, .. } => self.store(instruction, value, pointer)?,
+            Operation::Store { value, pointer, .. } => {
+                self.site_of_store(instruction, value, pointer)?
+            }
             Operation::Atomic | Operation::Call(_)
                 if (instruction.globals()).any(|name| name.starts_with(COUNTERS_PREFIX))
                     && called.is_none_or(|name| {
@@ -142,7 +157,7 @@ impl<'a> Body<'a> {
         })
     }
 
-    fn store(
+    fn site_of_store(
         &self,
         store: &Instruction,
         value: &Value,
@@ -154,9 +169,9 @@ impl<'a> Body<'a> {
         let variable = self.module.variable(symbol);
         Ok(match value.as_int() {
             Some(0) if is_byte_counters(variable) && value.ty == Type::Int(8) => {
-                self.counter_at(pointer, 1).map(Site::Mark)
+                self.counter_at(pointer, 1).map(Site::Cover)
             }
-            // Lanes would lose each other's counts.
+            // An increment must be atomic, or lanes would lose each other's counts.
             _ if is_counters(variable) && !is_byte_counters(variable) => {
                 return Err(store.error("an atomic update of the counter"));
             }
@@ -183,20 +198,21 @@ impl<'a> Body<'a> {
             }
             Some(counter)
         });
-        let amount = match self.definition(step) {
-            _ if step.as_int() == Some(1) => Amount::One,
-            Some(Operation::ZeroExtend(bit)) if bit.ty == Type::Int(1) => Amount::If(bit.clone()),
-            _ => Amount::Any(step.clone()),
+        let step = match self.definition(step) {
+            _ if step.as_int() == Some(1) => Step::One,
+            Some(Operation::ZeroExtend(bit)) if bit.ty == Type::Int(1) => Step::If(bit.clone()),
+            _ => Step::Any(step.clone()),
         };
         Site::Increment(Increment {
             at,
             pointer: pointer.clone(),
             uniform_pointer: uniform.cloned(),
             counter,
-            amount,
+            step,
         })
     }
 
+    /// `width` is the size of one counter in bytes.
     fn counter_at(&self, pointer: &Value, width: u64) -> Option<Counter> {
         let (array, offset) = self.base_and_offset(pointer)?;
         let index = u32::try_from(offset? / width).ok()?;
@@ -210,7 +226,7 @@ impl<'a> Body<'a> {
     /// The variable that a pointer leads into, and how far if that is fixed.
     fn base_and_offset(&self, pointer: &Value) -> Option<(Symbol, Option<u64>)> {
         let (mut pointer, mut total) = (pointer.clone(), Some(0u64));
-        for _ in 0..MOST_ADDRESS_STEPS {
+        for _ in 0..MOST_ADDRESS_LINKS {
             if let Some(name) = pointer.as_global() {
                 return Some((self.module.variable_named(name)?.0, total));
             }
@@ -228,7 +244,8 @@ impl<'a> Body<'a> {
         None
     }
 
-    /// Also where the optimiser has merged the updates of several counters into one.
+    /// Whether the pointer leads into some array of counters. It may go through selects and phis,
+    /// where the optimiser has merged the updates of several counters into one.
     fn leads_to_counters(&self, pointer: &Value) -> bool {
         let (mut pending, mut seen) = (vec![pointer], HashSet::new());
         while let Some(pointer) = pending.pop() {

@@ -1,6 +1,7 @@
 //! Makes an instrumented NVPTX unit fit for `ptxas` and for the drain.
 
 pub(crate) mod launch;
+pub(crate) mod limits;
 mod mapping;
 mod mapping_object;
 mod registration;
@@ -15,7 +16,8 @@ use gpu_pgo_contract::cuda_unit::{COPIES_VARIABLE, MARKER_KERNEL, SPREAD_VARIABL
 use gpu_pgo_contract::{cuda_mapping, spread};
 use md5::{Digest, Md5};
 
-/// `ir` is the text that the module was read from. Returns the coverage mapping, if it is handed over.
+/// Puts all that the drain reads into a few exported variables, and adds the marker kernel. `ir` is
+/// the text that the module was read from. Returns the coverage mapping, if it is handed over.
 pub(crate) fn gather(
     module: &mut Module,
     ir: &str,
@@ -25,7 +27,7 @@ pub(crate) fn gather(
         true => format!("_{:016x}", unit_id(ir, settings)),
         false => String::new(),
     };
-    // Units with one id are the same code, and may share their counters.
+    // The variables are weak: units with one id are the same code, and may share their counters.
     let export = |module: &mut Module, name: &str, kind, contents: &Value, alignment: u32| {
         let (name, properties) = (format!("{name}{suffix}"), format!(", align {alignment}"));
         let variable =
@@ -86,8 +88,9 @@ pub(crate) fn gather(
     Ok(mapping)
 }
 
+/// What tells a relocatable unit's variables from those of the other units in its image.
 fn unit_id(ir: &str, settings: &Settings) -> u64 {
-    // The first line names the file that was read, which may be a temporary one.
+    // All but the first line, which names the file that was read. That may be a temporary one.
     let code = ir.split_once('\n').map_or(ir, |(_, code)| code);
     let digest = Md5::new()
         .chain_update(code)
@@ -95,7 +98,8 @@ fn unit_id(ir: &str, settings: &Settings) -> u64 {
     u128::from_le_bytes(digest.finalize().into()) as u64
 }
 
-/// The kernel reads `variables`, because `nvlink` drops those that no kernel reaches.
+/// Adds a marker kernel, and returns its address. It reads `variables`, because `nvlink` 12.9 drops
+/// those that no kernel reaches.
 fn add_marker(module: &mut Module, suffix: &str, variables: &[Value]) -> Result<Value, Error> {
     let name = format!("{MARKER_KERNEL}{suffix}");
     let read = |variable| format!("  load volatile i8, {variable}\n");

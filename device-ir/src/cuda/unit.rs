@@ -16,13 +16,14 @@ use std::ops::Range;
 
 const WARP_SIZE: u16 = 32;
 
-/// The bytes of the new variable.
+/// The new variable.
 pub(super) struct Packed {
     pub(super) bytes: Vec<u8>,
     /// By the name of each old one, where it lies in them and the type of its address.
     places: BTreeMap<String, (u64, Type)>,
 }
 
+/// Packs the variables, and removes those that no code uses. `None` if the unit has no records.
 pub(super) fn pack(module: &mut Module, architecture: &str) -> Result<Option<Packed>, Error> {
     let records = variables_in(module, section::RECORDS);
     let packed = records
@@ -73,7 +74,8 @@ fn pack_records(
     Ok(packed)
 }
 
-/// Front-end instrumentation with plain counters defines no version word, so a record's shape tells.
+/// The unit's version word. Front-end instrumentation with plain counters defines none, and then it
+/// is the newest version whose records have as many fields as this one.
 fn version(module: &Module, record: &Variable) -> Result<Version, Error> {
     let defined = module.variable_named(symbol::RAW_VERSION);
     if let Some((variable, word)) = defined.and_then(|(_, it)| Some((it, it.initializer.as_ref()?)))
@@ -88,11 +90,13 @@ fn version(module: &Module, record: &Variable) -> Result<Version, Error> {
 }
 
 impl Packed {
+    /// Notes where an old variable now lies.
     fn note(&mut self, variable: &Variable, place: usize) {
         let place = (place as u64, variable.address.ty.clone());
         self.places.insert(variable.name().into(), place);
     }
 
+    /// Adds the contents of the variables as one part, and returns its bounds.
     fn append(&mut self, variables: &[&Variable]) -> Result<Range<u64>, Error> {
         pad(&mut self.bytes);
         let start = self.bytes.len() as u64;
@@ -103,8 +107,8 @@ impl Packed {
         Ok(start..self.bytes.len() as u64)
     }
 
-    /// The record as other targets have it, with pointers relative to itself. LLVM leaves two of
-    /// the three pointers null on NVPTX, so their targets are found by name.
+    /// The record as other targets have it, with pointers relative to itself. Their targets are found
+    /// by name, since for NVPTX LLVM 23 leaves those to the uniform counters and the bitmap null.
     fn fields_of(&self, record: &Variable, place: u64, version: Version) -> Option<Record> {
         let function = record.name().strip_prefix(RECORD_PREFIX)?;
         let pointer = |prefix: &str| {

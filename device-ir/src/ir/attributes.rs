@@ -1,7 +1,6 @@
 //! The attributes of functions and calls, which IR keeps in numbered groups.
 
-use super::Parsed;
-use super::tokens::{Kind, Tokens, bare};
+use super::tokens::{Kind, Parsed, Tokens, bare};
 use std::fmt;
 use std::ops::Range;
 
@@ -49,7 +48,7 @@ impl Attributes {
         )
     }
 
-    /// For attributes that LLVM spells without quotes.
+    /// Adds one that has no value, and that LLVM spells without quotes.
     pub(crate) fn add(&mut self, name: &str) {
         if !self.has(name) {
             self.0.push(name.into());
@@ -76,7 +75,7 @@ impl fmt::Display for Attributes {
     }
 }
 
-/// Where a line names its group, or would.
+/// The place in a line that names its group of attributes, or would if it had one.
 #[derive(Clone, Debug)]
 pub(crate) struct GroupSlot {
     pub(super) number: Option<u32>,

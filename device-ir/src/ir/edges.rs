@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 impl Function {
     /// Whether a block can be put on each of its edges.
-    pub(crate) fn has_plain_edges(&self) -> bool {
+    pub(crate) fn can_split_edges(&self) -> bool {
         self.blocks.iter().all(|block| {
             !matches!(&block.terminator().operation, Operation::OtherTerminator(to) if !to.is_empty())
         })
@@ -24,6 +24,7 @@ impl Function {
         Ok(self.blocks.len() - 1)
     }
 
+    /// Makes the edges from `source` to `target` lead to the label `new`.
     fn retarget(&mut self, source: usize, target: usize, new: &str) -> Result<(), Error> {
         let (old, at) = (self.blocks[target].label.clone(), self.terminator(source));
         self.blocks[source].instructions[at.index].retarget(&old, new)
@@ -66,9 +67,12 @@ impl Function {
         self.push_block(label, lines)
     }
 
-    /// Leads all edges into the `targets`, each given with its sources, through one new block
-    /// that sends every thread on to where it was going.
-    pub(crate) fn funnel(&mut self, targets: &[(usize, Vec<usize>)]) -> Result<(), Error> {
+    /// Leads all edges into the `targets`, each given with its sources, through one new block,
+    /// the hub, which sends every thread on to where it was going.
+    pub(crate) fn route_through_hub(
+        &mut self,
+        targets: &[(usize, Vec<usize>)],
+    ) -> Result<(), Error> {
         let mut ways = Vec::new();
         for (target, sources) in targets {
             // A way for each edge keeps the phis that belong to different targets apart.

@@ -39,13 +39,13 @@ impl Edits {
         Builder { edits: self, at }
     }
 
-    /// Ahead of everything else in the function.
+    /// Adds code ahead of everything else in the function.
     pub(crate) fn prologue(&self) -> Builder<'_> {
         let at = None;
         Builder { edits: self, at }
     }
 
-    /// For an instruction whose result nothing uses.
+    /// Removes an instruction. Nothing may use its result.
     pub(crate) fn remove(&mut self, at: Place) {
         self.removed.insert(at);
     }
@@ -83,7 +83,7 @@ impl Edits {
                 }
                 notes += &old.notes;
                 if self.removed.contains(&place) {
-                    // LLVM 18 allows no gap in the numbers of values.
+                    // A numbered value leaves a dummy, since LLVM 18 refuses a gap in the numbers.
                     let Some(name) = old.result.clone().filter(|name| is_numbered(name)) else {
                         continue;
                     };

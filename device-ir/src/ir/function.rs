@@ -2,8 +2,8 @@
 
 use super::attributes::GroupSlot;
 use super::instruction::Label;
-use super::tokens::{Kind, Tokens, bare};
-use super::{Instruction, Parsed, Type};
+use super::tokens::{Kind, Parsed, Tokens, bare};
+use super::{Instruction, Type};
 use crate::Error;
 use std::collections::HashMap;
 use std::ops::Index;
@@ -23,6 +23,7 @@ pub(crate) struct Function {
     pub(super) footer: String,
     /// The label of an entry block that has no name: it is numbered after the arguments.
     pub(super) unnamed_entry: Label,
+    /// The number in the next name of ours.
     next_name: u64,
 }
 
@@ -34,7 +35,7 @@ pub(crate) struct Block {
     pub(crate) instructions: Vec<Instruction>,
 }
 
-/// An instruction of a function.
+/// Where an instruction is in its function. Code that is put "at" a place goes before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(crate) struct Place {
     pub(crate) block: usize,
@@ -53,7 +54,7 @@ impl Block {
 }
 
 impl Function {
-    /// With no blocks yet.
+    /// Reads the first line. The function has no blocks yet.
     pub(super) fn parse_header(header: &str) -> Parsed<Self> {
         let mut tokens = Tokens::new(header);
         let name = tokens.find_item(|token| token.kind == Kind::Global);
@@ -117,7 +118,7 @@ impl Function {
         Error::expected(expected, &self.header)
     }
 
-    /// The words ahead of its name: linkage, calling convention and the like.
+    /// Whether one of the words is ahead of its name, where its linkage and calling convention are.
     fn has_any(&self, words: &[&str]) -> bool {
         let mut ahead = Tokens::new(&self.header).take_while(|token| token.kind != Kind::Global);
         ahead.any(|token| words.contains(&token.text))
@@ -136,7 +137,7 @@ impl Function {
         self.blocks.is_empty()
     }
 
-    /// For a function that has no attributes on its result, as ours have none.
+    /// Only right for a function with no attributes on its result, such as one of ours.
     pub(crate) fn return_type(&self) -> Option<Type> {
         let mut tokens = Tokens::new(&self.header);
         tokens.flags();
@@ -171,7 +172,7 @@ impl Function {
         labels.zip(0..).collect()
     }
 
-    /// Those of each block, once for each edge.
+    /// The successors of each block, once for each edge.
     pub(crate) fn successors(&self) -> Vec<Vec<usize>> {
         let numbers = self.block_numbers();
         let of = |block: &Block| {
@@ -189,7 +190,7 @@ impl Function {
             .collect()
     }
 
-    /// For a new value or block.
+    /// A name for a new value or block.
     pub(super) fn new_name(&mut self) -> Rc<str> {
         self.next_name += 1;
         our_name(self.next_name - 1)
@@ -203,6 +204,7 @@ impl Function {
         self.next_name = number;
     }
 
+    /// Its text, piece by piece.
     pub(super) fn pieces(&self) -> impl Iterator<Item = &String> {
         let blocks = self.blocks.iter().flat_map(|block| {
             let lines = (block.instructions.iter()).flat_map(|at| [&at.notes, &at.text]);

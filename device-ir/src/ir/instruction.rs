@@ -1,9 +1,9 @@
 //! Instructions, with the operands of the few kinds that counting looks into.
 
 use super::attributes::GroupSlot;
-use super::tokens::{Kind, Token, Tokens, bare, replace, splice};
+use super::tokens::{Kind, Parsed, Token, Tokens, bare, replace, splice};
 use super::value::{list, unescape};
-use super::{Parsed, Type, Value};
+use super::{Type, Value};
 use crate::Error;
 use std::ops::Range;
 use std::rc::Rc;
@@ -108,6 +108,7 @@ impl Instruction {
         }
     }
 
+    /// Makes it the instruction `text`.
     pub(super) fn rewrite(&mut self, text: String) -> Result<(), Error> {
         let notes = std::mem::take(&mut self.notes);
         *self = Self {
@@ -289,7 +290,8 @@ fn parse(mut tokens: Tokens) -> Parsed<Operation> {
             pointer: tokens.value()?,
             amount: after_comma(&mut tokens)?,
         },
-        // The optimiser writes an addition of zero in this way.
+        // An `or` with zero is how the optimiser writes an addition of zero. clang 22 leaves such
+        // counter updates in rocPRIM.
         "atomicrmw" if flags.contains(&"or") => {
             match (tokens.value()?, after_comma(&mut tokens)?) {
                 (pointer, amount) if amount.as_int() == Some(0) => {

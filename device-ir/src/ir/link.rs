@@ -65,6 +65,7 @@ impl Module {
         }
     }
 
+    /// Whether the function is needed, and not here yet.
     fn lacks(&self, function: &Function, needed: &HashSet<Rc<str>>) -> bool {
         needed.contains(&function.name) && self.symbol(&function.name).is_none()
     }

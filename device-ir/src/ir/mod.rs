@@ -27,11 +27,5 @@ pub(crate) use variable::Variable;
 /// The address space of a GPU's global memory, for both vendors.
 pub(crate) const GLOBAL_MEMORY: u32 = 1;
 
-/// Of types and constants inside each other. Compilers write a handful.
-const MOST_NESTING: usize = 64;
-
-/// What was expected in a line. Whoever knows the line turns it into an [`Error`](crate::Error).
-type Parsed<T> = Result<T, &'static str>;
-
 #[cfg(test)]
 mod tests;

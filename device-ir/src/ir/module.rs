@@ -66,7 +66,8 @@ impl Module {
         self.named_metadata.contains(name)
     }
 
-    /// The module is about to change, so this also drops its summary: the compiler makes a new one.
+    /// Adds a stamp. The module is about to change, so this also drops its summary: the compiler
+    /// makes a new one.
     pub(crate) fn add_stamp(&mut self, name: &str) {
         for entry in &mut self.entries {
             if matches!(entry, Entry::Summary(_)) {
@@ -99,6 +100,7 @@ impl Module {
         })
     }
 
+    /// The functions that have a body.
     pub(crate) fn definitions(&self) -> Vec<Symbol> {
         let defined = self.functions().filter(|(_, each)| !each.is_declaration());
         defined.map(|(symbol, _)| symbol).collect()
@@ -180,6 +182,7 @@ impl Module {
         self.group(function.group.number)
     }
 
+    /// The number of a group with these attributes, which is added if need be. `None` for none.
     pub(super) fn group_for(&mut self, attributes: Attributes) -> Option<u32> {
         if attributes.is_empty() {
             return None;
@@ -195,7 +198,7 @@ impl Module {
         Some(number)
     }
 
-    /// Other functions may share the group, so a changed one is a new one.
+    /// The group that `old` becomes. It is another one, since other functions may share `old`.
     fn changed_group(
         &mut self,
         old: Option<u32>,

@@ -80,7 +80,7 @@ impl Module {
                 (_, word) if word.starts_with('$') => module.push_text(line),
                 (_, word) if KEPT.contains(&word) => {
                     module.push_text(line);
-                    // Newer releases put the lines of a module's assembly below one heading.
+                    // LLVM 23 and later put the lines of a module's assembly below one heading.
                     let is_quoted = |line: &&str| line.trim_start().starts_with('"');
                     for _ in 0..lines.clone().take_while(is_quoted).count() {
                         module.push_text(lines.next().unwrap_or_default());

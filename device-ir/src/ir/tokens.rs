@@ -1,7 +1,9 @@
 //! Splits IR into tokens.
 
-use super::Parsed;
 use std::ops::Range;
+
+/// The error is what was expected in a line. Whoever knows the line makes an [`Error`](crate::Error) of it.
+pub(super) type Parsed<T> = Result<T, &'static str>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Kind {
@@ -45,7 +47,7 @@ pub(super) fn bare(name: &str) -> &str {
     name.trim_start_matches('@').trim_matches('"')
 }
 
-/// Passes over comments.
+/// The tokens of some text that are still to be read. Comments are passed over.
 #[derive(Clone)]
 pub(super) struct Tokens<'a> {
     text: &'a str,
@@ -125,6 +127,7 @@ impl<'a> Tokens<'a> {
         Some(token)
     }
 
+    /// Takes the next token if it is `text`.
     pub(super) fn eat(&mut self, text: &str) -> bool {
         self.next_if(|token| token.text == text).is_some()
     }

@@ -1,9 +1,11 @@
 //! Types, and the sizes of those that profile data is made of.
 
-use super::tokens::{Kind, Token, Tokens};
-use super::{MOST_NESTING, Parsed};
+use super::tokens::{Kind, Parsed, Token, Tokens};
 use std::fmt;
 use std::rc::Rc;
+
+/// Of types and constants inside each other. Compilers write a handful.
+pub(super) const MOST_NESTING: usize = 64;
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Type {
@@ -21,6 +23,7 @@ const KEYWORDS: [&str; 15] = [
     "label", "token", "metadata", "target",
 ];
 
+/// 32 of `i32`, if the letter is `i`.
 fn width(word: &str, letter: char) -> Option<u32> {
     word.strip_prefix(letter)?.parse().ok()
 }
@@ -59,8 +62,8 @@ impl<'a> Tokens<'a> {
     }
 }
 
-/// How a type lies in memory, on the 64-bit targets that we know.
-pub(super) struct Layout {
+/// The size and alignment of a type, on the 64-bit targets that we know.
+pub(super) struct Extent {
     pub(super) size: u64,
     alignment: u64,
 }
@@ -90,8 +93,8 @@ impl Type {
         }
     }
 
-    /// Each field of an unnamed structure with its offset, and the layout of the whole.
-    pub(super) fn fields(&self, depth: usize) -> Option<(Vec<(Self, u64)>, Layout)> {
+    /// Each field of an unnamed structure with its offset, and the extent of the whole.
+    pub(super) fn fields(&self, depth: usize) -> Option<(Vec<(Self, u64)>, Extent)> {
         let mut tokens = self.tokens()?;
         let is_packed = tokens.eat("<");
         tokens.expect("{").ok()?;
@@ -99,22 +102,22 @@ impl Type {
         while !tokens.eat("}") {
             let field = tokens.ty().ok()?;
             tokens.eat(",");
-            let layout = field.layout(depth + 1)?;
-            let own_alignment = if is_packed { 1 } else { layout.alignment };
+            let extent = field.extent(depth + 1)?;
+            let own_alignment = if is_packed { 1 } else { extent.alignment };
             let offset = size.checked_next_multiple_of(own_alignment)?;
             fields.push((field, offset));
             (size, alignment) = (
-                offset.checked_add(layout.size)?,
+                offset.checked_add(extent.size)?,
                 own_alignment.max(alignment),
             );
         }
         let size = size.checked_next_multiple_of(alignment)?;
-        Some((fields, Layout { size, alignment }))
+        Some((fields, Extent { size, alignment }))
     }
 
     /// Known for integers and 64-bit pointers, and arrays and unnamed structures of them.
-    pub(super) fn layout(&self, depth: usize) -> Option<Layout> {
-        let aligned = |size| Layout {
+    pub(super) fn extent(&self, depth: usize) -> Option<Extent> {
+        let aligned = |size| Extent {
             size,
             alignment: size,
         };
@@ -124,9 +127,9 @@ impl Type {
             _ if depth > MOST_NESTING => None,
             _ => match self.as_array() {
                 Some((length, element)) => {
-                    let Layout { size, alignment } = element.layout(depth + 1)?;
+                    let Extent { size, alignment } = element.extent(depth + 1)?;
                     let size = size.checked_mul(length)?;
-                    Some(Layout { size, alignment })
+                    Some(Extent { size, alignment })
                 }
                 None => Some(self.fields(depth)?.1),
             },
@@ -134,7 +137,7 @@ impl Type {
     }
 
     pub(crate) fn size(&self) -> Option<u64> {
-        Some(self.layout(0)?.size)
+        Some(self.extent(0)?.size)
     }
 
     /// The type and the offset of an array's element or a structure's field.

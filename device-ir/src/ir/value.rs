@@ -1,7 +1,7 @@
 //! Operands: a type, and the name of a value or the text of a constant.
 
-use super::tokens::{Kind, Token, Tokens, bare};
-use super::{MOST_NESTING, Parsed, Type};
+use super::tokens::{Kind, Parsed, Token, Tokens, bare};
+use super::types::{MOST_NESTING, Type};
 use std::fmt::{self, Write};
 use std::rc::Rc;
 
@@ -89,7 +89,7 @@ impl Value {
     }
 
     pub(crate) fn int(bits: u32, value: u64) -> Self {
-        // Newer releases refuse a number that does not fit its type as a signed one.
+        // As LLVM writes it: signed, and cut to its type.
         let unused = 64 - bits;
         let text = match bits {
             1 => (value != 0).to_string(),
@@ -239,6 +239,7 @@ pub(super) fn unescape(text: &str) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
+/// With commas between.
 pub(super) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
 }

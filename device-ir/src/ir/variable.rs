@@ -1,7 +1,7 @@
 //! Global variables.
 
-use super::tokens::{Kind, Tokens, bare, splice};
-use super::{Parsed, Type, Value};
+use super::tokens::{Kind, Parsed, Tokens, bare, splice};
+use super::{Type, Value};
 use crate::Error;
 use std::ops::Range;
 
@@ -108,7 +108,7 @@ impl Variable {
         bare(&self.address.text)
     }
 
-    /// With the default visibility.
+    /// The same variable with another linkage, and the default visibility.
     pub(crate) fn with_linkage(&self, linkage: &str) -> Result<Self, Error> {
         Self::read(splice(&self.text, &self.linkage, &format!("{linkage} ")))
     }

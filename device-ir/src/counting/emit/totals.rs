@@ -1,11 +1,12 @@
-//! Tallies in loops, where only totals are wanted. No step asks anything of the wave.
+//! The code for [`TotalRegisters`]. No tick votes.
 
-use super::{Emitter, WIDE};
-use crate::counting::library::{Register, number};
-use crate::counting::plan::{BATCH_REGISTERS, Totals, Width};
-use crate::counting::tally::Tally;
+use super::emitter::{Emitter, number};
+use crate::counting::library::{BATCH_REGISTERS, Register};
+use crate::counting::plan::storage::{TotalRegisters, Width};
+use crate::counting::plan::tally::{Tally, Tick};
 use crate::ir::Type;
 
+/// A tally whose ticks have been written.
 struct Total {
     register: Register,
     is_double: bool,
@@ -13,16 +14,16 @@ struct Total {
 }
 
 impl Emitter<'_> {
-    pub(super) fn totals(&self, totals: &Totals) {
-        let tallies = totals.tallies.iter();
-        let held = Vec::from_iter(tallies.map(|(tally, width)| self.total(tally, *width)));
-        for builder in totals.flushes.iter().map(|&at| self.before(at)) {
-            for batch in held.chunks(BATCH_REGISTERS) {
+    pub(super) fn total_registers(&self, planned: &TotalRegisters) {
+        let tallies = planned.tallies.iter();
+        let totals = Vec::from_iter(tallies.map(|(tally, width)| self.total(tally, *width)));
+        for builder in planned.flushes.iter().map(|&at| self.before(at)) {
+            for batch in totals.chunks(BATCH_REGISTERS) {
                 let values = Vec::from_iter(batch.iter().map(|total| {
                     let value = total.register.take(&builder);
                     match total.is_double {
-                        true => self.call(&builder, "whole_number", &[&value]),
-                        false => builder.convert(&value, WIDE),
+                        true => self.call(&builder, "double_to_integer", &[&value]),
+                        false => builder.convert(&value, Type::Int(64)),
                     }
                 }));
                 self.call_batch(&builder, "add_totals", &[&number(batch[0].cell)], &values);
@@ -30,31 +31,32 @@ impl Emitter<'_> {
         }
     }
 
+    /// A wide register is an integer. It is a double where that is faster to add to, unless the
+    /// optimiser may work the count out, or long rows or conditions call for an integer anyway.
     fn total(&self, tally: &Tally, width: Width) -> Total {
-        let is_double = width == Width::Branchy
-            && self.library.has_fast_doubles
-            && tally
-                .rows()
-                .all(|row| row.len() <= 2 && row[0].condition.is_none());
-        let register = match width {
-            Width::Narrow => self.register(32),
-            _ if is_double => self.library.register(self.edits, Type::double()),
-            _ => self.register(64),
-        };
+        let suits_double = |row: &[Tick]| row.len() <= 2 && row[0].condition.is_none();
+        let is_double = width == Width::WideAndIrregular
+            && self.library.features.has_fast_doubles
+            && tally.rows().all(suits_double);
+        let register = self.register(match width {
+            Width::Narrow => Type::Int(32),
+            _ if is_double => Type::double(),
+            _ => Type::Int(64),
+        });
         for row in tally.rows() {
             match row {
                 _ if is_double => {
-                    for builder in row.iter().map(|step| self.before(step.behind_gate)) {
-                        register.update(&builder, |old| self.call(&builder, "add_double", &[old]));
+                    for builder in row.iter().map(|tick| self.before(tick.first_increment)) {
+                        register.update(&builder, |old| self.call(&builder, "tick_double", &[old]));
                     }
                 }
-                [step] => {
-                    let builder = &self.before(step.at);
-                    register.add(builder, &self.counts(builder, step));
+                [tick] => {
+                    let builder = &self.before(tick.at);
+                    register.add(builder, &self.ticks(builder, tick));
                 }
                 _ => {
-                    let (builder, taken) = self.gather(row, |_| 1);
-                    register.add(&builder, &taken);
+                    let (builder, ticks) = self.sum_row(row, |_| 1);
+                    register.add(&builder, &ticks);
                 }
             }
         }

@@ -1,22 +1,37 @@
-//! The part of the counting code that depends on how many registers it handles.
+//! The part of the library that is written for each number of registers, N.
 //!
-//! A batch's cells are neighbours and start at `%cell`. Where uniform counts are kept, a register
-//! holds two 16-bit counts: above, all steps; below, those taken with the whole wave.
+//! Registers that are flushed together are a *batch*. Its cells are neighbours, and start at `%cell`.
 
-/// `guard.N(watched, danger, cell, registers…)` spills the registers once the watched one has a
-/// bit of `danger`.
-pub(super) fn guard(count: usize) -> String {
-    let (slots, spills) = (slots(count), spills(count, "true"));
+use std::collections::BTreeSet;
+
+/// The most registers that are summed over the wave and then added with one instruction.
+pub(crate) const BATCH_REGISTERS: usize = 8;
+
+/// Every function for each N. That of `flush_if_full` may be larger, so it is one of `scope_sizes`.
+pub(super) fn source(scope_sizes: &BTreeSet<usize>) -> String {
+    let mut text = String::from_iter(scope_sizes.iter().copied().map(flush_if_full));
+    for function in [add_sums, flush, add_totals] {
+        text.extend((1..=BATCH_REGISTERS).map(function));
+    }
+    // A register has four groups of bit pairs.
+    text.extend((1..=4).map(flush_bit_pairs));
+    text
+}
+
+/// `flush_if_full.N(counted, limit_bits, cell, registers…)`: once `counted`, which holds a lane's
+/// iterations, has one of the `limit_bits`, that lane flushes alone.
+fn flush_if_full(count: usize) -> String {
+    let (slots, alone) = (slots(count), flush_alone(count, "true"));
     format!(
-        "define internal void @.guard.{count}($SLOT %watched, i32 %danger, i32 %cell{slots}) #0 {{
+        "define internal void @.flush_if_full.{count}($SLOT %counted, i32 %limit_bits, i32 %cell{slots}) #0 {{
          entry:
-           %clock = load i32, $SLOT %watched
-           %bits = and i32 %clock, %danger
-           %spills = icmp ne i32 %bits, 0
-           br i1 %spills, label %spill, label %end, $RARELY
-         spill:
-           {spills}
-           store i32 0, $SLOT %watched
+           %iterations = load i32, $SLOT %counted
+           %bits = and i32 %iterations, %limit_bits
+           %flushes = icmp ne i32 %bits, 0
+           br i1 %flushes, label %alone, label %end, $RARELY
+         alone:
+           {alone}
+           store i32 0, $SLOT %counted
            br label %end
          end:
            ret void
@@ -25,10 +40,11 @@ pub(super) fn guard(count: usize) -> String {
     )
 }
 
-/// `add_sums.N(cell, step, width, fields, values…)` sums the values over the active lanes, cuts the
-/// sums into fields of `width` bits, and has each lane add one field to every `step`th cell. With
-/// fewer lanes than fields, as when one thread leaves a kernel alone, they take a sum each in rounds.
-pub(super) fn add_sums(count: usize) -> String {
+/// `add_sums.N(cell, spacing, width, fields, values…)` sums the values over the active lanes, and
+/// cuts the sums into fields of `width` bits. Each lane adds one field to its cell, and the cells are
+/// `spacing` apart. With fewer lanes than fields, as when one thread leaves a kernel alone, the lanes
+/// take a sum each, in rounds.
+fn add_sums(count: usize) -> String {
     let values = operands(count, |this| format!("i32 %value{this}"));
     let sums = each(count, |this, _| {
         format!("%sum{this} = call i32 @.sum(i64 %mask, i32 %value{this})")
@@ -36,7 +52,7 @@ pub(super) fn add_sums(count: usize) -> String {
     let choices = operands(count, |this| format!("i32 %sum{this}"));
     format!(
         "{}
-         define internal void @.add_sums.{count}(i32 %cell, i32 %step, i32 %width, i32 %fields{values}) #0 {{
+         define internal void @.add_sums.{count}(i32 %cell, i32 %spacing, i32 %width, i32 %fields{values}) #0 {{
          entry:
            %mask = call i64 @.active()
            {sums}
@@ -48,8 +64,8 @@ pub(super) fn add_sums(count: usize) -> String {
            br i1 %few, label %rounds, label %at_once, $RARELY
          at_once:
            %holder = udiv i32 %rank, %per_value
-           %held = call i32 @.pick.{count}(i32 %holder{choices})
-           call void @.add_field(i32 %held, i32 %rank, i32 %width, i32 %fields, i32 %cell, i32 %step)
+           %kept = call i32 @.pick.{count}(i32 %holder{choices})
+           call void @.add_field(i32 %kept, i32 %rank, i32 %width, i32 %fields, i32 %cell, i32 %spacing)
            br label %end
          rounds:
            %cells = call ptr @.cell(i32 %cell, i32 0)
@@ -60,7 +76,7 @@ pub(super) fn add_sums(count: usize) -> String {
            %picked = call i32 @.pick.{count}(i32 %which{choices})
            %exists = icmp ult i32 %which, {count}
            %sum = select i1 %exists, i32 %picked, i32 0
-           call void @.add_fields(i32 %sum, i32 %which, i32 %width, ptr %cells, i32 %step)
+           call void @.add_fields(i32 %sum, i32 %which, i32 %width, ptr %cells, i32 %spacing)
            %now_done = add nuw i32 %done, %lanes
            %again = icmp ult i32 %now_done, {count}
            br i1 %again, label %round, label %end, $ROLLED
@@ -72,7 +88,7 @@ pub(super) fn add_sums(count: usize) -> String {
     )
 }
 
-/// `pick.N(which, values…)` halves the choice by each bit of `which`.
+/// `pick.N(which, values…)` returns value number `which`. Each bit of that halves the choice.
 fn pick(count: usize) -> String {
     let values = operands(count, |this| format!("i32 %value{this}"));
     let mut left = Vec::from_iter((0..count).map(|this| format!("%value{this}")));
@@ -104,14 +120,14 @@ fn pick(count: usize) -> String {
     )
 }
 
-/// `flush.N(cell, registers…)` empties the registers. A lane spills first if its counts could make
-/// a sum overflow.
-pub(super) fn flush(count: usize) -> String {
-    let (slots, spills, halves) = (slots(count), spills(count, "false"), 2 * count);
+/// `flush.N(cell, registers…)` adds the sums of the registers to their pairs of cells, and clears
+/// them. A lane whose counts could make a sum overflow first flushes alone.
+fn flush(count: usize) -> String {
+    let (slots, alone, halves) = (slots(count), flush_alone(count, "false"), 2 * count);
     let unions = each(count, |this, next| {
         format!(
-            "%held{this} = load i32, $SLOT %slot{this}
-             %union{next} = or i32 %union{this}, %held{this}"
+            "%kept{this} = load i32, $SLOT %slot{this}
+             %union{next} = or i32 %union{this}, %kept{this}"
         )
     });
     let parts = each(count, |this, _| {
@@ -127,10 +143,10 @@ pub(super) fn flush(count: usize) -> String {
          entry:
            %union0 = add i32 0, 0
            {unions}
-           %spills = call i1 @.cannot_sum(i32 %union{count})
-           br i1 %spills, label %spill, label %sum, $RARELY
-         spill:
-           {spills}
+           %flushes = call i1 @.cannot_sum(i32 %union{count})
+           br i1 %flushes, label %alone, label %sum, $RARELY
+         alone:
+           {alone}
            br label %sum
          sum:
            {parts}
@@ -141,9 +157,10 @@ pub(super) fn flush(count: usize) -> String {
     )
 }
 
-/// `flush_votes.N(word, unanimous, is_all_unanimous, cell, tallies)` empties a word that has N groups
-/// of bits for partial waves, and N for whole ones. Mostly only unanimous bits are set.
-pub(super) fn flush_votes(count: usize) -> String {
+/// `flush_bit_pairs.N(register, unanimous, is_all_unanimous, cell, tallies)` flushes a packed register
+/// that has N groups of bits for partial waves, and N for whole ones. The `unanimous` bits need no sum,
+/// and mostly no others are set. Only a tick with a condition sets another bit for a whole wave.
+fn flush_bit_pairs(count: usize) -> String {
     let add = |name: &str, cell: &str, shift: usize| {
         let groups = each(count, |this, _| {
             let bit = this + shift;
@@ -156,11 +173,11 @@ pub(super) fn flush_votes(count: usize) -> String {
     };
     let (partials, wholes) = (add("partial", "%second", 0), add("whole", "%cell", 4));
     format!(
-        "define internal void @.flush_votes.{count}(i32 %word, i32 %unanimous, i1 %is_all_unanimous, i32 %cell, i32 %tallies) #0 {{
+        "define internal void @.flush_bit_pairs.{count}(i32 %register, i32 %unanimous, i1 %is_all_unanimous, i32 %cell, i32 %tallies) #0 {{
          entry:
-           %agreed = and i32 %word, %unanimous
-           %own = xor i32 %word, %agreed
-           call void @.add_agreed(i32 %agreed, i32 %cell)
+           %in_all = and i32 %register, %unanimous
+           %own = xor i32 %register, %in_all
+           call void @.add_unanimous(i32 %in_all, i32 %cell)
            %has_partials = call i1 @.any_lane_has(i32 %own, i32 u0x0F0F0F0F)
            br i1 %has_partials, label %partials, label %selects
          partials:
@@ -182,21 +199,21 @@ pub(super) fn flush_votes(count: usize) -> String {
     )
 }
 
-/// `add_totals.N(cell, totals…)` adds each lane's totals, which it spills if their sums might not
-/// fit 32 bits.
-pub(super) fn add_totals(count: usize) -> String {
+/// `add_totals.N(cell, totals…)` adds the sums of the totals to their cells. A lane whose totals could
+/// make a sum overflow 32 bits adds them alone.
+fn add_totals(count: usize) -> String {
     let totals = operands(count, |this| format!("i64 %total{this}"));
     let unions = each(count, |this, next| {
         format!("%union{next} = or i64 %union{this}, %total{this}")
     });
-    let spills = each(count, |this, _| {
+    let alone = each(count, |this, _| {
         format!(
             "%pointer{this} = getelementptr inbounds i64, ptr %cells, i64 {this}
              call void @.add_if(i1 true, ptr %pointer{this}, i64 %total{this})"
         )
     });
     let rests = each(count, |this, _| {
-        format!("%rest{this} = phi i64 [ %total{this}, %entry ], [ 0, %spill ]")
+        format!("%rest{this} = phi i64 [ %total{this}, %entry ], [ 0, %alone ]")
     });
     let lows = each(count, |this, _| {
         format!("%low{this} = trunc i64 %rest{this} to i32")
@@ -207,11 +224,11 @@ pub(super) fn add_totals(count: usize) -> String {
          entry:
            %union0 = add i64 0, 0
            {unions}
-           %spills = icmp uge i64 %union{count}, u0x4000000
-           br i1 %spills, label %spill, label %sum, $RARELY
-         spill:
-           %cells = call ptr @.shared_cell(i32 %cell)
-           {spills}
+           %flushes = icmp uge i64 %union{count}, u0x4000000
+           br i1 %flushes, label %alone, label %sum, $RARELY
+         alone:
+           %cells = call ptr @.common_cell(i32 %cell)
+           {alone}
            br label %sum
          sum:
            {rests}
@@ -223,6 +240,7 @@ pub(super) fn add_totals(count: usize) -> String {
     )
 }
 
+/// The lines for each register, given its number and the next.
 fn each(count: usize, lines: impl Fn(usize, usize) -> String) -> String {
     (0..count)
         .map(|this| lines(this, this + 1) + "\n")
@@ -236,18 +254,20 @@ fn operands(count: usize, operand: impl Fn(usize) -> String) -> String {
         .collect()
 }
 
+/// The registers as parameters, by their stack slots.
 fn slots(count: usize) -> String {
     operands(count, |this| format!("$SLOT %slot{this}"))
 }
 
-fn spills(count: usize, even_zero: &str) -> String {
-    let spills = each(count, |this, _| {
+/// Code with which one lane flushes all the registers by itself.
+fn flush_alone(count: usize, even_zero: &str) -> String {
+    let alone = each(count, |this, _| {
         format!(
             "%value{this} = load i32, $SLOT %slot{this}
              store i32 0, $SLOT %slot{this}
-             call void @.spill(i32 %value{this}, ptr %cells, i64 {}, i1 {even_zero})",
+             call void @.flush_alone(i32 %value{this}, ptr %cells, i64 {}, i1 {even_zero})",
             2 * this
         )
     });
-    format!("%cells = call ptr @.shared_cell(i32 %cell)\n{spills}")
+    format!("%cells = call ptr @.common_cell(i32 %cell)\n{alone}")
 }

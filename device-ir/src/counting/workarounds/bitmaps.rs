@@ -1,12 +1,17 @@
-//! LLVM 18 sets a bit of an MC/DC bitmap with a plain load and store, so lanes lose each other's bits.
+//! Makes every update of an MC/DC bitmap atomic.
+//!
+//! LLVM 18 sets a bit with a plain load and store, so lanes lose each other's bits, and conditions
+//! that were shown to decide are reported as missed. Later releases have
+//! [an atomic update](https://github.com/llvm/llvm-project/pull/96042).
 
 use crate::Error;
 use crate::ir::{Edits, Function, Instruction, Module, Operation, Type};
 use crate::names::BITMAP_PREFIX;
 use std::collections::HashSet;
 
-/// Bits are only ever set, so it does no harm that the stored byte repeats the loaded ones.
-pub(super) fn make_atomic(module: &mut Module) -> Result<(), Error> {
+/// Turns each store into an atomic `or` of the stored byte. That repeats the bits that were loaded,
+/// which does no harm, since none is ever cleared.
+pub(crate) fn make_atomic(module: &mut Module) -> Result<(), Error> {
     if !(module.variables()).any(|(_, each)| each.name().starts_with(BITMAP_PREFIX)) {
         return Ok(());
     }

@@ -1,4 +1,4 @@
-; A warp's primitives. A mask has 64 bits for both vendors.
+; The primitives for NVIDIA. `amdgcn.ll` says what those do that both have. A mask has 64 bits here too.
 
 define internal i32 @.wave_size() #0 {
   ret i32 32
@@ -10,9 +10,9 @@ define internal i64 @.active() #0 {
   ret i64 %mask64
 }
 
-; One predicated instruction, where a ballot takes three. Only the lanes that pass may use it.
-define internal i64 @.active_if(i1 %passes) #0 {
-  %mask = call i32 asm sideeffect "{ mov.b32 $0, 0; @$1 activemask.b32 $0; }", "=&r,b"(i1 %passes) #2
+; One predicated instruction, where a ballot takes three.
+define internal i64 @.active_if(i1 %takes_part) #0 {
+  %mask = call i32 asm sideeffect "{ mov.b32 $0, 0; @$1 activemask.b32 $0; }", "=&r,b"(i1 %takes_part) #2
   %mask64 = zext i32 %mask to i64
   ret i64 %mask64
 }
@@ -43,37 +43,40 @@ define internal i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
   ret i32 %read
 }
 
-; The optimiser would move plain additions down to the flush, and keep every vote until then.
-define internal i32 @.add_now(i32 %register, i32 %unit, i1 %counts) #0 {
-  %new = call i32 asm sideeffect "@$3 add.u32 $0, $0, $2;", "=r,0,r,b"(i32 %register, i32 %unit, i1 %counts) #1
+; It is assembly so that it stays in place. LLVM 23 moves plain additions down to the flush, and so
+; keeps the result of every vote in a register until then.
+define internal i32 @.add_now(i32 %register, i32 %unit, i1 %ticks) #0 {
+  %new = call i32 asm sideeffect "@$3 add.u32 $0, $0, $2;", "=r,0,r,b"(i32 %register, i32 %unit, i1 %ticks) #1
   ret i32 %new
 }
 
-; Only a whole warp's mask carries when 1 is added to it.
-define internal i32 @.tally(i32 %register, i64 %mask, i1 %counts) #0 {
+; Only a whole warp's mask carries when 1 is added to it, and that carry goes to the lower half.
+define internal i32 @.tick(i32 %register, i64 %mask, i1 %ticks) #0 {
   %mask32 = trunc i64 %mask to i32
-  %new = call i32 asm sideeffect "{ .reg .b32 lost; add.cc.u32 lost, $2, 1; @$3 addc.u32 $0, $0, 65536; }", "=r,0,r,b"(i32 %register, i32 %mask32, i1 %counts) #1
+  %new = call i32 asm sideeffect "{ .reg .b32 lost; add.cc.u32 lost, $2, 1; @$3 addc.u32 $0, $0, 65536; }", "=r,0,r,b"(i32 %register, i32 %mask32, i1 %ticks) #1
   ret i32 %new
 }
 
-; One instruction, where a 64-bit integer takes two. It is exact for 2^53 steps: years of one thread.
-define internal double @.add_double(double %register) #0 {
+; Adds 1 in one instruction, where a 64-bit integer takes two. It is exact for 2^53 ticks, which would
+; take one thread years.
+define internal double @.tick_double(double %register) #0 {
   %new = call double asm sideeffect "add.rn.f64 $0, $0, 0d3FF0000000000000;", "=d,0"(double %register) #1
   ret double %new
 }
 
-define internal i64 @.whole_number(double %register) #0 {
-  %steps = fptoui double %register to i64
-  ret i64 %steps
+define internal i64 @.double_to_integer(double %register) #0 {
+  %ticks = fptoui double %register to i64
+  ret i64 %ticks
 }
 
-; `ptxas` wraps a reduction of its own around an addition whose address it knows the lanes to share.
-define internal i32 @.hidden_zero() #0 {
+; Zero, in a form that `ptxas` takes to differ between lanes. It is added to an address, since `ptxas`
+; 12.9 wraps a slower reduction of its own around an addition whose address it knows the lanes to share.
+define internal i32 @.opaque_zero() #0 {
   %zero = call i32 asm sideeffect "{ mov.u32 $0, %lanemask_lt; shr.u32 $0, $0, 31; }", "=r"() #1
   ret i32 %zero
 }
 
-; LLVM has only `atom`, which `ptxas` wraps in a reduction of its own.
+; It is assembly because LLVM 23 has only `atom`, which `ptxas` 12.9 also wraps in a reduction.
 define internal void @.add(i1 %wanted, ptr addrspace(1) %cell, i64 %amount) #0 {
 entry:
   br i1 %wanted, label %add, label %end
@@ -84,45 +87,47 @@ end:
   ret void
 }
 
-; Before an `atom` or an atomic load, `ptxas` expects a spin loop and lets the warp fall apart.
+; This and the next are assembly because `ptxas` 12.9 expects a spin loop at an `atom` or an atomic load,
+; and lets the warp fall apart ahead of it.
 define internal void @.set_bits(ptr addrspace(1) %cell, i32 %bits) #0 {
   call void asm sideeffect "red.global.or.b32 [$0], $1;", "l,r"(ptr addrspace(1) %cell, i32 %bits) #1
   ret void
 }
 
-define internal i32 @.peek(ptr addrspace(1) %cell) #0 {
+define internal i32 @.cached_load(ptr addrspace(1) %cell) #0 {
   %seen = call i32 asm sideeffect "ld.global.b32 $0, [$1];", "=r,l"(ptr addrspace(1) %cell) #1
   ret i32 %seen
 }
 
-; A lane has a bit for each step of a row that it took. The whole wave took those that all have.
-define internal i32 @.tally_row(i32 %register, i32 %bits) #0 {
+; All the ticks of a row, with one reduction. A lane has a bit for each tick that it had, and the wave
+; was whole for those that all lanes have.
+define internal i32 @.tick_row(i32 %register, i32 %bits) #0 {
   %mask = call i64 @.active()
   %whole = call i1 @.is_whole(i64 %mask)
   %mask32 = trunc i64 %mask to i32
   %common = call i32 @llvm.nvvm.redux.sync.and(i32 %bits, i32 %mask32) #2
   %together = select i1 %whole, i32 %common, i32 0
-  %steps = call i32 @llvm.ctpop.i32(i32 %bits)
-  %whole_steps = call i32 @llvm.ctpop.i32(i32 %together)
-  %above = shl i32 %steps, 16
-  %step = or i32 %above, %whole_steps
-  %new = add i32 %register, %step
+  %ticks = call i32 @llvm.ctpop.i32(i32 %bits)
+  %whole_ticks = call i32 @llvm.ctpop.i32(i32 %together)
+  %above = shl i32 %ticks, 16
+  %increase = or i32 %above, %whole_ticks
+  %new = add i32 %register, %increase
   ret i32 %new
 }
 
-define internal i32 @.sum_by_instruction(i64 %mask, i32 %value) #0 {
+define internal i32 @.sum_by_redux(i64 %mask, i32 %value) #0 {
   %mask32 = trunc i64 %mask to i32
   %sum = call i32 @llvm.nvvm.redux.sync.add(i32 %value, i32 %mask32) #2
   ret i32 %sum
 }
 
-define internal i32 @.least_by_instruction(i32 %value) #0 {
+define internal i32 @.min_by_redux(i32 %value) #0 {
   %least = call i32 @llvm.nvvm.redux.sync.umin(i32 %value, i32 -1) #2
   ret i32 %least
 }
 
-; Picks the copy of the cells. Read where it is needed, so that it holds no register until then.
-define internal i32 @.home() #0 {
+; The multiprocessor's number. It is read where it is needed, so that it holds no register until then.
+define internal i32 @.own_copy() #0 {
   %multiprocessor = call i32 asm sideeffect "mov.u32 $0, %smid;", "=r"() #1
   ret i32 %multiprocessor
 }
@@ -133,7 +138,7 @@ define internal i32 @.block() #0 {
   %z = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.z()
   %columns = call i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
   %rows = call i32 @llvm.nvvm.read.ptx.sreg.nctaid.y()
-  %block = call i32 @.linear(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows)
+  %block = call i32 @.linear_block(i32 %x, i32 %y, i32 %z, i32 %columns, i32 %rows)
   ret i32 %block
 }
 

@@ -1,17 +1,19 @@
-//! Gives every cycle of NVIDIA code a single entry.
+//! Gives every cycle of NVIDIA code a single entry, as LLVM's `fix-irreducible` would.
 //!
 //! Around a cycle with two, `ptxas` 12.9 lets the parts of a divided warp overwrite each other's
-//! uniform registers, which hold the cells' address.
+//! uniform registers, which hold the cells' address. Counts then went astray on an H100.
+//! `tests-gpu/cuda/two-entry-cycles.cu` has such cycles.
 
-use super::flow::{Flow, predecessors, reverse_post_order};
 use crate::Error;
+use crate::counting::analysis::cfg::Cfg;
+use crate::counting::analysis::graph::{predecessors, reverse_post_order};
 use crate::ir::Module;
 use std::collections::BTreeSet;
 
-pub(crate) fn join_entries(module: &mut Module) -> Result<(), Error> {
+pub(crate) fn make_reducible(module: &mut Module) -> Result<(), Error> {
     for symbol in module.definitions() {
         let function = module.function_mut(symbol);
-        while function.has_plain_edges() && Flow::of(function.successors()).is_none() {
+        while function.can_split_edges() && Cfg::with_loops_only(function.successors()).is_none() {
             let successors = function.successors();
             let sources = predecessors(&successors, 0..successors.len());
             let entries = entries_of_a_cycle(&successors).into_iter();
@@ -19,13 +21,13 @@ pub(crate) fn join_entries(module: &mut Module) -> Result<(), Error> {
                 let sources = BTreeSet::from_iter(sources[entry].iter().copied());
                 (entry, Vec::from_iter(sources))
             };
-            function.funnel(&Vec::from_iter(entries.map(with_sources)))?;
+            function.route_through_hub(&Vec::from_iter(entries.map(with_sources)))?;
         }
     }
     Ok(())
 }
 
-/// Those of an outermost cycle that has several.
+/// The entries of an outermost cycle that has several.
 fn entries_of_a_cycle(successors: &[Vec<usize>]) -> Vec<usize> {
     let order = reverse_post_order(successors);
     let sources = predecessors(successors, order.iter().copied());
@@ -53,5 +55,5 @@ fn entries_of_a_cycle(successors: &[Vec<usize>]) -> Vec<usize> {
         }
         is_earlier[head] = true;
     }
-    unreachable!("a graph without such a cycle has a `Flow`")
+    unreachable!("an irreducible graph has such a cycle")
 }
