@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use gpu_pgo_isa::Cause;
 use gpu_pgo_isa::chips::{CHIPS, Chip, Family};
 use gpu_pgo_isa::inspect::{Format, classify, encodings};
-use gpu_pgo_tests_host::Sandbox;
+use gpu_pgo_tests_host::{Sandbox, Toolchain};
 
 /// Operand bits to try with each opcode, in the first and the second word. LLVM refuses an instruction
 /// whose unused fields are not zero, or whose operands are of the wrong kind.
@@ -84,7 +84,7 @@ fn disassemble(chip: &'static Chip, candidates: impl Iterator<Item = [u32; 2]>) 
     let line = |[first, second]: [u32; 2]| {
         format!(".long {first}, {second}, 0\n.balignl 32, 0xbf800000\n")
     };
-    let sandbox = Sandbox::llvm(23);
+    let sandbox = Sandbox::new(Toolchain::without_commands("--llvm 23"));
     sandbox.write("candidates.s", candidates.map(line).collect::<String>());
     let listing = sandbox.run(&format!(
         "llvm-mc --triple=amdgcn-amd-amdhsa --mcpu={chip} --filetype=obj candidates.s -o candidates.o

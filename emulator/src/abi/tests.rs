@@ -33,7 +33,7 @@ fn mirrors_match_the_real_headers() {
             require(&format!("sizeof({name}::{field})"), *size as u64);
         }
     }
-    let sandbox = Sandbox::new(Toolchain::with("--rocm 6.4"));
+    let sandbox = Sandbox::new(Toolchain::without_commands("--rocm 6.4"));
     sandbox.write("mirrors.cpp", source);
     sandbox.run(r#"ln -s "$HIP_INCLUDE_PATH/libdrm" drm; ln -s "$HIP_INCLUDE_PATH/../debian/usr/include/linux" .; g++ -std=c++17 -fsyntax-only -I. -I"$HIP_INCLUDE_PATH" mirrors.cpp"#);
 }

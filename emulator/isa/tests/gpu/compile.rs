@@ -44,7 +44,7 @@ pub fn source(name: &str) -> PathBuf {
 }
 
 fn tool(name: &str) -> Command {
-    gpu_pgo_tests_host::Toolchain::llvm(23).command(name)
+    gpu_pgo_tests_host::Toolchain::without_commands("--llvm 23").command(name)
 }
 
 /// Runs a command that takes `-o`, and returns what it wrote there.
