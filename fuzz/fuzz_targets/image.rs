@@ -24,10 +24,10 @@ impl Memory for Bytes<'_> {
 }
 
 fn drain(memory: &Bytes) -> Result<()> {
-    let layout = table::layout(memory, &table::copy(memory, &(0..72))?, Some(72))?;
-    let file = layout.copy_profile(memory)?.encode();
+    let bounds = table::bounds(memory, &table::copy(memory, &(0..72))?, Some(72))?;
+    let file = bounds.copy_profile(memory)?.encode();
     assert!(gpu_pgo_profraw::decode(&file).all(|profile| profile.is_ok()));
-    layout.clear_marks(memory)
+    bounds.clear_flags(memory)
 }
 
 libfuzzer_sys::fuzz_target!(|memory: &[u8]| drop(drain(&Bytes(memory))));

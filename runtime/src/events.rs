@@ -1,14 +1,14 @@
 //! The core's one entry point, to which each module's staticlib sends its events.
 #![allow(unsafe_code)]
 
-use crate::drain::{self, Action, Occasion, Request, Scope};
-use crate::guest;
-use crate::interface::{HostModule, event};
-use crate::modules;
+use crate::interface::{CoreFunction, HostModule, event};
+use crate::log::warning;
 use crate::modules::host_runtime::HostRuntime;
-use crate::settings;
-use crate::triggers;
+use crate::request::{Action, Occasion, Request, Scope};
+use crate::{amd, cuda, drain, guest, modules, settings, triggers};
 use std::ffi::{CStr, c_int, c_void};
+
+const _: CoreFunction = gpu_pgo_core_event;
 
 /// # Safety
 /// `module` must stay valid until its `CLOSE` event has returned, and the other pointers must be
@@ -37,9 +37,11 @@ unsafe extern "C" fn gpu_pgo_core_event(
     guest::enter(|| match event {
         event::OPEN => {
             settings::get();
-            // SAFETY: `modules::close` drops it, before the module goes.
+            // SAFETY: `module` is valid until its `CLOSE`, in which `modules::close` drops the result.
             modules::open(caller, unsafe { HostRuntime::of(&*module) });
             triggers::module_opened(is_first);
+            amd::hooks::module_opened(is_first);
+            cuda::hooks::module_opened(is_first);
         }
         event::CLOSE => {
             triggers::exit::module_closing(caller);
@@ -55,14 +57,16 @@ unsafe extern "C" fn gpu_pgo_core_event(
             modules::set_dumped(caller, false);
         }
         event::SET_FILE_NAME => modules::set_pattern(caller, text(first)),
-        event::SHADOW => modules::hip_symbols::add_shadow(caller, first.addr()),
-        event::TABLE_NAME => {
-            modules::hip_symbols::add_table(caller, first.addr(), text(second).unwrap_or_default());
+        event::SHADOW => {
+            modules::with_hip_symbols(caller, |symbols| symbols.add_shadow(first.addr()))
         }
-        event::KERNEL_NAME => {
-            modules::hip_symbols::add_kernel(caller, text(first).unwrap_or_default())
-        }
-        _ => warn!(
+        event::TABLE_NAME => modules::with_hip_symbols(caller, |symbols| {
+            symbols.add_table(text(second).unwrap_or_default(), first.addr())
+        }),
+        event::KERNEL_NAME => modules::with_hip_symbols(caller, |symbols| {
+            symbols.add_kernel(text(first).unwrap_or_default())
+        }),
+        _ => warning!(
             "a module was built with a newer gpu-pgo than the first that this process loaded, and may lose device counts"
         ),
     });

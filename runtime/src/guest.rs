@@ -1,9 +1,9 @@
 //! The boundary that everything the program calls, directly or through a hook, has to cross.
 
+use crate::log::warning;
 use crate::os::process;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The process that our state describes. A child forked from one that had started a GPU runtime
 /// has neither that runtime's threads nor its memory, and must leave the parent's files alone.
@@ -17,12 +17,13 @@ pub fn claim_first() -> bool {
         .is_ok();
     if is_first {
         panic::set_hook(Box::new(|panic| {
-            warn!("internal error, please report it: {panic}")
+            warning!("internal error, please report it: {panic}")
         }));
     }
     is_first
 }
 
+/// Hands our state to a forked child that may collect for itself.
 pub fn claim_for_child() {
     OWNER.store(std::process::id(), Ordering::Relaxed);
 }
@@ -35,14 +36,11 @@ pub fn enter<T>(work: impl FnOnce() -> T) -> Option<T> {
     process::keeping_errno(|| panic::catch_unwind(AssertUnwindSafe(work)).ok())
 }
 
-/// One caught panic must not stop every later drain.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::os::threads::lock;
+    use std::sync::Mutex;
 
     #[test]
     fn a_panic_stops_at_the_boundary_and_leaves_locks_usable() {

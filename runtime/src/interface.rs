@@ -1,12 +1,9 @@
 //! What a module's entry points and the process's one core say to each other. The two may come
 //! from different builds: fields and events are only ever added.
 
-use core::ffi::{CStr, c_char, c_int, c_void};
+use core::ffi::{c_char, c_int, c_void};
 
-pub const CORE_SONAME: &CStr = c"libgpu_pgo_core.so.1";
-pub const CORE_FUNCTION: &CStr = c"gpu_pgo_core_event";
-
-/// Returns 0, or -1 if counts were lost. The event says what the two pointers mean.
+/// The type of `gpu_pgo_core_event`. It returns 0, or -1 if counts were lost.
 pub type CoreFunction = unsafe extern "C" fn(
     module: *const HostModule,
     event: u32,
@@ -17,6 +14,7 @@ pub type CoreFunction = unsafe extern "C" fn(
 /// Lies in the executable or shared library that it describes.
 #[repr(C)]
 pub struct HostModule {
+    /// The size of this structure. A core that knows of later fields must ask whether they are there.
     pub size: usize,
     /// The host profile runtime's `__llvm_profile_get_filename`, if the module has that runtime.
     pub host_file_name: Option<unsafe extern "C" fn() -> *mut c_char>,
@@ -24,23 +22,25 @@ pub struct HostModule {
     pub compiled_pattern: *const c_char,
 }
 
+/// What a module tells `gpu_pgo_core_event`, with two pointers that are null unless described here.
 pub mod event {
     /// Comes before the module's own constructors.
     pub const OPEN: u32 = 0;
     /// Comes after the module's own destructors, at `dlclose` or at exit.
     pub const CLOSE: u32 = 1;
+    /// `__llvm_profile_write_file`, or a call of our C API.
     pub const COLLECT: u32 = 2;
+    /// `__llvm_profile_dump`.
     pub const DUMP: u32 = 3;
+    /// `__llvm_profile_reset_counters`.
     pub const RESET: u32 = 4;
-    /// The pattern, or null.
+    /// `__llvm_profile_set_filename`. The first pointer is the pattern, or null.
     pub const SET_FILE_NAME: u32 = 5;
-    /// The host variable that stands for a unit's table.
+    /// clang has registered a *shadow*: the host variable that stands for a unit's table on the
+    /// device. The first pointer is that variable.
     pub const SHADOW: u32 = 6;
-    /// The same variable, and the table's name on the device.
+    /// HIP has been told of a table. The pointers are its host variable and its name on the device.
     pub const TABLE_NAME: u32 = 7;
-    /// The device name of the first kernel in a fat binary.
+    /// HIP has been told of a fat binary's first kernel. The first pointer is its name on the device.
     pub const KERNEL_NAME: u32 = 8;
 }
-
-/// How the name of a unit's table begins.
-pub const UNIT_TABLE_PREFIX: &CStr = c"__llvm_profile_sections_";

@@ -1,5 +1,7 @@
 //! The settings in the environment. They are read once, while the first module is being loaded.
 
+use crate::log::{self, warning};
+use gpu_pgo_contract::variables;
 use once_cell::race::OnceBox;
 use std::env::var_os;
 use std::path::PathBuf;
@@ -11,7 +13,7 @@ const DEFAULT_LOCK_WAIT: Duration = Duration::from_secs(60);
 const MOST_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
 
 pub struct Settings {
-    pub is_verbose: bool,
+    /// Whether `GPU_PGO_PASS` allows each of the two ways to find an AMD image.
     pub hsa_pass: bool,
     pub shadow_pass: bool,
     /// How long a drain waits for running kernels.
@@ -30,6 +32,7 @@ pub fn get() -> &'static Settings {
 }
 
 fn read() -> Settings {
+    log::set_verbose(var_os("LLVM_PROFILE_VERBOSE").is_some());
     let passes = parsed("GPU_PGO_PASS", "hsa, shadow or both", |text| match text {
         "hsa" => Some((true, false)),
         "shadow" => Some((false, true)),
@@ -39,13 +42,12 @@ fn read() -> Settings {
     let (hsa_pass, shadow_pass) = passes.unwrap_or((true, true));
     let time = |name| parsed(name, "a number of seconds, such as 30 or 0.5", seconds);
     Settings {
-        is_verbose: var_os("LLVM_PROFILE_VERBOSE").is_some(),
         hsa_pass,
         shadow_pass,
         wait: time("GPU_PGO_WAIT").unwrap_or(DEFAULT_WAIT),
         lock_wait: time("GPU_PGO_LOCK_WAIT").unwrap_or(DEFAULT_LOCK_WAIT),
         interval: time("GPU_PGO_INTERVAL").filter(|interval| !interval.is_zero()),
-        save_images: var_os("GPU_PGO_SAVE_IMAGES")
+        save_images: var_os(variables::SAVE_IMAGES)
             .filter(|name| !name.is_empty())
             .map(PathBuf::from),
     }
@@ -55,7 +57,7 @@ fn parsed<T>(name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Option
     let value = var_os(name).filter(|value| !value.is_empty())?;
     let value = value.to_string_lossy();
     parse(value.trim()).or_else(|| {
-        warn!("ignoring {name}={value}: it takes {expected}");
+        warning!("ignoring {name}={value}: it takes {expected}");
         None
     })
 }

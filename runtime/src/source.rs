@@ -1,8 +1,11 @@
-//! The ways to find images. Each hands what it finds to `ledger::settle`.
+//! What a drain needs of each GPU vendor.
 
-use crate::drain::{Occasion, Request};
+use crate::log::warning;
+use crate::request::{Occasion, Request};
+use crate::settings;
 use std::time::Instant;
 
+/// A way to find images. It keeps a [`Ledger`](crate::ledger::Ledger) for each load that it finds.
 pub trait Source: Sync {
     /// Whether the program has started this GPU runtime. Asking starts nothing and takes no lock.
     fn is_started(&self) -> bool;
@@ -15,4 +18,9 @@ pub trait Source: Sync {
     fn drain(&self, request: &Request) -> bool;
 }
 
-pub static ALL: &[&dyn Source] = &[&crate::amd::source::Amd, &crate::cuda::source::Cuda];
+pub fn warn_of_running_kernel() {
+    let limit = settings::get().wait;
+    warning!(
+        "a kernel is still running after {limit:?}, so only the counts that it has stored are written; GPU_PGO_WAIT sets that time"
+    );
+}

@@ -27,13 +27,25 @@ fn with_stand_in() -> String {
     format!("STAND_IN={folder}; export LD_LIBRARY_PATH=$STAND_IN;")
 }
 
+/// Asks Linux, not the runner, whose "unsupported" may also mean a broken probe or an unfit compiler.
+fn has_nvidia_gpu() -> bool {
+    let is_gpu = |name: &str| {
+        name.strip_prefix("nvidia")
+            .is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    let mut devices = std::fs::read_dir("/dev").unwrap().flatten();
+    devices.any(|device| is_gpu(&device.file_name().to_string_lossy()))
+}
+
 #[test]
 fn the_hardware_tests_build_and_run_where_there_is_a_gpu() {
     let sandbox = Sandbox::llvm(23);
     let report = sandbox.run(&format!("run_gpu_tests {TESTS}")).stdout;
-    if report.contains(" 0 unsupported ") {
+    if has_nvidia_gpu() {
+        assert!(report.contains(" 0 failed, 0 unsupported "), "{report}");
         return;
     }
+    assert!(report.contains(" 0 passed, 0 failed, "), "{report}");
     let bundle = xtask().arg("bundle").output().expect("cargo starts");
     let errors = String::from_utf8_lossy(&bundle.stderr);
     assert!(bundle.status.success(), "{errors}");

@@ -28,12 +28,12 @@ fn compare(flags: &str, upstream_name: &str) -> Sandbox {
         (file, Vec::from_iter(copied.map(str::to_owned)))
     });
     assert_eq!(ours.0, theirs.0);
-    assert!(
-        theirs.1.is_empty() || ours.1 == theirs.1,
-        "{:?} {:?}",
-        ours.1,
-        theirs.1
+    assert_eq!(
+        theirs.1.len(),
+        1,
+        "upstream no longer notes its copy in these words"
     );
+    assert_eq!(ours.1, theirs.1);
     sandbox
 }
 

@@ -55,14 +55,16 @@ fn any_call_may_fail() {
         } else {
             "both"
         };
-        let run = format!("GPU_PGO_PASS={pass} FAIL={function} gpu-pgo emulate -- ./faulty once");
+        let run = format!(
+            "GPU_PGO_PASS={pass} LLVM_PROFILE_VERBOSE=1 FAIL={function} gpu-pgo emulate -- ./faulty once"
+        );
         let outcome = sandbox.attempt(&run);
         assert_eq!(
             (outcome.status, &*outcome.stdout),
             (PROGRAM_STATUS, ""),
             "{run}"
         );
-        assert!(!function.starts_with("hip") || injected(&outcome.stderr).contains(&function));
+        assert!(injected(&outcome.stderr).contains(&function), "{run}");
         if sandbox.attempt("ls gfx*").status == 0 {
             assert_eq!(sandbox.counts("gfx*").of("linked"), [64], "{run}");
         } else {

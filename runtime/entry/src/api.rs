@@ -5,7 +5,7 @@ use crate::{announce, send};
 use core::ffi::{c_int, c_void};
 use core::ptr::null;
 
-// A module bound to another's copy of these would keep that one loaded.
+// Each module calls its own copy of these. One that was bound to another's would keep that one loaded.
 core::arch::global_asm!(
     ".protected __llvm_profile_hip_collect_device_data",
     ".protected __llvm_profile_offload_register_shadow_variable",
@@ -25,12 +25,12 @@ extern "C" fn __llvm_profile_offload_register_shadow_variable(shadow: *const c_v
     unsafe { send(event::SHADOW, shadow, null()) };
 }
 
-/// The unit's table bounds whole sections. These shadows leave out device functions, and name
-/// symbols that may not exist, which makes HIP abort.
+/// Does nothing, since the unit's table bounds whole sections. clang 23's shadows for each kernel leave
+/// out device functions, and may name symbols that do not exist, which makes HIP abort.
 #[unsafe(no_mangle)]
 extern "C" fn __llvm_profile_offload_register_section_shadow_variable(_shadow: *const c_void) {}
 
-/// The HSA loader lists every module, however it was loaded.
+/// Does nothing, since HSA lists every module, however it was loaded.
 #[unsafe(no_mangle)]
 extern "C" fn __llvm_profile_offload_register_dynamic_module(
     _load_status: c_int,

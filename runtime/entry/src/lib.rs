@@ -1,6 +1,6 @@
 //! The staticlib that programs link. It holds the C API and passes each call to the runtime's
 //! core, which it carries as bytes and loads once for the whole process. So the hooks outlive any
-//! `dlclose`, and all modules share one ledger.
+//! `dlclose`, and all modules share one record of what has been written.
 #![allow(unsafe_code)]
 
 mod api;
@@ -25,7 +25,7 @@ core::arch::global_asm!(
     ".hidden __gpu_pgo_module",
     "__gpu_pgo_module: .quad {size}, __llvm_profile_get_filename, __llvm_profile_filename",
     ".popsection",
-    ".pushsection \".note.gpu-pgo\", \"aR\", %note",
+    concat!(".pushsection \"", gpu_pgo_contract::runtime_note_section!(), "\", \"aR\", %note"),
     ".balign 4",
     ".long 8, 0, 1",
     ".asciz \"gpu-pgo\"",

@@ -1,8 +1,8 @@
 //! Finds the core that another module loaded, or loads the copy that this one carries.
 
-use crate::interface::{CORE_FUNCTION, CORE_SONAME};
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::ptr::null_mut;
+use gpu_pgo_contract::libraries::{CORE_FUNCTION, CORE_SONAME};
 
 unsafe extern "C" {
     // Sealing adds the core's file between these.
@@ -13,13 +13,14 @@ unsafe extern "C" {
 
 const PATH_SIZE: usize = libc::PATH_MAX as usize;
 
-/// The core's file stays open, for debuggers. This keeps it off the numbers that a program expects
-/// its own files to get, yet inside the kernel's first table of descriptors.
+/// The lowest descriptor that the core's file may have; it stays open, for debuggers. This is above those
+/// that a program expects its own files to get, yet inside the kernel's first table of 64.
 const LOWEST_DESCRIPTOR: c_int = 60;
 
 /// The core's function, or null.
 pub fn core() -> *mut c_void {
-    // SAFETY: plain C calls on C strings. The handle is never closed.
+    // SAFETY: every name and message is a C string, as is what `getenv` and `dlerror` give when it is
+    // not null. The handle is never closed, so the function stays valid.
     unsafe {
         let errno = *libc::__errno_location();
         let mut core = match libc::dl_iterate_phdr(Some(may_be_core), null_mut()) {
@@ -57,7 +58,8 @@ pub fn core() -> *mut c_void {
     }
 }
 
-/// Asking the loader for a library that is absent makes it search the disk, which this spares.
+/// Whether an object's path is like those that we give the core. Only then is the loader asked for it
+/// by name, since asking for a library that is absent makes it search the disk.
 unsafe extern "C" fn may_be_core(
     object: *mut libc::dl_phdr_info,
     _: usize,
@@ -94,6 +96,7 @@ fn write_core(descriptor: c_int) -> bool {
     true
 }
 
+/// Loads the core from a memory file. glibc has no function for `memfd_create` before 2.27.
 fn from_memory() -> *mut c_void {
     const NAME: &CStr = c"gpu-pgo";
     let mut path = [0 as c_char; 64];
@@ -105,7 +108,8 @@ fn from_memory() -> *mut c_void {
         }
         let file = libc::fcntl(created as c_int, libc::F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
         libc::close(created as c_int);
-        // "self" would mean the debugger to a debugger, and /proc may number us unlike `getpid`.
+        // The path names the process as /proc does. "self" would mean the debugger to a debugger,
+        // and in a container `getpid` may give another number.
         let mut process = [0 as c_char; 24];
         let length = libc::readlink(c"/proc/self".as_ptr(), process.as_mut_ptr(), 23);
         // The loader knows libraries by path: the dot keeps this one from answering for another

@@ -1,10 +1,11 @@
 //! The functions that `--wrap` sends here; `link-flags.txt` lists them.
 
-use crate::interface::{UNIT_TABLE_PREFIX, event};
+use crate::interface::event;
 use crate::{announce, send};
 use core::ffi::{c_char, c_int, c_void};
 use core::ptr::{null, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering};
+use gpu_pgo_contract::tables::SectionTable;
 
 /// Defines `__wrap_NAME` for this module alone. The body gets a closure that calls the real
 /// function, or gives 0 in a link that has none.
@@ -58,18 +59,18 @@ wrap!(fn __llvm_profile_set_filename(pattern: *const c_char) -> (), |real| {
     unsafe { send(event::SET_FILE_NAME, pattern.cast(), null()) };
 });
 
-// A shadow is registered by address alone. Its name is what tells, without asking HIP, whether its
-// image is on a device.
+// Tells the core the name of each table's shadow, which clang registers with us by address alone. By the
+// name, the core can see whether the image is on a device without asking HIP.
 wrap!(
     fn __hipRegisterVar(
         fat_binary: Pointer, shadow: Pointer, host_name: Pointer, name: *const c_char,
         is_external: c_int, size: usize, is_constant: c_int, is_global: c_int
     ) -> (),
     |real| {
-        let prefix = UNIT_TABLE_PREFIX;
-        // SAFETY: HIP requires `name` to be a C string.
+        let prefix = SectionTable::UNIT_SYMBOL_PREFIX;
+        // SAFETY: HIP requires `name` to be a C string, and no more of the prefix is read than it has.
         unsafe {
-            if libc::strncmp(name, prefix.as_ptr(), prefix.count_bytes()) == 0 {
+            if libc::strncmp(name, prefix.as_ptr().cast(), prefix.len()) == 0 {
                 send(event::TABLE_NAME, shadow, name.cast());
             }
         }
@@ -77,7 +78,8 @@ wrap!(
     }
 );
 
-// A compressed image is loaded from the heap. One kernel's name is enough to trace it to us.
+// Tells the core one kernel of each fat binary. That traces an image to this module when its address does
+// not, as with a compressed one, which HIP unpacks on the heap.
 wrap!(
     fn __hipRegisterFunction(
         fat_binary: Pointer, stub: Pointer, device_function: Pointer, name: *const c_char,

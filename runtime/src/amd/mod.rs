@@ -1,5 +1,6 @@
-//! AMD GPUs, through HSA and HIP.
+//! AMD GPUs, through HSA (ROCr) and HIP.
 
 mod bindings;
 pub mod hooks;
+mod life_cycle;
 pub mod source;

@@ -2,4 +2,5 @@
 
 mod bindings;
 pub mod hooks;
+mod life_cycle;
 pub mod source;

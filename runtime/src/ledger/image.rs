@@ -1,7 +1,7 @@
 //! An image as a source hands it over, and the copy of its profile. Nothing on a device is trusted.
 
-use crate::Result;
-use crate::os::process;
+use crate::failure::{Result, failure};
+use crate::os::memory::zeroed;
 use gpu_pgo_contract::spread;
 use gpu_pgo_profraw::{Profile, Section, Sections, Version};
 use std::ops::Range;
@@ -19,29 +19,20 @@ pub trait Memory {
 
 /// Where an image keeps its profile. A section that it lacks is an empty range.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Layout {
+pub struct Bounds {
     pub version_word: u64,
     pub records: Range<u64>,
     pub counters: Range<u64>,
     pub uniform_counters: Range<u64>,
     pub bitmap: Range<u64>,
     pub names: Range<u64>,
+    /// The descriptions of the spread counters, which are folded into `counters`.
     pub spread: Range<u64>,
     /// The file name pattern that the device code was compiled with.
     pub pattern: Option<Vec<u8>>,
 }
 
-pub fn zeroed(size: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    bytes
-        .try_reserve_exact(size)
-        .map_err(|_| failure!("there is no memory for {size} bytes"))?;
-    process::fault_in(bytes.spare_capacity_mut());
-    bytes.resize(size, 0);
-    Ok(bytes)
-}
-
-/// Copies a part of an image, once its bounds have proved sane.
+/// Copies a part of an image, after checking its bounds. `part` names it in messages.
 pub fn copy(memory: &dyn Memory, part: &str, range: &Range<u64>) -> Result<Vec<u8>> {
     let Range { start, end } = *range;
     if start == end {
@@ -62,7 +53,7 @@ pub fn copy(memory: &dyn Memory, part: &str, range: &Range<u64>) -> Result<Vec<u
     Ok(bytes)
 }
 
-impl Layout {
+impl Bounds {
     /// All that the image has counted since it was loaded.
     pub fn copy_profile(&self, memory: &dyn Memory) -> Result<Profile<'static>> {
         let version = Version::of_image(self.version_word, !self.uniform_counters.is_empty())?;
@@ -113,9 +104,10 @@ impl Layout {
         )?)
     }
 
-    /// Puts back what records only *whether* something happened, and so cannot be subtracted:
-    /// bitmaps and single-byte counters. `copy_profile` must have accepted the layout.
-    pub fn clear_marks(&self, memory: &dyn Memory) -> Result<()> {
+    /// Unsets the image's *flags*: bitmap bits and single-byte counters. They record only whether
+    /// something happened, so unlike counts they cannot be discarded by subtraction.
+    /// `copy_profile` must have accepted the bounds.
+    pub fn clear_flags(&self, memory: &dyn Memory) -> Result<()> {
         let filled = |range: &Range<u64>, byte| -> Result<Vec<u8>> {
             let mut bytes = zeroed((range.end - range.start) as usize)?;
             bytes.fill(byte);

@@ -24,6 +24,7 @@ impl HostRuntime {
         }
     }
 
+    /// False in a module of which only the device code is instrumented.
     pub fn is_linked(&self) -> bool {
         self.file_name.is_some()
     }
@@ -34,8 +35,8 @@ impl HostRuntime {
 
     /// The expanded name of the host's profile, once that runtime has started.
     pub fn file_name(&self) -> Option<PathBuf> {
-        // SAFETY: the module is loaded. The function gives a C string: empty and static if it has no
-        // name, and otherwise ours to free.
+        // SAFETY: by the contract of `of`, the function's module is still loaded. It gives a C string
+        // that is ours to free, unless that is empty, and so static.
         unsafe {
             let name = self.file_name?();
             if name.is_null() || *name == 0 {

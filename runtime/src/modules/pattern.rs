@@ -10,8 +10,11 @@ pub const DEFAULT: &[u8] = b"default.profraw";
 /// Stands for the signature of the host's counters in `%m`, where there are none.
 const NO_SIGNATURE: u64 = 0;
 
+/// What the specifiers stand for.
 pub struct Facts<'a> {
+    /// `%p`: the process that set the pattern.
     pub pattern_process: u32,
+    /// This process, which picks one of the files of `%Nm`.
     pub process: u32,
     pub host_name: &'a [u8],
     pub temporary_directory: Option<Vec<u8>>,

@@ -15,7 +15,8 @@ fn checked(result: libc::c_long) -> io::Result<()> {
     }
 }
 
-/// Never keeps the number of a closed standard stream, to which the program may still write.
+/// Opens a file with a descriptor of 3 or more. A lower one is that of a standard stream which the
+/// program has closed, and may still write to.
 pub fn open(options: &OpenOptions, path: &Path) -> io::Result<File> {
     let file = options.open(path)?;
     // A clone gets 3 or more.
@@ -26,14 +27,15 @@ pub fn open(options: &OpenOptions, path: &Path) -> io::Result<File> {
     }
 }
 
-/// A network file system may report a full disk only now.
+/// Closes a file and, unlike `drop`, gives the error: a network file system may report a full disk only now.
 pub fn close(file: File) -> io::Result<()> {
     // SAFETY: the descriptor is ours, and is closed once.
     checked(unsafe { libc::close(file.into_raw_fd()) }.into())
 }
 
-/// A lock on the open file, rather than on the process, survives the program's own `close` of the
-/// same path. It still conflicts with compiler-rt's `F_SETLKW`, which `flock` would not.
+/// Sets an open-file-description lock (see `fcntl(2)`). Unlike a process's lock, it survives the
+/// program's own `close` of the same path. Unlike `flock`, it conflicts with compiler-rt's `F_SETLKW`.
+/// Linux before 3.15 refuses it with `EINVAL`, and gets a process's lock.
 fn set_lock(file: &File, kind: libc::c_int) -> io::Result<()> {
     let whole_file = libc::flock {
         l_type: kind as libc::c_short,
@@ -65,11 +67,12 @@ pub fn unlock(file: &File) {
     let _ = set_lock(file, libc::F_UNLCK);
 }
 
+/// Fails with `AlreadyExists` if `to` exists. glibc has no function for the call before 2.28.
 pub fn rename_if_free(from: &Path, to: &Path) -> io::Result<()> {
     let [from, to] = [from, to].map(|path| CString::new(path.as_os_str().as_bytes()));
     let (from, to, here) = (from?, to?, libc::AT_FDCWD);
     let flags = libc::RENAME_NOREPLACE;
-    // SAFETY: both paths are C strings. The C library has no function for this before 2.28.
+    // SAFETY: both paths are C strings.
     checked(unsafe {
         libc::syscall(
             libc::SYS_renameat2,

@@ -2,5 +2,10 @@
 #![allow(unsafe_code)]
 
 pub mod file;
+pub mod library;
 pub mod loaded;
+pub mod memory;
+pub mod patch;
 pub mod process;
+pub mod signals;
+pub mod threads;

@@ -19,6 +19,7 @@ pub enum Opened {
 }
 
 impl Locked {
+    /// Waits for another process's lock for as long as `patience`.
     pub fn open(path: &Path, patience: Duration) -> io::Result<Opened> {
         let deadline = Instant::now() + patience;
         let mut pause = Duration::from_micros(100);
@@ -64,7 +65,7 @@ impl Locked {
 }
 
 impl Drop for Locked {
-    /// Closing is not enough: a child forked meanwhile shares the lock.
+    /// Unlocks before it closes, because a child forked meanwhile would keep the lock.
     fn drop(&mut self) {
         file::unlock(&self.0);
     }

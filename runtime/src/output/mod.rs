@@ -8,8 +8,9 @@ pub mod stale;
 
 pub use name::Destination;
 
-use crate::Result;
-use crate::ledger::image;
+use crate::failure::{Result, failure};
+use crate::log::{note, warning};
+use crate::os::memory::zeroed;
 use crate::settings;
 use gpu_pgo_profraw::{Profile, decode};
 use locked::{Locked, Opened};
@@ -18,7 +19,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-/// How many unusable files may stand in the way of one image before we stop trying to share one.
+/// An image tries this many numbered files, which other processes try too. If none can be used, it
+/// writes one under a name of its own.
 const MOST_SHARED_FILES: u64 = 8;
 
 enum Attempt {
@@ -67,7 +69,7 @@ pub fn add(
         }
     };
     if let Some(obstacle) = obstacle {
-        warn!("{obstacle}; the new counts go to another file beside it");
+        warning!("{obstacle}; the new counts go to another file beside it");
     }
     note!("Wrote device profile {}", shown(&written));
     Ok(())
@@ -88,7 +90,8 @@ fn shown(path: &Path) -> String {
         .to_string()
 }
 
-/// Unless it succeeds or fails outright, `profile` is left as it was.
+/// Merges the file into `profile`, and writes the sum. If the file is foreign or cannot be locked,
+/// `profile` is left as it was, for another file.
 fn add_to(path: &Path, profile: &mut Profile) -> Result<Attempt> {
     loop {
         match Locked::open(path, settings::get().lock_wait)? {
@@ -119,7 +122,7 @@ fn merge_from(mut file: &File, profile: &mut Profile) -> Result<Result<(), Strin
     if size > our_size as u64 {
         return Ok(Err("it is larger than a profile of this image".into()));
     }
-    let mut bytes = image::zeroed(size as usize)?;
+    let mut bytes = zeroed(size as usize)?;
     file.read_exact(&mut bytes)?;
     // An empty file holds nothing to lose.
     let merged = decode(&bytes)

@@ -1,8 +1,9 @@
-//! The names of device files: `ARCHITECTURE.FINGERPRINT[-NUMBER].HOST_NAME`.
+//! Where device files go: beside a host profile, and named after it.
 
+use crate::os::process;
+use gpu_pgo_contract::file_name::DeviceProfile;
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
@@ -29,42 +30,29 @@ impl Destination {
 
     /// Number 0 is the image's usual file. The others serve when that one cannot be used.
     pub fn file(&self, architecture: &str, fingerprint: u64, number: u64) -> PathBuf {
-        let architecture = architecture.replace(|letter| !is_portable(letter), "_");
-        let mut name = OsString::from(match number {
-            0 => format!("{architecture}.{fingerprint:016x}."),
-            _ => format!("{architecture}.{fingerprint:016x}-{number}."),
-        });
-        name.push(&self.host_name);
-        self.directory.join(name)
+        let name = DeviceProfile {
+            architecture,
+            fingerprint,
+            number,
+            host_name: &self.host_name,
+        };
+        self.directory.join(name.name())
     }
 
     /// Whether [`Self::file`] can give this name.
     pub fn owns(&self, name: &OsStr) -> bool {
-        let prefix = name.as_bytes().strip_suffix(self.host_name.as_bytes());
-        let prefix = prefix.and_then(|prefix| str::from_utf8(prefix).ok()?.strip_suffix('.'));
-        let Some((architecture, image)) = prefix.and_then(|prefix| prefix.split_once('.')) else {
-            return false;
-        };
-        let (fingerprint, number) = image.split_once('-').unwrap_or((image, "0"));
-        (architecture.starts_with("gfx") || architecture.starts_with("sm_"))
-            && architecture.chars().all(is_portable)
-            && fingerprint.len() == 16
-            && fingerprint.bytes().all(|digit| digit.is_ascii_hexdigit())
-            && number.parse::<u64>().is_ok()
+        DeviceProfile::parse(name).is_some_and(|name| name.host_name == self.host_name)
     }
 }
 
-fn is_portable(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || letter == '_' || letter == '-'
-}
-
 /// A number that no other call gives, on this machine or on another that shares the folder.
+/// Nothing ever has to arrive at it again, so the hash may change with Rust.
 pub fn unique_number() -> u64 {
     static CALLS: AtomicU64 = AtomicU64::new(0);
     let call = CALLS.fetch_add(1, Ordering::Relaxed);
     let mut hasher = DefaultHasher::new();
     (
-        crate::os::process::host_name(),
+        process::host_name(),
         std::process::id(),
         SystemTime::now(),
         call,
@@ -78,16 +66,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_name_is_portable_and_ends_with_the_hosts() {
+    fn a_file_lies_beside_the_hosts_and_ends_with_its_name() {
         let destination = Destination::beside(Path::new("out/a b.profraw"));
-        let file = |number| destination.file("gfx90a:xnack+", 0xab, number);
+        let file = |number| destination.file("gfx90a", 0xab, number);
         assert_eq!(
             file(0),
-            Path::new("out/gfx90a_xnack_.00000000000000ab.a b.profraw")
+            Path::new("out/gfx90a.00000000000000ab.a b.profraw")
         );
         assert_eq!(
             file(2),
-            Path::new("out/gfx90a_xnack_.00000000000000ab-2.a b.profraw")
+            Path::new("out/gfx90a.00000000000000ab-2.a b.profraw")
         );
         assert!(
             [0, 2]

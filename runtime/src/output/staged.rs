@@ -2,18 +2,20 @@
 
 use super::name::unique_number;
 use crate::os::file;
-use crate::os::process;
+use crate::os::signals;
 use gpu_pgo_profraw::Profile;
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-/// A small profile takes one system call.
+/// Large enough for a small profile to take one system call.
 const BUFFER_BYTES: usize = 64 << 10;
-/// For larger writes the page cache takes huge pages, which a virtual machine may be slow to get.
+/// The size of one write. For larger ones the page cache takes huge pages, which a virtual machine may
+/// be slow to get.
 const MOST_WRITTEN_BYTES: usize = 128 << 10;
 
+/// The file is removed on drop, unless it has been given its real name.
 pub struct Staged(PathBuf);
 
 impl Staged {
@@ -31,7 +33,7 @@ impl Staged {
             (result, _) => result,
         }?;
         let staged = Self(path);
-        process::without_write_signals(|| {
+        signals::without_write_signals(|| {
             let mut writer = BufWriter::with_capacity(BUFFER_BYTES, &file);
             pieces
                 .iter()

@@ -2,19 +2,21 @@
 //!
 //! A run is a process and all that it starts. They add to the same files, as they do on the host.
 
-use super::Destination;
 use super::locked::{Locked, Opened};
+use super::name::Destination;
+use crate::log::note;
 use crate::os::process;
 use once_cell::race::OnceBox;
 use std::env::var_os;
 use std::fs::{self, File, Metadata};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-/// Nanoseconds since 1970, for the processes that we start.
+/// Tells the processes that the program starts when the run began, in nanoseconds since 1970.
 const RUN_START_VARIABLE: &str = "__GPU_PGO_RUN_START";
-/// The host's runtime sets this for the same purpose.
+/// LLVM's host runtime sets this, so that only the first process of a run truncates its file.
 const HOST_VARIABLE: &str = "__LLVM_PROFILE_RT_INIT_ONCE";
 
+/// When this run began. The first call settles that.
 pub fn start_run() -> SystemTime {
     static START: OnceBox<SystemTime> = OnceBox::new();
     *START.get_or_init(|| {
@@ -29,7 +31,8 @@ pub fn start_run() -> SystemTime {
     })
 }
 
-/// Then the host's file is not truncated either, and we cannot know when the run began.
+/// Whether the run began in an ancestor that has LLVM's runtime but not ours. We cannot know when that
+/// was, so no file counts as stale; the host's file is not truncated either.
 fn has_instrumented_ancestor() -> bool {
     let is_set = |entry: &[u8]| entry.starts_with(HOST_VARIABLE.as_bytes());
     var_os(HOST_VARIABLE).is_some()
@@ -52,6 +55,7 @@ fn is_stale(file: std::io::Result<Metadata>) -> bool {
     modified + Duration::from_secs(if is_rounded { 2 } else { 0 }) < start_run()
 }
 
+/// Removes the destination's device files that are older than this run.
 pub fn sweep(destination: &Destination) {
     let entries = fs::read_dir(&destination.directory)
         .into_iter()

@@ -1,17 +1,17 @@
 //! Lets the child of a process that never used a GPU collect for itself. Any other child stays
 //! out, since `guest::enter` finds that it has another process id.
 
-use crate::guest;
 use crate::modules::{self, Registry};
 use crate::os::process;
-use crate::source;
+use crate::{drain, guest};
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
 
 thread_local! {
     /// The one lock that is used without a GPU runtime, held across the fork so that no other
-    /// thread has it. With a destructor, this could not be used during exit.
+    /// thread has it. `ManuallyDrop` keeps this usable during exit, when a thread-local that has a
+    /// destructor panics.
     static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, Registry>>>> = const { Cell::new(None) };
 }
 
@@ -21,12 +21,13 @@ pub fn install() {
 
 extern "C" fn before() {
     guest::enter(|| {
-        if !source::ALL.iter().any(|source| source.is_started()) {
+        if !drain::is_any_runtime_started() {
             HELD.set(Some(ManuallyDrop::new(modules::registry())));
         }
     });
 }
 
+/// Says whether `before` took the lock.
 fn release() -> bool {
     HELD.take().map(ManuallyDrop::into_inner).is_some()
 }

@@ -1,25 +1,32 @@
 //! The HSA pass: every code object that the loader lists, whoever loaded it.
 
-use super::read_ahead::ReadAhead;
+use super::prefetched::Prefetched;
+use super::read_ahead;
 use super::resident::{Residents, Table};
-use crate::Failure;
 use crate::amd::bindings::hsa::{CodeObject, Executable, Loader};
-use crate::drain::Request;
+use crate::failure::{Failure, Result};
+use crate::log::{self, note, warning};
+use crate::request::Request;
 use crate::settings;
 
+/// What one drain came across.
 #[derive(Default)]
-pub struct Tally {
-    pub agents: usize,
+pub struct Summary {
+    /// GPUs. They are counted only for the note.
+    agents: usize,
+    /// Code objects, each a pair of an executable and a GPU.
     pairs: usize,
+    /// Those that are instrumented.
     found: usize,
+    /// Images that had counts to write.
     pub drained: usize,
     pub has_failed: bool,
 }
 
-impl Tally {
+impl Summary {
     pub fn fail(&mut self, cause: &Failure) {
         self.has_failed = true;
-        warn!("cannot look for device profiles: {cause}");
+        warning!("cannot look for device profiles: {cause}");
     }
 
     /// In the words of LLVM's `profile_rocm`, which tests search for.
@@ -39,39 +46,61 @@ impl Tally {
     }
 }
 
-/// Drains one executable, and returns the instrumented code objects that it has left undrained.
+/// Drains every executable, and returns the instrumented code objects that it has left undrained.
+pub fn visit_all(
+    residents: &mut Residents,
+    loader: &Loader,
+    request: &Request,
+    summary: &mut Summary,
+) -> Result<Vec<CodeObject>> {
+    if log::is_verbose() && settings::get().hsa_pass {
+        summary.agents = loader.hsa().gpu_count().unwrap_or_default();
+    }
+    let (all, mut left) = (loader.executables()?, Vec::new());
+    for batch in all.chunks(read_ahead::BATCH_SIZE) {
+        let prefetched = &read_ahead::fetch(residents, loader, batch, all.len(), request);
+        for &executable in batch {
+            left.extend(visit(
+                residents, loader, executable, prefetched, request, summary,
+            ));
+        }
+    }
+    Ok(left)
+}
+
+/// The same for one executable.
 pub fn visit(
     residents: &mut Residents,
     loader: &Loader,
     executable: Executable,
-    ahead: &ReadAhead,
+    prefetched: &Prefetched,
     request: &Request,
-    tally: &mut Tally,
+    summary: &mut Summary,
 ) -> Vec<CodeObject> {
     let residents = residents.of(loader, executable).unwrap_or_else(|cause| {
-        tally.fail(&cause);
+        summary.fail(&cause);
         &mut []
     });
-    tally.pairs += residents.len();
+    summary.pairs += residents.len();
     let mut left = Vec::new();
     for resident in residents
         .iter_mut()
         .filter(|resident| !resident.tables.is_empty())
     {
-        tally.found += 1;
+        summary.found += 1;
         if !resident.may_have_news(request) {
             continue;
         }
         if settings::get().hsa_pass {
             let tables = Vec::from_iter(resident.tables.iter().cloned().map(Table::OnDevice));
-            match resident.settle(loader, &tables, ahead, request) {
+            match resident.settle(loader, &tables, prefetched, request) {
                 Ok(written) => {
-                    tally.drained += written;
+                    summary.drained += written;
                     continue;
                 }
                 Err(cause) => {
-                    tally.has_failed = true;
-                    warn!("skipping {}: {cause}", resident.name(loader));
+                    summary.has_failed = true;
+                    warning!("skipping {}: {cause}", resident.name(loader));
                 }
             }
         }

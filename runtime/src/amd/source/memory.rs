@@ -1,8 +1,9 @@
 //! A code object's device memory, for the length of one drain.
 
-use crate::Result;
 use crate::amd::bindings::hsa::{CodeObject, Loader};
-use crate::ledger::image::{self, Memory};
+use crate::failure::Result;
+use crate::ledger::image::Memory;
+use crate::os::memory::zeroed;
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -12,15 +13,16 @@ use std::ops::Range;
 const WINDOW_BYTES: u64 = 128 << 10;
 const MOST_WINDOWS: usize = 16;
 
+/// A copy of a piece of a code object's memory.
 pub struct Window<'a> {
     pub start: u64,
     pub bytes: Cow<'a, [u8]>,
 }
 
-/// For an address inside the code object.
+/// The window that holds `address`, which must be inside the code object.
 pub fn window_around(object: &CodeObject, address: u64) -> Range<u64> {
-    let start = address - (address - object.extent.start) % WINDOW_BYTES;
-    start..object.extent.end.min(start.saturating_add(WINDOW_BYTES))
+    let start = address - (address - object.extent().start) % WINDOW_BYTES;
+    start..object.extent().end.min(start.saturating_add(WINDOW_BYTES))
 }
 
 pub struct ImageMemory<'a> {
@@ -45,7 +47,7 @@ impl Memory for ImageMemory<'_> {
     }
 
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<()> {
-        let window = (self.object.extent.contains(&address))
+        let window = (self.object.extent().contains(&address))
             .then(|| window_around(self.object, address))
             .filter(|window| buffer.len() as u64 <= window.end - address);
         let Some(Range { start, end }) = window else {
@@ -55,7 +57,7 @@ impl Memory for ImageMemory<'_> {
         let index = match windows.iter().position(|known| known.start == start) {
             Some(index) => index,
             None => {
-                let mut bytes = image::zeroed((end - start) as usize)?;
+                let mut bytes = zeroed((end - start) as usize)?;
                 self.loader.read(self.object, start, &mut bytes)?;
                 windows.truncate(MOST_WINDOWS - 1);
                 let bytes = bytes.into();

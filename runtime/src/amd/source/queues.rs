@@ -2,9 +2,11 @@
 //! without HIP, whose ways to wait have no time limit and end stream captures.
 
 use crate::amd::bindings::hip;
-use crate::amd::bindings::hsa::{Agent, Hsa, Queue, Signal};
-use crate::drain::Occasion;
-use crate::guest;
+use crate::amd::bindings::hsa::{Agent, Barrier, Queue};
+use crate::amd::life_cycle::running;
+use crate::log::note;
+use crate::os::threads::lock;
+use crate::request::Occasion;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -14,12 +16,11 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(5);
 struct Watched {
     queue: Queue,
     agent: Agent,
-    /// Never reused, unlike the queue's address.
+    /// Names the queue while the lock is released. Unlike its address, it is never reused.
     serial: u64,
     /// How many of its packets are known to have finished.
     finished: u64,
-    /// A barrier of ours in the queue, and how many packets have finished once it has.
-    barrier: Option<(Signal, u64)>,
+    barrier: Option<Barrier>,
 }
 
 struct Queues {
@@ -43,7 +44,8 @@ impl Queues {
         }
     }
 
-    /// If none was ever seen, the program may have a way to make them that we do not know.
+    /// True if the hooks were there from the start and have seen a queue. If they have seen none, the
+    /// program may make its queues in a way that we do not know.
     fn knows_all(&self) -> bool {
         self.is_complete && self.created > 0
     }
@@ -52,30 +54,32 @@ impl Queues {
 /// How many packets a GPU has been given.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Activity {
+    /// It may have queues that we have not seen.
     Unknown,
+    /// Some may still be running.
     Submitted(u64),
     Finished(u64),
 }
 
 pub fn watch_from_the_start() {
-    *guest::lock(&QUEUES) = Queues::new(true);
+    *lock(&QUEUES) = Queues::new(true);
 }
 
 pub fn forget_all() {
-    *guest::lock(&QUEUES) = Queues::new(false);
+    *lock(&QUEUES) = Queues::new(false);
 }
 
-/// Returns once no thread is using a queue.
-pub fn pause() {
-    drop(guest::lock(&QUEUES));
+/// Returns once no thread of ours is in the middle of using a queue.
+pub fn wait_until_unused() {
+    drop(lock(&QUEUES));
 }
 
 pub fn knows_all() -> bool {
-    guest::lock(&QUEUES).knows_all()
+    lock(&QUEUES).knows_all()
 }
 
 pub fn add(queue: Queue, agent: Agent) {
-    let mut queues = guest::lock(&QUEUES);
+    let mut queues = lock(&QUEUES);
     queues.created += 1;
     let serial = queues.created;
     queues.live.push(Watched {
@@ -89,7 +93,7 @@ pub fn add(queue: Queue, agent: Agent) {
 
 /// Call before the queue is destroyed. One that HSA hands out several times is listed as often.
 pub fn remove(address: usize) {
-    let mut queues = guest::lock(&QUEUES);
+    let mut queues = lock(&QUEUES);
     if let Some(index) = queues
         .live
         .iter()
@@ -102,7 +106,7 @@ pub fn remove(address: usize) {
 }
 
 pub fn activity(agent: Agent) -> Activity {
-    let queues = guest::lock(&QUEUES);
+    let queues = lock(&QUEUES);
     if !queues.knows_all() {
         return Activity::Unknown;
     }
@@ -121,7 +125,7 @@ pub fn activity(agent: Agent) -> Activity {
 
 /// Whether every queue of every GPU is known to be idle.
 pub fn are_all_finished() -> bool {
-    let queues = guest::lock(&QUEUES);
+    let queues = lock(&QUEUES);
     let is_finished = |watched: &Watched| watched.finished == watched.queue.submitted();
     queues.knows_all() && queues.live.iter().all(is_finished)
 }
@@ -137,23 +141,24 @@ pub fn wait(occasion: Occasion, deadline: Instant) -> bool {
                 .map(|one| (one.serial, one.queue.submitted())),
         )
     };
-    let targets = targets(&guest::lock(&QUEUES));
-    // Even an idle queue takes a moment to pass a barrier.
+    let targets = targets(&lock(&QUEUES));
+    // Whatever the limit, an idle queue gets the moment that it takes to pass a barrier.
     let deadline = deadline.max(Instant::now() + Duration::from_millis(100));
     let mut pause = Duration::from_micros(20);
     loop {
-        let mut queues = guest::lock(&QUEUES);
-        let Some(hsa) = super::running() else {
+        let mut queues = lock(&QUEUES);
+        if running().is_none() {
             return true;
-        };
+        }
         let mut is_done = true;
         for watched in &mut queues.live {
             let target = targets.get(&watched.serial).copied().unwrap_or(0);
-            // HIP and OpenCL reserve slots atomically. Another program may count on being its queue's
-            // only producer, so that gets a packet of ours only when it is ending.
+            // A barrier goes into HIP's and OpenCL's queues at any time, since those reserve slots
+            // atomically. Other code may count on being its queue's only producer, so until the exit
+            // we only watch its packets start.
             let is_shared = is_clr && !watched.queue.has_one_producer();
             is_done &= match is_shared || occasion == Occasion::Exit {
-                true => watched.has_finished(hsa, target),
+                true => watched.has_finished(target),
                 false => watched.queue.started() >= target,
             };
         }
@@ -168,21 +173,19 @@ pub fn wait(occasion: Occasion, deadline: Instant) -> bool {
 
 impl Watched {
     fn collect_barrier(&mut self) {
-        if let Some((signal, packets)) = self.barrier.take_if(|(signal, _)| signal.is_set()) {
-            self.finished = packets;
-            signal.destroy();
+        match self.barrier.take().map(Barrier::passed) {
+            Some(Ok(packets)) => self.finished = packets,
+            Some(Err(waiting)) => self.barrier = Some(waiting),
+            None => {}
         }
     }
 
     /// Whether `target` packets have finished. If that is not known, submits a barrier to find out.
-    fn has_finished(&mut self, hsa: &'static Hsa, target: u64) -> bool {
+    fn has_finished(&mut self, target: u64) -> bool {
         self.collect_barrier();
         if self.finished < target && self.barrier.is_none() {
-            match Signal::new(hsa) {
-                Ok(signal) => match self.queue.submit_barrier(&signal) {
-                    Some(packets) => self.barrier = Some((signal, packets)),
-                    None => signal.destroy(),
-                },
+            match self.queue.submit_barrier() {
+                Ok(barrier) => self.barrier = barrier,
                 Err(cause) => {
                     note!("Cannot tell when kernels have finished: {cause}");
                     return self.queue.started() >= target;

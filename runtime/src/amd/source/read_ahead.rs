@@ -1,93 +1,78 @@
-//! Copies the first window of many images together. Alone, each would wait for its GPU in turn, and
-//! that wait is most of what a small image costs.
+//! Copies the windows around the tables of many images together. Alone, each would wait for its GPU
+//! in turn, and that wait is most of what a small image costs.
 
-use super::memory::{self, Window};
+use super::memory;
+use super::prefetched::Prefetched;
 use super::queues::{self, Activity};
 use super::resident::Residents;
-use crate::Result;
 use crate::amd::bindings::hsa::batch::{self, Part};
-use crate::amd::bindings::hsa::{CodeObject, Executable, Loader};
-use crate::drain::Request;
-use crate::ledger::image;
+use crate::amd::bindings::hsa::{Executable, Loader};
+use crate::failure::{Result, failure};
+use crate::log::note;
+use crate::os::memory::zeroed;
+use crate::request::Request;
 use crate::settings;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-/// With one code object each, their windows take at most 2 MiB.
-pub const EXECUTABLES: usize = 16;
-/// In a batch.
-const FEWEST_IMAGES: usize = 8;
-/// In the process. Starting a copy engine costs as much as reading a score of images.
+/// A batch has at most this many images, whose windows then take 2 MiB.
+pub const BATCH_SIZE: usize = 16;
+/// A batch with fewer images to read than this is not worth setting up.
+const SMALLEST_BATCH: usize = 8;
+/// A process with fewer executables than this gets no batches: starting a copy engine costs as much
+/// as reading some twenty images one by one.
 const FEWEST_EXECUTABLES: usize = 32;
-/// The program's own transfers may be ahead of ours.
+/// How long a batch may take. The program's own transfers may be ahead of it in the copy engine.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// Set once a batch has run out of patience, after which no other is tried.
 static HAS_STALLED: AtomicBool = AtomicBool::new(false);
 
-#[derive(Default)]
-pub struct ReadAhead {
-    parts: Vec<Part>,
-    /// For each part, how many packets its GPU had finished.
-    packets: Vec<u64>,
-    bytes: Vec<u8>,
-}
-
-impl ReadAhead {
-    /// Whatever goes wrong here, each image is then read by itself. The process has `loaded` executables.
-    pub fn of(
-        residents: &mut Residents,
-        loader: &Loader,
-        executables: &[Executable],
-        loaded: usize,
-        request: &Request,
-    ) -> Self {
-        let mut ahead = Self::default();
-        // Our barriers have then emptied the caches, and no transfer can be waiting for a kernel.
-        let is_safe = || queues::are_all_finished() && !HAS_STALLED.load(Ordering::Relaxed);
-        if loaded < FEWEST_EXECUTABLES || !settings::get().hsa_pass || !is_safe() {
-            return ahead;
-        }
-        for &executable in executables {
-            for resident in residents.of(loader, executable).unwrap_or_default() {
-                if let Some(table) = resident.tables.first().map(|table| table.start)
-                    && resident.may_have_news(request)
-                    && let Activity::Finished(packets) = queues::activity(resident.object.agent)
-                    && ahead.parts.len() < EXECUTABLES
-                {
-                    let object = resident.object.clone();
-                    let range = memory::window_around(&object, table);
-                    ahead.parts.push(Part { object, range });
-                    ahead.packets.push(packets);
-                }
+/// Reads ahead for one batch of the process's `loaded` executables. If that is not worth it, or
+/// fails, the result is empty, and each image is read by itself.
+pub fn fetch(
+    residents: &mut Residents,
+    loader: &Loader,
+    batch: &[Executable],
+    loaded: usize,
+    request: &Request,
+) -> Prefetched {
+    // A copy engine bypasses the GPU's cache and may wait behind kernels. Both are harmless only when
+    // every queue has passed a barrier of ours.
+    let is_safe = || queues::are_all_finished() && !HAS_STALLED.load(Ordering::Relaxed);
+    let mut wanted = Prefetched::default();
+    if loaded < FEWEST_EXECUTABLES || !settings::get().hsa_pass || !is_safe() {
+        return wanted;
+    }
+    for &executable in batch {
+        for resident in residents.of(loader, executable).unwrap_or_default() {
+            if let Some(table) = resident.tables.first().map(|table| table.start)
+                && resident.may_have_news(request)
+                && let Activity::Finished(packets) = queues::activity(resident.object.agent())
+                && wanted.parts.len() < BATCH_SIZE
+            {
+                let object = resident.object.clone();
+                let range = memory::window_around(&object, table);
+                wanted.parts.push(Part { object, range });
+                wanted.packets.push(packets);
             }
         }
-        if ahead.parts.len() < FEWEST_IMAGES {
-            return Self::default();
-        }
-        ahead.fill(loader).unwrap_or_else(|cause| {
+    }
+    if wanted.parts.len() < SMALLEST_BATCH {
+        return Prefetched::default();
+    }
+    match copy(loader, &wanted.parts) {
+        Ok(bytes) => Prefetched { bytes, ..wanted },
+        Err(cause) => {
             note!("Reading images one by one: {cause}");
-            Self::default()
-        })
+            Prefetched::default()
+        }
     }
+}
 
-    fn fill(mut self, loader: &Loader) -> Result<Self> {
-        let buffer = image::zeroed(self.parts.iter().map(Part::size).sum())?;
-        let bytes = batch::read(loader.hsa, &self.parts, buffer, Instant::now() + PATIENCE)?;
-        HAS_STALLED.fetch_or(bytes.is_none(), Ordering::Relaxed);
-        self.bytes = bytes.ok_or_else(|| failure!("a copy engine is busy after {PATIENCE:?}"))?;
-        Ok(self)
-    }
-
-    /// Nothing if the GPU has been given work since: what that counts would pass for drained.
-    pub fn window(&self, object: &CodeObject, activity: Activity) -> Option<Window<'_>> {
-        let place = self.parts.iter().position(|part| part.object == *object)?;
-        let (part, offset) = (
-            &self.parts[place],
-            self.parts[..place].iter().map(Part::size).sum::<usize>(),
-        );
-        (activity == Activity::Finished(self.packets[place])).then(|| Window {
-            start: part.range.start,
-            bytes: self.bytes[offset..][..part.size()].into(),
-        })
-    }
+fn copy(loader: &Loader, parts: &[Part]) -> Result<Vec<u8>> {
+    let buffer = zeroed(parts.iter().map(Part::size).sum())?;
+    let bytes = batch::read(loader, parts, buffer, Instant::now() + PATIENCE)?;
+    HAS_STALLED.fetch_or(bytes.is_none(), Ordering::Relaxed);
+    bytes.ok_or_else(|| failure!("a copy engine is busy after {PATIENCE:?}"))
 }

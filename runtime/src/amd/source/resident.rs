@@ -1,31 +1,34 @@
 //! The code objects on the GPUs: which tables each has, and which module embeds it.
 
 use super::memory::ImageMemory;
+use super::prefetched::Prefetched;
 use super::queues::{self, Activity};
-use super::read_ahead::ReadAhead;
 use super::table;
-use crate::Result;
 use crate::amd::bindings::hsa::{CodeObject, Executable, Loader, Symbol};
-use crate::drain::{Action, Request};
-use crate::interface::UNIT_TABLE_PREFIX;
-use crate::ledger::{self, Image, Load};
+use crate::failure::{Result, failure};
+use crate::ledger::{Image, Ledger};
+use crate::log::{self, note};
 use crate::modules::{self, Module};
-use crate::settings;
+use crate::request::{Action, Request};
+use gpu_pgo_contract::tables::{ExtensionTable, SectionTable};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// A code object that is loaded on a GPU, and all that we remember of it.
 pub struct Resident {
     pub object: CodeObject,
     /// Where its tables lie; none if it is not instrumented.
     pub tables: Vec<Range<u64>>,
-    /// The address of `__gpu_pgo_image`.
+    /// The address of its [`ExtensionTable`], if it has one.
     extension: Option<u64>,
     pub owner: Arc<Module>,
-    /// What its GPU had done when it was last drained whole.
+    /// How many packets its GPU had finished when it was last drained with no kernel running.
     drained_at: Option<u64>,
+    ledger: Ledger,
 }
 
+/// A section table, which the shadow pass may have copied already.
 pub enum Table {
     OnDevice(Range<u64>),
     Copied(Vec<u8>),
@@ -44,14 +47,14 @@ impl Residents {
 
     pub fn get(&self, object: &CodeObject) -> Option<&Resident> {
         self.0
-            .get(&object.executable)?
+            .get(&object.executable())?
             .iter()
             .find(|resident| resident.object == *object)
     }
 
     pub fn get_mut(&mut self, object: &CodeObject) -> Option<&mut Resident> {
         self.0
-            .get_mut(&object.executable)?
+            .get_mut(&object.executable())?
             .iter_mut()
             .find(|resident| resident.object == *object)
     }
@@ -74,22 +77,17 @@ impl Residents {
     }
 
     pub fn forget(&mut self, executable: Executable) {
-        for resident in self.0.remove(&executable).unwrap_or_default() {
-            ledger::forget(resident.load());
-        }
-    }
-
-    pub fn forget_all(&mut self) {
-        while let Some((&executable, _)) = self.0.first_key_value() {
-            self.forget(executable);
-        }
+        self.0.remove(&executable);
     }
 }
 
 pub fn is_unit_table(symbol: &Symbol) -> bool {
-    symbol.name.starts_with(UNIT_TABLE_PREFIX.to_bytes())
+    symbol
+        .name
+        .starts_with(SectionTable::UNIT_SYMBOL_PREFIX.as_bytes())
 }
 
+/// A kernel's symbol is its descriptor, `NAME.kd`.
 fn kernel_names(symbols: &[Symbol]) -> Vec<&[u8]> {
     symbols
         .iter()
@@ -104,8 +102,9 @@ impl Resident {
             None => Ok(None),
         };
         // The device library's table covers the whole image. Without it, the units' must serve.
-        let mut tables = Vec::from_iter(place_of(c"__llvm_profile_sections")?);
-        let mut owner = modules::module_holding(object.storage.start).or_else(modules::only_module);
+        let mut tables = Vec::from_iter(place_of(SectionTable::SYMBOL)?);
+        let mut owner =
+            modules::module_holding(object.file_address()).or_else(modules::only_module);
         let symbols = match tables.is_empty() || owner.is_none() {
             true => loader.symbols(&object)?,
             false => Vec::new(),
@@ -121,17 +120,18 @@ impl Resident {
         }
         if owner.is_none() {
             let names: Vec<&[u8]> = units.iter().map(|unit| &unit.name[..]).collect();
-            owner = modules::hip_symbols::owner_of(&names, &kernel_names(&symbols))
+            owner = modules::module_registering(&names, &kernel_names(&symbols))
                 .or_else(modules::main_module);
         }
         let resident = Self {
-            extension: place_of(c"__gpu_pgo_image")?.map(|place| place.start),
+            extension: place_of(ExtensionTable::SYMBOL)?.map(|place| place.start),
             owner: owner.ok_or_else(|| failure!("no module has opened the runtime"))?,
             drained_at: None,
+            ledger: Ledger::default(),
             tables,
             object,
         };
-        if resident.tables.is_empty() && settings::get().is_verbose {
+        if resident.tables.is_empty() && log::is_verbose() {
             let kernel = kernel_names(&symbols)
                 .into_iter()
                 .min()
@@ -143,22 +143,16 @@ impl Resident {
     }
 
     pub fn name(&self, loader: &Loader) -> String {
-        let architecture = loader.hsa.architecture(self.object.agent);
+        let architecture = loader.hsa().architecture(self.object.agent());
         let architecture = architecture.as_deref().unwrap_or("GPU");
         format!("the {architecture} image {}", loader.uri(&self.object))
     }
 
-    fn load(&self) -> Load {
-        Load {
-            device: self.object.agent.0,
-            handle: self.object.extent.start,
-        }
-    }
-
-    /// False if its GPU is known to have run nothing that this request has yet to see.
+    /// Whether it must be read: the request covers it, and its GPU may have run something since its
+    /// last drain. For a discard, which has flags to unset, anything that it ever ran counts.
     pub fn may_have_news(&self, request: &Request) -> bool {
         request.covers(&self.owner)
-            && match queues::activity(self.object.agent) {
+            && match queues::activity(self.object.agent()) {
                 Activity::Finished(0) => false,
                 Activity::Finished(packets) | Activity::Submitted(packets) => {
                     self.drained_at != Some(packets) || request.action == Action::Discard
@@ -172,34 +166,37 @@ impl Resident {
         &mut self,
         loader: &Loader,
         tables: &[Table],
-        ahead: &ReadAhead,
+        prefetched: &Prefetched,
         request: &Request,
     ) -> Result<usize> {
-        let activity = queues::activity(self.object.agent);
-        let architecture = &loader.hsa.architecture(self.object.agent)?;
-        let memory = &ImageMemory::new(loader, &self.object, ahead.window(&self.object, activity));
-        let mut layouts = Vec::new();
+        let activity = queues::activity(self.object.agent());
+        let architecture = &loader.hsa().architecture(self.object.agent())?;
+        let memory = &ImageMemory::new(
+            loader,
+            &self.object,
+            prefetched.window(&self.object, activity),
+        );
+        let mut images = Vec::new();
         for table in tables {
             let table = match table {
                 Table::OnDevice(place) => table::copy(memory, place)?,
                 Table::Copied(bytes) => bytes.clone(),
             };
-            let layout = table::layout(memory, &table, self.extension)?;
+            let bounds = table::bounds(memory, &table, self.extension)?;
             // Every unit of a linked image has a table with the same bounds.
-            if !layouts.contains(&layout) {
-                layouts.push(layout);
+            if !images.contains(&bounds) {
+                images.push(bounds);
             }
         }
-        let (load, owner, mut written) = (self.load(), &*self.owner, 0);
-        for layout in &layouts {
+        let (owner, mut written) = (&*self.owner, 0);
+        for bounds in &images {
             let image = Image {
-                load,
                 architecture,
                 owner,
-                layout,
+                bounds,
                 memory,
             };
-            written += usize::from(ledger::settle(&image, request)?);
+            written += usize::from(self.ledger.settle(&image, request)?);
         }
         if let Activity::Finished(packets) = activity {
             self.drained_at = Some(packets);

@@ -1,19 +1,20 @@
 //! The shadow pass: asks HIP for the tables of the images that the HSA pass has not drained.
 
+use super::prefetched::Prefetched;
 use super::queues::{self, Activity};
-use super::read_ahead::ReadAhead;
 use super::resident::{Residents, Table, is_unit_table};
-use super::table;
-use crate::Result;
+use super::{locked, table};
 use crate::amd::bindings::hip::Hip;
 use crate::amd::bindings::hsa::{CodeObject, Loader};
-use crate::drain::{Occasion, Request};
-use crate::modules;
-use crate::os::process;
-use crate::settings;
+use crate::failure::{Result, failure};
+use crate::log::{note, warning};
+use crate::os::threads;
+use crate::request::{Occasion, Request};
+use crate::{modules, settings};
 use std::time::{Duration, Instant};
 
-/// HIP may be waiting for a lock that the thread which called us holds.
+/// HIP gets at least this long to answer. It needs a limit because it may be waiting for a lock that
+/// the thread which called us holds.
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A shadow whose table is known to be on this GPU. HIP would load the image to look up any other,
@@ -23,10 +24,12 @@ pub struct Wanted {
     shadow: usize,
     size: usize,
     pci_address: String,
-    /// `hipMemcpy` waits behind running kernels and ends stream captures.
+    /// Whether HIP copies the table too. It does only on an idle GPU at exit, since `hipMemcpy` waits
+    /// behind running kernels and ends stream captures.
     may_copy: bool,
 }
 
+/// What to ask HIP about these code objects. The asking must wait until our lock is released.
 pub fn wanted(
     residents: &Residents,
     loader: &Loader,
@@ -39,19 +42,16 @@ pub fn wanted(
         let symbols = loader.symbols(object)?;
         let mut tables = symbols.iter().filter(|symbol| is_unit_table(symbol));
         // Any unit's table will do: each bounds the whole image.
-        if let Some((table, shadow)) = tables.find_map(|table| {
-            Some((
-                table,
-                modules::hip_symbols::shadow_of(&resident.owner, &table.name)?,
-            ))
-        }) && let Some(place) = loader.variable(object, table)?
+        if let Some((table, shadow)) = tables
+            .find_map(|table| Some((table, modules::shadow_of(&resident.owner, &table.name)?)))
+            && let Some(place) = loader.variable(object, table)?
         {
-            let is_idle = matches!(queues::activity(object.agent), Activity::Finished(_));
+            let is_idle = matches!(queues::activity(object.agent()), Activity::Finished(_));
             wanted.push(Wanted {
                 object: object.clone(),
                 shadow,
                 size: table::checked_size(&place)?,
-                pci_address: loader.hsa.pci_address(object.agent)?,
+                pci_address: loader.hsa().pci_address(object.agent())?,
                 may_copy: is_idle && request.occasion == Occasion::Exit,
             });
         }
@@ -78,7 +78,7 @@ impl Wanted {
 pub fn drain(wanted: Result<Vec<Wanted>>, request: &Request) -> bool {
     let drained = wanted.and_then(|wanted| look_up_and_settle(wanted, request));
     drained.unwrap_or_else(|cause| {
-        warn!("cannot look up the shadow variables: {cause}");
+        warning!("cannot look up the shadow variables: {cause}");
         false
     })
 }
@@ -92,10 +92,18 @@ fn look_up_and_settle(wanted: Vec<Wanted>, request: &Request) -> Result<bool> {
     let look_up =
         move || Vec::from_iter(wanted.into_iter().map(|one| (one.look_up(hip), one.object)));
     let answers =
-        process::run_aside(deadline, look_up).ok_or_else(|| failure!("HIP does not answer"))?;
-    let Some((mut residents, loader)) = super::lock_running()? else {
-        return Ok(true);
-    };
+        threads::run_aside(deadline, look_up).ok_or_else(|| failure!("HIP does not answer"))?;
+    let settled =
+        locked::if_running(|residents, loader| Ok(settle(residents, loader, answers, request)));
+    Ok(settled?.unwrap_or(true))
+}
+
+fn settle(
+    residents: &mut Residents,
+    loader: &Loader,
+    answers: Vec<(Result<Table>, CodeObject)>,
+    request: &Request,
+) -> bool {
     let (found, mut drained, mut succeeded) = (answers.len(), 0, true);
     for (answer, object) in answers {
         // The image may have been unloaded while we asked.
@@ -103,15 +111,15 @@ fn look_up_and_settle(wanted: Vec<Wanted>, request: &Request) -> Result<bool> {
             continue;
         };
         match answer
-            .and_then(|table| resident.settle(&loader, &[table], &ReadAhead::default(), request))
+            .and_then(|table| resident.settle(loader, &[table], &Prefetched::default(), request))
         {
             Ok(written) => drained += written,
             Err(cause) => {
                 succeeded = false;
-                warn!("skipping {}: {cause}", resident.name(&loader));
+                warning!("skipping {}: {cause}", resident.name(loader));
             }
         }
     }
     note!("Shadow pass complete: found={found} drained={drained}");
-    Ok(succeeded)
+    succeeded
 }

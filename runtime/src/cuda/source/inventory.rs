@@ -1,57 +1,38 @@
 //! The instrumented code that the program has given the driver, and the contexts that hold it.
-//!
-//! A module belongs to one context. A library belongs to none: the driver loads it into each
-//! context that first needs it, and says nothing when it does.
 
 use super::contexts::Contexts;
-use super::unit::{Trouble, Unit};
-use crate::cuda::bindings::{Context, Device, Driver, Library, Module, Status};
-use crate::ledger;
-use crate::modules;
+use super::load::{Code, Load};
+use super::trouble::Trouble;
+use crate::cuda::bindings::abi::{CUDA_ERROR_CONTEXT_IS_DESTROYED, CUDA_ERROR_DEINITIALIZED};
+use crate::cuda::bindings::{CuContext, CuLibrary, CuModule, Device, Queries};
+use crate::modules::Module;
 use gpu_pgo_contract::cuda_unit::MARKER_KERNEL;
 use std::sync::Arc;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Code {
-    Module(Module),
-    Library(Library),
-}
-
+/// The loads that a drain, or a destruction, is about.
 #[derive(Clone, Copy)]
 pub enum Selection {
     Everything,
     Code(Code),
-    Context(Context),
-}
-
-/// One load of instrumented code in one context.
-pub struct Image {
-    pub code: Code,
-    pub owner: Arc<modules::Module>,
-    /// Looked up at the first drain.
-    pub units: Option<Vec<Unit>>,
-    context: Context,
-    /// Absent if the context had faulted.
-    context_id: Option<u64>,
+    Context(CuContext),
 }
 
 #[derive(Clone)]
 struct KnownLibrary {
-    library: Library,
-    owner: Arc<modules::Module>,
-    /// Not asked before the program uses the library, since the driver may have to unpack it.
+    library: CuLibrary,
+    owner: Arc<Module>,
+    /// `None` until the program uses the library: to answer, the driver may have to unpack it.
     is_instrumented: Option<bool>,
     /// The program holds kernels of it, which it can launch in any context.
     has_kernels_out: bool,
 }
 
 pub struct Inventory {
-    images: Vec<Image>,
+    loads: Vec<Load>,
     libraries: Vec<KnownLibrary>,
     pub contexts: Contexts,
-    /// Streams that are being captured into graphs.
+    /// How many streams are being captured into graphs.
     pub captures: u32,
-    pub has_given_up_at_exit: bool,
 }
 
 impl Selection {
@@ -59,70 +40,50 @@ impl Selection {
         !matches!(self, Self::Code(selected) if selected != code)
     }
 
-    fn has_context(self, context: Context) -> bool {
+    fn has_context(self, context: CuContext) -> bool {
         !matches!(self, Self::Context(selected) if selected != context)
     }
 
-    fn has(self, image: &Image) -> bool {
-        self.has_code(image.code) && self.has_context(image.context)
+    fn has(self, load: &Load) -> bool {
+        self.has_code(load.code) && self.has_context(load.context)
     }
-}
-
-impl Image {
-    pub fn load(&self) -> ledger::Load {
-        let (Code::Module(Module(handle)) | Code::Library(Library(handle))) = self.code;
-        ledger::Load {
-            device: self.context.0 as u64,
-            handle: handle as u64,
-        }
-    }
-
-    fn is_alive(&self, driver: &Driver) -> bool {
-        match driver.context_id(self.context) {
-            Ok(id) => self.context_id == Some(id),
-            Err(status) => status.is_fault(),
-        }
-    }
-}
-
-impl Drop for Image {
-    fn drop(&mut self) {
-        ledger::forget(self.load());
-    }
-}
-
-fn owner_of(address: usize) -> Option<Arc<modules::Module>> {
-    modules::module_holding(address).or_else(modules::main_module)
 }
 
 impl Inventory {
     pub const fn new() -> Self {
         Self {
-            images: Vec::new(),
+            loads: Vec::new(),
             libraries: Vec::new(),
             contexts: Contexts::new(),
             captures: 0,
-            has_given_up_at_exit: false,
         }
     }
 
-    /// `source` is the host address that it was loaded from. Says whether it is instrumented.
-    pub fn module_loaded(&mut self, driver: &Driver, module: Module, source: usize) -> bool {
-        let owner = owner_of(source).filter(|_| driver.module_has_kernel(module, MARKER_KERNEL));
-        owner.is_some_and(|owner| self.add_to_current(driver, Code::Module(module), owner))
+    /// The program has loaded a module in the current context. Says whether it is instrumented.
+    pub fn module_loaded(
+        &mut self,
+        driver: &dyn Queries,
+        module: CuModule,
+        owner: Arc<Module>,
+    ) -> bool {
+        driver.module_has_kernel(module, MARKER_KERNEL)
+            && self.add_to_current(driver, Code::Module(module), owner)
     }
 
-    pub fn library_loaded(&mut self, library: Library, source: usize) {
-        let known = |owner| KnownLibrary {
+    pub fn library_loaded(&mut self, library: CuLibrary, owner: Arc<Module>) {
+        self.libraries.push(KnownLibrary {
             library,
             owner,
             is_instrumented: None,
             has_kernels_out: false,
-        };
-        self.libraries.extend(owner_of(source).map(known));
+        });
     }
 
-    fn instrumented(&mut self, driver: &Driver, library: Library) -> Option<&mut KnownLibrary> {
+    fn instrumented(
+        &mut self,
+        driver: &dyn Queries,
+        library: CuLibrary,
+    ) -> Option<&mut KnownLibrary> {
         let known = self
             .libraries
             .iter_mut()
@@ -133,59 +94,41 @@ impl Inventory {
         is_instrumented.then_some(known)
     }
 
-    /// Says whether the library is instrumented.
-    pub fn kernel_taken(&mut self, driver: &Driver, library: Library) -> bool {
+    /// The program has a kernel of the library that is tied to no context. Says whether it is instrumented.
+    pub fn kernel_taken(&mut self, driver: &dyn Queries, library: CuLibrary) -> bool {
         self.instrumented(driver, library)
             .map(|known| known.has_kernels_out = true)
             .is_some()
     }
 
     /// The program has the library's module in the current context. Says whether it is instrumented.
-    pub fn module_taken(&mut self, driver: &Driver, library: Library) -> bool {
+    pub fn module_taken(&mut self, driver: &dyn Queries, library: CuLibrary) -> bool {
         let owner = self
             .instrumented(driver, library)
             .map(|known| known.owner.clone());
         owner.is_some_and(|owner| self.add_to_current(driver, Code::Library(library), owner))
     }
 
-    /// False if the thread has no context.
-    fn add_to_current(&mut self, driver: &Driver, code: Code, owner: Arc<modules::Module>) -> bool {
+    /// False if the driver cannot name the thread's context.
+    fn add_to_current(&mut self, driver: &dyn Queries, code: Code, owner: Arc<Module>) -> bool {
         let Some(context) = self.contexts.current(driver) else {
             return false;
         };
-        // A lost image may have had the same handles.
-        self.drop_lost_images(driver, Selection::Code(code));
-        self.add_image(driver, code, context, owner);
+        // A lost load may have had the same handles, and must not pass for this one.
+        self.drop_lost(driver, Selection::Code(code));
+        self.add(driver, code, context, owner);
         true
     }
 
-    fn add_image(
-        &mut self,
-        driver: &Driver,
-        code: Code,
-        context: Context,
-        owner: Arc<modules::Module>,
-    ) {
-        if !self.has_image(code, context) {
-            let context_id = driver.context_id(context).ok();
-            self.images.push(Image {
-                code,
-                owner,
-                units: None,
-                context,
-                context_id,
-            });
+    fn add(&mut self, driver: &dyn Queries, code: Code, context: CuContext, owner: Arc<Module>) {
+        if !(self.loads.iter()).any(|load| load.code == code && load.context == context) {
+            self.loads.push(Load::new(driver, code, context, owner));
         }
     }
 
-    fn has_image(&self, code: Code, context: Context) -> bool {
-        self.images
-            .iter()
-            .any(|image| image.code == code && image.context == context)
-    }
-
+    /// Call before the selected code or context is destroyed.
     pub fn forget(&mut self, selection: Selection) {
-        self.images.retain(|image| !selection.has(image));
+        self.loads.retain(|load| !selection.has(load));
         match selection {
             Selection::Code(code) => self
                 .libraries
@@ -195,41 +138,40 @@ impl Inventory {
         }
     }
 
-    /// Forgets the context's images if the call that might have destroyed it did.
-    pub fn primary_closed(&mut self, driver: &Driver, device: Device) {
+    /// Call after a release or a reset of the device's primary context. Forgets its loads if that destroyed it.
+    pub fn primary_closed(&mut self, driver: &dyn Queries, device: Device) {
         let context = self.contexts.closed(device);
         let is_active = driver.has_primary_context(device) == Ok(true);
-        self.images.retain(|image| {
-            Some(image.context) != context || (is_active && image.is_alive(driver))
-        });
+        self.loads
+            .retain(|load| Some(load.context) != context || (is_active && load.is_alive(driver)));
     }
 
-    /// Their context was destroyed by a caller that the hooks do not reach.
-    fn drop_lost_images(&mut self, driver: &Driver, selection: Selection) {
-        self.images.retain(|image| {
-            let is_lost = selection.has(image)
-                && !self.contexts.is_closing(image.context)
-                && !image.is_alive(driver);
+    /// Reports and forgets the loads whose context was destroyed by a caller that the hooks do not reach.
+    fn drop_lost(&mut self, driver: &dyn Queries, selection: Selection) {
+        self.loads.retain(|load| {
+            let is_lost = selection.has(load)
+                && !self.contexts.is_closing(load.context)
+                && !load.is_alive(driver);
             if is_lost {
-                Trouble::from(Status::CONTEXT_IS_DESTROYED).report();
+                Trouble::from(CUDA_ERROR_CONTEXT_IS_DESTROYED).report();
             }
             !is_lost
         });
     }
 
-    /// Brings the list of images up to date first.
-    pub fn contexts_with_images(
+    /// The contexts that hold selected loads and can be entered. It brings the list of loads up to date first.
+    pub fn contexts_with_loads(
         &mut self,
-        driver: &'static Driver,
+        driver: &dyn Queries,
         selection: Selection,
-    ) -> Vec<Context> {
-        if driver.device_count() == Err(Status::DEINITIALIZED) {
+    ) -> Vec<CuContext> {
+        if driver.device_count() == Err(CUDA_ERROR_DEINITIALIZED) {
             return Vec::new();
         }
-        self.drop_lost_images(driver, selection);
-        self.find_launched_libraries(driver, selection);
+        self.drop_lost(driver, selection);
+        self.add_launched_libraries(driver, selection);
         let mut contexts = Vec::new();
-        for Image { context, .. } in self.images.iter().filter(|image| selection.has(image)) {
+        for Load { context, .. } in self.loads.iter().filter(|load| selection.has(load)) {
             if !contexts.contains(context) && !self.contexts.is_closing(*context) {
                 contexts.push(*context);
             }
@@ -237,28 +179,21 @@ impl Inventory {
         contexts
     }
 
-    pub fn images_in(
+    pub fn loads_in(
         &mut self,
-        context: Context,
+        context: CuContext,
         selection: Selection,
-    ) -> impl Iterator<Item = &mut Image> {
-        self.images
-            .iter_mut()
-            .filter(move |image| image.context == context && selection.has(image))
+    ) -> impl Iterator<Item = &mut Load> {
+        (self.loads.iter_mut()).filter(move |load| load.context == context && selection.has(load))
     }
 
-    /// The driver cannot say in which contexts a library's kernels have run, so it is taken to be
-    /// in all. Reading it may then load it, which is better than losing its counts.
-    fn find_launched_libraries(&mut self, driver: &'static Driver, selection: Selection) {
+    /// A library whose kernels the program holds is taken to be in every context, since the driver
+    /// cannot say where they have run. Reading it may then load it, which is better than losing its counts.
+    fn add_launched_libraries(&mut self, driver: &dyn Queries, selection: Selection) {
         let is_candidate = |known: &&KnownLibrary| {
             known.has_kernels_out && selection.has_code(Code::Library(known.library))
         };
-        let candidates: Vec<_> = self
-            .libraries
-            .iter()
-            .filter(is_candidate)
-            .cloned()
-            .collect();
+        let candidates = Vec::from_iter(self.libraries.iter().filter(is_candidate).cloned());
         if candidates.is_empty() {
             return;
         }
@@ -266,8 +201,145 @@ impl Inventory {
         contexts.retain(|&context| selection.has_context(context));
         for context in contexts {
             for KnownLibrary { library, owner, .. } in &candidates {
-                self.add_image(driver, Code::Library(*library), context, owner.clone());
+                self.add(driver, Code::Library(*library), context, owner.clone());
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cuda::source::fake_driver::*;
+
+    /// A driver and an inventory that both know of device 0's primary context, which is current.
+    fn started() -> (FakeDriver, Inventory) {
+        let (mut driver, mut inventory) = (FakeDriver::default(), Inventory::new());
+        driver.create(PRIMARY[0]);
+        inventory.contexts.retained(0, PRIMARY[0]);
+        (driver, inventory)
+    }
+
+    /// What a drain would visit: the context, the code and the id of the owner.
+    fn visited(
+        inventory: &mut Inventory,
+        driver: &FakeDriver,
+        selection: Selection,
+    ) -> Vec<(CuContext, Code, usize)> {
+        let mut found = Vec::new();
+        for context in inventory.contexts_with_loads(driver, selection) {
+            let loads = inventory.loads_in(context, selection);
+            found.extend(loads.map(|load| (context, load.code, load.owner.id)));
+        }
+        found
+    }
+
+    fn all(inventory: &mut Inventory, driver: &FakeDriver) -> Vec<(CuContext, Code, usize)> {
+        visited(inventory, driver, Selection::Everything)
+    }
+
+    const IN_MODULE: Code = Code::Module(MODULE);
+    const IN_LIBRARY: Code = Code::Library(LIBRARY);
+
+    #[test]
+    fn only_instrumented_code_is_listed() {
+        let (driver, mut inventory) = started();
+        inventory.library_loaded(PLAIN_LIBRARY, Module::unlisted(1));
+        assert!(!inventory.module_taken(&driver, PLAIN_LIBRARY));
+        assert!(!inventory.kernel_taken(&driver, PLAIN_LIBRARY));
+        assert!(!inventory.module_loaded(&driver, PLAIN_MODULE, Module::unlisted(1)));
+        assert!(inventory.module_loaded(&driver, MODULE, Module::unlisted(2)));
+        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[0], IN_MODULE, 2)]);
+    }
+
+    #[test]
+    fn a_library_is_left_alone_until_it_is_used_and_is_then_listed_once() {
+        let (mut driver, mut inventory) = started();
+        driver.create(PRIMARY[1]);
+        inventory.library_loaded(LIBRARY, Module::unlisted(1));
+        assert_eq!(all(&mut inventory, &driver), []);
+        assert_eq!(driver.libraries_unpacked.get(), 0);
+        assert!(
+            inventory.module_taken(&driver, LIBRARY) && inventory.module_taken(&driver, LIBRARY)
+        );
+        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[1], IN_LIBRARY, 1)]);
+        assert_eq!(driver.libraries_unpacked.get(), 1);
+    }
+
+    #[test]
+    fn a_library_whose_kernels_are_out_is_in_every_context_that_exists() {
+        let (mut driver, mut inventory) = started();
+        inventory.library_loaded(LIBRARY, Module::unlisted(1));
+        assert!(inventory.kernel_taken(&driver, LIBRARY));
+        driver.create(CREATED);
+        inventory.contexts.created(CREATED);
+        let both = [(PRIMARY[0], IN_LIBRARY, 1), (CREATED, IN_LIBRARY, 1)];
+        assert_eq!(
+            visited(&mut inventory, &driver, Selection::Context(CREATED)),
+            both[1..]
+        );
+        assert_eq!(all(&mut inventory, &driver), [both[1], both[0]]);
+
+        inventory.forget(Selection::Context(CREATED));
+        assert_eq!(all(&mut inventory, &driver), both[..1]);
+        inventory.forget(Selection::Code(IN_LIBRARY));
+        assert_eq!(all(&mut inventory, &driver), []);
+    }
+
+    #[test]
+    fn an_unload_selects_and_forgets_only_its_own_code() {
+        let (driver, mut inventory) = started();
+        inventory.module_loaded(&driver, MODULE, Module::unlisted(1));
+        inventory.library_loaded(LIBRARY, Module::unlisted(2));
+        inventory.module_taken(&driver, LIBRARY);
+        let unload = Selection::Code(IN_MODULE);
+        assert_eq!(
+            visited(&mut inventory, &driver, unload),
+            [(PRIMARY[0], IN_MODULE, 1)]
+        );
+        inventory.forget(unload);
+        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[0], IN_LIBRARY, 2)]);
+    }
+
+    #[test]
+    fn a_load_outlives_a_release_only_if_its_context_does() {
+        for (is_destroyed, is_made_again) in [(false, false), (true, false), (true, true)] {
+            let (mut driver, mut inventory) = started();
+            inventory.module_loaded(&driver, MODULE, Module::unlisted(1));
+            inventory.contexts.closing(0);
+            if is_destroyed {
+                driver.destroy(PRIMARY[0]);
+            }
+            // Another thread's drain neither enters the context nor takes the load for lost.
+            assert_eq!(all(&mut inventory, &driver), []);
+            assert_eq!(inventory.loads.len(), 1);
+            if is_made_again {
+                driver.create(PRIMARY[0]);
+            }
+            inventory.primary_closed(&driver, 0);
+            assert_eq!(inventory.loads.len(), usize::from(!is_destroyed));
+        }
+    }
+
+    #[test]
+    fn a_load_that_was_lost_unseen_does_not_pass_for_the_next_with_its_handles() {
+        let (mut driver, mut inventory) = started();
+        inventory.module_loaded(&driver, MODULE, Module::unlisted(1));
+        driver.destroy(PRIMARY[0]);
+        driver.create(PRIMARY[0]);
+        inventory.module_loaded(&driver, MODULE, Module::unlisted(2));
+        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[0], IN_MODULE, 2)]);
+        driver.destroy(PRIMARY[0]);
+        assert_eq!(all(&mut inventory, &driver), []);
+    }
+
+    #[test]
+    fn a_faulted_context_is_still_visited_but_none_is_once_the_driver_has_ended() {
+        let (mut driver, mut inventory) = started();
+        inventory.module_loaded(&driver, MODULE, Module::unlisted(1));
+        driver.faulted = Some(PRIMARY[0]);
+        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[0], IN_MODULE, 1)]);
+        driver.has_ended = true;
+        assert_eq!(all(&mut inventory, &driver), []);
     }
 }

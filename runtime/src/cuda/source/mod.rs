@@ -1,18 +1,25 @@
 //! Images on NVIDIA GPUs. The driver cannot list them, so the hooks keep an inventory.
 
 mod contexts;
+#[cfg(test)]
+mod fake_driver;
 mod inventory;
+mod load;
+mod trouble;
 mod unit;
 
-pub use inventory::{Code, Inventory, Selection};
+pub use inventory::{Inventory, Selection};
+pub use load::Code;
 
-use crate::cuda::bindings::{Context, Driver, Status};
-use crate::drain::{self, Occasion, Request};
-use crate::guest;
+use crate::cuda::bindings::abi::CUDA_ERROR_NOT_READY;
+use crate::cuda::bindings::{CuContext, Driver, Entered};
+use crate::cuda::life_cycle::{CUDA, CudaState, Event};
+use crate::log::note;
+use crate::os::threads::lock;
+use crate::request::{Occasion, Request};
 use crate::settings;
-use crate::source::Source;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard};
+use crate::source::{Source, warn_of_running_kernel};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 pub struct Cuda;
@@ -21,58 +28,41 @@ pub struct Cuda;
 /// program's, which may block.
 static INVENTORY: Mutex<Inventory> = Mutex::new(Inventory::new());
 
-static IS_STARTED: AtomicBool = AtomicBool::new(false);
-
-/// Call when the driver has done something for the program. Says whether that is news.
-pub fn start() -> bool {
-    !IS_STARTED.swap(true, Ordering::AcqRel)
-}
-
-/// Without a running driver no lock is taken, so a fork can leave none held.
-pub fn inventory() -> Option<(MutexGuard<'static, Inventory>, &'static Driver)> {
+/// Runs `work` under the lock, or gives `None` if the program has not started the driver.
+pub fn with_inventory<T>(work: impl FnOnce(&mut Inventory, &'static Driver) -> T) -> Option<T> {
     let driver = Cuda.is_started().then(Driver::get)??;
-    Some((guest::lock(&INVENTORY), driver))
+    Some(work(&mut lock(&INVENTORY), driver))
 }
 
 impl Source for Cuda {
     fn is_started(&self) -> bool {
-        IS_STARTED.load(Ordering::Acquire)
+        CUDA.get() != CudaState::Unused
     }
 
     fn wait(&self, occasion: Occasion, deadline: Instant) -> bool {
-        inventory().is_none_or(|(mut inventory, driver)| {
-            wait(
-                &mut inventory,
-                driver,
-                Selection::Everything,
-                occasion,
-                deadline,
-            )
-        })
+        let all = Selection::Everything;
+        with_inventory(|inventory, driver| wait(inventory, driver, all, occasion, deadline))
+            .unwrap_or(true)
     }
 
     fn drain(&self, request: &Request) -> bool {
-        inventory().is_none_or(|(mut inventory, driver)| {
-            settle(&mut inventory, driver, Selection::Everything, request)
-        })
+        let all = Selection::Everything;
+        with_inventory(|inventory, driver| settle(inventory, driver, all, request)).unwrap_or(true)
     }
 }
 
-/// Drains images that are about to die.
+/// Drains loads that are about to be destroyed.
 pub fn drain_doomed(inventory: &mut Inventory, driver: &'static Driver, selection: Selection) {
     let deadline = Instant::now() + settings::get().wait;
     if !wait(inventory, driver, selection, Occasion::Unload, deadline) {
-        drain::warn_of_running_kernel();
+        warn_of_running_kernel();
     }
-    settle(
-        inventory,
-        driver,
-        selection,
-        &Request::write_all(Occasion::Unload),
-    );
+    let request = Request::write_all(Occasion::Unload);
+    settle(inventory, driver, selection, &request);
 }
 
-/// Only waits in contexts that hold instrumented code. Failures are left for the copy to find.
+/// Waits in the contexts that hold selected loads, and says whether they finished in time. Any other
+/// failure is left for the copy to find and report.
 fn wait(
     inventory: &mut Inventory,
     driver: &'static Driver,
@@ -80,7 +70,7 @@ fn wait(
     occasion: Occasion,
     deadline: Instant,
 ) -> bool {
-    if inventory.has_given_up_at_exit {
+    if CUDA.get() == CudaState::Stuck {
         return true;
     }
     if inventory.captures > 0 && occasion != Occasion::Exit {
@@ -93,20 +83,20 @@ fn wait(
         pause = (pause * 2).min(Duration::from_millis(5));
         Instant::now() < deadline
     };
-    let is_done = |&context: &Context| {
-        driver
-            .enter(context)
-            .and_then(|entered| entered.wait(&mut keep_waiting))
-            != Err(Status::NOT_READY)
+    let is_done = |&context: &CuContext| {
+        let outcome =
+            Entered::new(driver, context).and_then(|entered| entered.wait(&mut keep_waiting));
+        outcome != Err(CUDA_ERROR_NOT_READY)
     };
-    let are_done = inventory
-        .contexts_with_images(driver, selection)
-        .iter()
-        .all(is_done);
-    inventory.has_given_up_at_exit = !are_done && occasion == Occasion::Exit;
+    let contexts = inventory.contexts_with_loads(driver, selection);
+    let are_done = contexts.iter().all(is_done);
+    if !are_done && occasion == Occasion::Exit {
+        CUDA.apply(Event::GaveUpAtExit);
+    }
     are_done
 }
 
+/// Reports each failure, and says whether there was none.
 fn settle(
     inventory: &mut Inventory,
     driver: &'static Driver,
@@ -114,13 +104,11 @@ fn settle(
     request: &Request,
 ) -> bool {
     let mut succeeded = true;
-    for context in inventory.contexts_with_images(driver, selection) {
-        let entered = driver.enter(context);
-        for image in inventory.images_in(context, selection) {
-            let outcome = entered.as_ref().map_err(|&status| status.into());
-            if let Err(cause) =
-                outcome.and_then(|entered| unit::settle_all(image, entered, request))
-            {
+    for context in inventory.contexts_with_loads(driver, selection) {
+        let entered = Entered::new(driver, context);
+        for load in inventory.loads_in(context, selection) {
+            let entered = entered.as_ref().map_err(|&status| status.into());
+            if let Err(cause) = entered.and_then(|entered| load.settle(entered, request)) {
                 cause.report();
                 succeeded = false;
             }

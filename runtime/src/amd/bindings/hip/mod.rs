@@ -1,49 +1,40 @@
 //! The HIP library that the process already has. Nearly every call starts HIP, so callers first
 //! make sure that it is running.
 
-use crate::Result;
-use crate::os::loaded::{self, functions};
+mod abi;
+
+pub use abi::Hip;
+
+use crate::failure::{Result, failure};
+use crate::os::library::KeptLibrary;
+use crate::os::loaded;
+use abi::{hipMemcpyDeviceToHost, hipSuccess};
 use once_cell::race::OnceBox;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_int};
 
-/// `hipSuccess`
-pub const SUCCESS: c_int = 0;
-/// `hipMemcpyDeviceToHost`
-pub const DEVICE_TO_HOST: c_int = 2;
-
-functions! {
-    pub(crate) struct Hip {
-        hipGetDeviceCount: fn(*mut c_int) -> c_int,
-        hipDeviceGetPCIBusId: fn(*mut c_char, c_int, c_int) -> c_int,
-        hipSetDevice: fn(c_int) -> c_int,
-        hipDeviceSynchronize: fn() -> c_int,
-        hipGetSymbolAddress: fn(*mut u64, usize) -> c_int,
-        hipMemcpy: fn(*mut c_void, u64, usize, c_int) -> c_int,
-    }
-}
+/// How the library's file name begins.
+const LIBRARY: &str = "libamdhip64";
 
 static BOUND: OnceBox<Hip> = OnceBox::new();
 
 fn checked(function: &str, status: c_int) -> Result<()> {
-    match status {
-        SUCCESS => Ok(()),
-        _ => Err(failure!("{function} failed with error {status}")),
+    match status == hipSuccess {
+        true => Ok(()),
+        false => Err(failure!("{function} failed with error {status}")),
     }
 }
 
-/// Whether HIP or ROCm's OpenCL, which share their code for queues, is in the process.
+/// Whether HIP or ROCm's OpenCL is in the process. Both are built on CLR, which makes their queues.
 pub fn is_clr_loaded() -> bool {
-    ["libamdhip64", "libamdocl64"]
-        .into_iter()
-        .any(loaded::is_loaded)
+    [LIBRARY, "libamdocl64"].into_iter().any(loaded::is_loaded)
 }
 
 impl Hip {
-    /// Binds the loaded library; see [`loaded::library`].
+    /// Binds the loaded library; see [`KeptLibrary::open`].
     pub fn find() -> Result<&'static Self> {
         BOUND.get_or_try_init(|| {
-            let library = loaded::library("libamdhip64", None);
-            Self::bind(library.ok_or_else(|| failure!("HIP is not loaded"))?).map(Box::new)
+            let library = KeptLibrary::open(LIBRARY, None);
+            Self::bind(&library.ok_or_else(|| failure!("HIP is not loaded"))?).map(Box::new)
         })
     }
 
@@ -73,19 +64,20 @@ impl Hip {
                 "HIP does not have exactly one device at {pci_address}"
             ));
         };
-        // SAFETY: takes no pointer.
+        // SAFETY: it takes only a number, which HIP checks.
         checked("hipSetDevice", unsafe { (self.hipSetDevice)(device) })
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        // SAFETY: takes no pointer.
+        // SAFETY: it takes no argument.
         checked("hipDeviceSynchronize", unsafe {
             (self.hipDeviceSynchronize)()
         })
     }
 
-    /// The address of a shadow's variable on the current device. HIP loads the image if it is not
-    /// there, and aborts if the image lacks the symbol.
+    /// The address of a shadow's variable on the current device. Ask only for one that is known to be
+    /// there: HIP would load its image, and if that lacks the symbol, ROCm 6.3 aborts the program with
+    /// "Cannot create GlobalVar Obj for symbol".
     pub fn symbol_address(&self, shadow: usize) -> Result<u64> {
         let mut address = 0;
         // SAFETY: HIP uses the shadow only as a key, and `address` is ours to write.
@@ -95,13 +87,13 @@ impl Hip {
         Ok(address)
     }
 
-    /// Copies the start of a shadow's variable, which `symbol_address` has made HIP's own. HIP
-    /// would copy any other part of an image with the CPU, and fault.
+    /// Copies the start of a shadow's variable. HIP can copy only the variables that it has looked up:
+    /// ROCm 6.3 reads any other part of an image with the CPU, and faults.
     pub fn read_variable(&self, shadow: usize, buffer: &mut [u8]) -> Result<()> {
         let (from, to) = (self.symbol_address(shadow)?, buffer.as_mut_ptr().cast());
         // SAFETY: the size is the buffer's, and HIP refuses one that is over the variable's.
         checked("hipMemcpy", unsafe {
-            (self.hipMemcpy)(to, from, buffer.len(), DEVICE_TO_HOST)
+            (self.hipMemcpy)(to, from, buffer.len(), hipMemcpyDeviceToHost)
         })
     }
 }

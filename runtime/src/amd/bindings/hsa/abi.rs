@@ -1,21 +1,12 @@
-//! The part of the HSA headers that we use. A test checks each line against the real ones.
+//! The part of the HSA headers that we use. `tests-host/tests/runtime_headers.rs` checks each line.
 
-use std::ffi::c_void;
+use crate::os::library::{constants, functions};
+use std::ffi::{c_char, c_int, c_void};
 
 pub type Status = u32;
 
 /// Every HSA handle is a structure of one u64.
 pub type Handle = u64;
-
-/// Defines constants under their names in the headers.
-macro_rules! constants {
-    ($($name:ident: $type:ty = $value:expr;)*) => {
-        $(pub const $name: $type = $value;)*
-        #[cfg(test)]
-        #[allow(dead_code, reason = "for the test that includes this file")]
-        pub const CONSTANTS: &[(&str, u64)] = &[$((stringify!($name), $name as u64)),*];
-    };
-}
 
 constants! {
     HSA_STATUS_SUCCESS: Status = 0;
@@ -56,6 +47,36 @@ pub type Visit = unsafe extern "C" fn(Handle, *mut c_void) -> Status;
 pub type VisitPart = unsafe extern "C" fn(Handle, Handle, *mut c_void) -> Status;
 pub type VisitSymbol = unsafe extern "C" fn(Handle, Handle, Handle, *mut c_void) -> Status;
 pub type GetInfo = unsafe extern "C" fn(Handle, u32, *mut c_void) -> Status;
+
+functions! {
+    pub struct Hsa {
+        hsa_system_get_info: fn(u32, *mut c_void) -> Status,
+        hsa_system_get_major_extension_table: fn(u16, u16, usize, *mut c_void) -> Status,
+        hsa_init: fn() -> Status,
+        hsa_shut_down: fn() -> Status,
+        hsa_iterate_agents: fn(Visit, *mut c_void) -> Status,
+        hsa_agent_get_info: fn(Handle, u32, *mut c_void) -> Status,
+        hsa_memory_copy: fn(*mut c_void, *const c_void, usize) -> Status,
+        hsa_amd_memory_lock: fn(*mut c_void, usize, *mut Handle, c_int, *mut *mut c_void) -> Status,
+        hsa_amd_memory_unlock: fn(*mut c_void) -> Status,
+        hsa_amd_memory_async_copy: fn(*mut c_void, Handle, *const c_void, Handle, usize, u32, *const Handle, Handle) -> Status,
+        hsa_executable_freeze: fn(Handle, *const c_char) -> Status,
+        hsa_executable_destroy: fn(Handle) -> Status,
+        hsa_executable_get_info: fn(Handle, u32, *mut c_void) -> Status,
+        hsa_executable_get_symbol_by_name: fn(Handle, *const c_char, *const Handle, *mut Handle) -> Status,
+        hsa_executable_iterate_agent_symbols: fn(Handle, Handle, VisitSymbol, *mut c_void) -> Status,
+        hsa_executable_symbol_get_info: fn(Handle, u32, *mut c_void) -> Status,
+        hsa_queue_create: fn(Handle, u32, u32, usize, usize, u32, u32, *mut *mut Queue) -> Status,
+        hsa_queue_destroy: fn(*mut Queue) -> Status,
+        hsa_queue_load_read_index_scacquire: fn(*const Queue) -> u64,
+        hsa_queue_load_write_index_scacquire: fn(*const Queue) -> u64,
+        hsa_queue_cas_write_index_scacq_screl: fn(*const Queue, u64, u64) -> u64,
+        hsa_signal_create: fn(i64, u32, *const Handle, *mut Handle) -> Status,
+        hsa_signal_destroy: fn(Handle) -> Status,
+        hsa_signal_load_scacquire: fn(Handle) -> i64,
+        hsa_signal_store_screlease: fn(Handle, i64),
+    }
+}
 
 /// `hsa_ven_amd_loader_1_03_pfn_t`
 #[repr(C)]

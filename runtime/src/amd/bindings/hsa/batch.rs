@@ -1,7 +1,10 @@
 //! Reads from several code objects at once, through the GPUs' copy engines.
 
-use super::{Agent, CodeObject, Hsa, Signal, checked};
-use crate::Result;
+use super::abi::Hsa;
+use super::library::{Agent, checked};
+use super::loader::{CodeObject, Loader};
+use super::signal::Signal;
+use crate::failure::{Result, failure};
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::ptr::{null, null_mut};
@@ -24,21 +27,22 @@ impl Part {
 /// Returns `buffer` with the parts in it, one after another, or nothing if they were not copied by
 /// the deadline. A copy engine bypasses the GPU's cache, so kernels must have released their writes.
 pub fn read(
-    hsa: &'static Hsa,
+    loader: &Loader,
     parts: &[Part],
     mut buffer: Vec<u8>,
     deadline: Instant,
 ) -> Result<Option<Vec<u8>>> {
     assert_eq!(buffer.len(), parts.iter().map(Part::size).sum());
+    let hsa = loader.hsa();
     let cpu = hsa.cpu()?;
     let mut gpus = Vec::new();
     for part in parts {
-        if !gpus.contains(&part.object.agent.0) {
-            gpus.push(part.object.agent.0);
+        if !gpus.contains(&part.object.agent().0) {
+            gpus.push(part.object.agent().0);
         }
     }
     let (start, mut next) = (buffer.as_mut_ptr().cast(), null_mut());
-    // SAFETY: the buffer stays allocated until it is unlocked, and the agents are alive.
+    // SAFETY: the buffer stays allocated until it is unlocked, and `loader` keeps the agents' HSA running.
     checked("hsa_amd_memory_lock", unsafe {
         let (agents, count) = (gpus.as_mut_ptr(), gpus.len() as c_int);
         (hsa.hsa_amd_memory_lock)(start, buffer.len(), agents, count, &mut next)
@@ -54,6 +58,7 @@ pub fn read(
     let mut pause = SHORTEST_PAUSE;
     while !signals.iter().rev().all(Signal::is_set) {
         if Instant::now() >= deadline {
+            // The engine may write to it yet.
             std::mem::forget(buffer);
             return Ok(None);
         }
@@ -61,7 +66,10 @@ pub fn read(
         pause = LONGEST_PAUSE.min(pause + pause / 4);
     }
     let has_failed = signals.iter().any(Signal::tells_of_failure);
-    signals.into_iter().for_each(Signal::destroy);
+    for signal in signals {
+        // SAFETY: the loop above has seen it set.
+        unsafe { signal.destroy() };
+    }
     // SAFETY: it was locked above, and no copy is left.
     let unlocked = unsafe { (hsa.hsa_amd_memory_unlock)(start) };
     if let Err(cause) = checked("hsa_amd_memory_unlock", unlocked) {
@@ -77,9 +85,9 @@ pub fn read(
 /// Each copy needs a signal of its own: without PCIe atomics, the engine cannot count a shared one down.
 ///
 /// # Safety
-/// The part's GPU must be able to write the part at `to` until the signal is set.
+/// The part's GPU must be able to read the part, and to write it at `to`, until the signal is set.
 unsafe fn submit(hsa: &'static Hsa, part: &Part, to: *mut c_void, cpu: Agent) -> Result<Signal> {
-    let (size, gpu) = (part.size(), part.object.agent.0);
+    let (size, gpu) = (part.size(), part.object.agent().0);
     let from = part.object.pointer(part.range.start, size)?;
     let signal = Signal::new(hsa)?;
     // SAFETY: `from` lies in the code object, and the caller vouches for `to`.
@@ -89,7 +97,8 @@ unsafe fn submit(hsa: &'static Hsa, part: &Part, to: *mut c_void, cpu: Agent) ->
     match checked("hsa_amd_memory_async_copy", status) {
         Ok(()) => Ok(signal),
         Err(cause) => {
-            signal.destroy();
+            // SAFETY: HSA refused the copy, so no engine has the signal.
+            unsafe { signal.destroy() };
             Err(cause)
         }
     }

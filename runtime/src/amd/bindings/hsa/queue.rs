@@ -1,8 +1,8 @@
 //! The program's queues, and the barrier by which we learn that one has finished its work.
 
 use super::abi::{self, *};
-use super::{Hsa, checked};
-use crate::Result;
+use super::signal::Signal;
+use crate::failure::Result;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// Waits for all earlier packets, and makes their writes visible to the whole system.
@@ -16,15 +16,15 @@ pub struct Queue {
     address: usize,
 }
 
-/// Has no `Drop`: one that a queue may still write must be leaked.
-pub struct Signal {
-    hsa: &'static Hsa,
-    handle: Handle,
+/// A barrier of ours in a queue. Dropping it leaks its signal, which the GPU may still write.
+pub struct Barrier {
+    signal: Signal,
+    packets: u64,
 }
 
 impl Queue {
     /// # Safety
-    /// The result must be dropped before `queue` is destroyed.
+    /// `queue` must come from HSA, and the result must not be used once it has been destroyed.
     pub unsafe fn new(hsa: &'static Hsa, queue: *mut abi::Queue) -> Self {
         Self {
             hsa,
@@ -37,7 +37,7 @@ impl Queue {
     }
 
     fn fields(&self) -> &abi::Queue {
-        // SAFETY: the queue is alive, and these fields never change.
+        // SAFETY: by the contract of `new` the queue exists, and HSA never changes these fields.
         unsafe { &*std::ptr::with_exposed_provenance(self.address) }
     }
 
@@ -47,19 +47,29 @@ impl Queue {
 
     /// How many packets have been submitted.
     pub fn submitted(&self) -> u64 {
-        // SAFETY: the queue is alive.
+        // SAFETY: by the contract of `new` the queue exists, and any thread may read its indices.
         unsafe { (self.hsa.hsa_queue_load_write_index_scacquire)(self.fields()) }
     }
 
     /// How many packets the GPU has started. It need not have finished them.
     pub fn started(&self) -> u64 {
-        // SAFETY: the queue is alive.
+        // SAFETY: by the contract of `new` the queue exists, and any thread may read its indices.
         unsafe { (self.hsa.hsa_queue_load_read_index_scacquire)(self.fields()) }
     }
 
-    /// Submits a barrier that sets `signal`, and returns how many packets that makes. None if the
-    /// queue is full or another producer was quicker.
-    pub fn submit_barrier(&self, signal: &Signal) -> Option<u64> {
+    /// `None` if the queue is full or another producer was quicker.
+    pub fn submit_barrier(&self) -> Result<Option<Barrier>> {
+        let signal = Signal::new(self.hsa)?;
+        let Some(packets) = self.write_barrier(&signal) else {
+            // SAFETY: it was not submitted.
+            unsafe { signal.destroy() };
+            return Ok(None);
+        };
+        Ok(Some(Barrier { signal, packets }))
+    }
+
+    /// Returns how many packets the queue has had, with this one.
+    fn write_barrier(&self, signal: &Signal) -> Option<u64> {
         let (queue, index) = (self.fields(), self.submitted());
         if index.wrapping_sub(self.started()) >= queue.size.into() {
             return None;
@@ -76,7 +86,7 @@ impl Queue {
             (*packet).reserved1 = 0;
             (*packet).dep_signal = [0; 5];
             (*packet).reserved2 = 0;
-            (*packet).completion_signal = signal.handle;
+            (*packet).completion_signal = signal.handle();
             AtomicU32::from_ptr(&raw mut (*packet).header).store(BARRIER_HEADER, Ordering::SeqCst);
             (self.hsa.hsa_signal_store_screlease)(queue.doorbell_signal, index as i64);
         }
@@ -84,34 +94,14 @@ impl Queue {
     }
 }
 
-impl Signal {
-    pub fn new(hsa: &'static Hsa) -> Result<Self> {
-        let mut handle = 0;
-        // SAFETY: no consumers are named, and `handle` is ours to write.
-        let status = unsafe { (hsa.hsa_signal_create)(1, 0, std::ptr::null(), &mut handle) };
-        checked("hsa_signal_create", status).map(|()| Self { hsa, handle })
-    }
-
-    pub(super) fn handle(&self) -> Handle {
-        self.handle
-    }
-
-    fn value(&self) -> i64 {
-        // SAFETY: the signal is alive until `destroy`.
-        unsafe { (self.hsa.hsa_signal_load_scacquire)(self.handle) }
-    }
-
-    pub fn is_set(&self) -> bool {
-        self.value() < 1
-    }
-
-    pub(super) fn tells_of_failure(&self) -> bool {
-        self.value() < 0
-    }
-
-    /// Only for a signal that is set, or was never submitted.
-    pub fn destroy(self) {
-        // SAFETY: no queue refers to the signal any more.
-        unsafe { (self.hsa.hsa_signal_destroy)(self.handle) };
+impl Barrier {
+    /// Once the GPU has passed it, how many packets that makes finished. Until then, the barrier again.
+    pub fn passed(self) -> Result<u64, Self> {
+        if !self.signal.is_set() {
+            return Err(self);
+        }
+        // SAFETY: it is set.
+        unsafe { self.signal.destroy() };
+        Ok(self.packets)
     }
 }

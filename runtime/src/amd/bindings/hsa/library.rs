@@ -1,0 +1,158 @@
+//! The HSA library that the process already has. Nothing here starts it.
+
+use super::abi::*;
+use crate::failure::{Result, failure};
+use crate::log::warning;
+use crate::os::library::KeptLibrary;
+use once_cell::race::OnceBox;
+use std::ffi::c_void;
+
+/// How the library's file name begins, in every ROCm release and in Python wheels.
+pub const LIBRARY: &str = "libhsa-runtime64";
+
+static BOUND: OnceBox<Hsa> = OnceBox::new();
+
+/// A CPU or a GPU. It exists for as long as HSA runs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Agent(pub(super) Handle);
+
+impl Agent {
+    /// # Safety
+    /// `handle` must be an agent of the HSA that is running.
+    pub unsafe fn from_raw(handle: Handle) -> Self {
+        Self(handle)
+    }
+}
+
+pub(super) fn checked(function: &str, status: Status) -> Result<()> {
+    match status {
+        HSA_STATUS_SUCCESS => Ok(()),
+        _ => Err(failure!("{function} failed with status {status:#x}")),
+    }
+}
+
+/// # Safety
+/// `get` must take `handle`, whose object must exist. `T` must be plain integers, and at least as large
+/// as the attribute.
+pub(super) unsafe fn info<T>(
+    function: &str,
+    get: GetInfo,
+    handle: Handle,
+    attribute: u32,
+) -> Result<T> {
+    let mut value = std::mem::MaybeUninit::<T>::zeroed();
+    // SAFETY: by the contract, `get` writes within `value`, and any bytes there are a `T`.
+    unsafe {
+        checked(function, get(handle, attribute, value.as_mut_ptr().cast()))?;
+        Ok(value.assume_init())
+    }
+}
+
+/// Our only callback, since HSA's loader holds locks during one that its other functions need.
+///
+/// # Safety
+/// `list` must come from [`gathered`].
+pub(super) unsafe extern "C" fn gather(handle: Handle, list: *mut c_void) -> Status {
+    // SAFETY: it then points to a vector that nothing else is using.
+    unsafe { (*list.cast::<Vec<Handle>>()).push(handle) };
+    HSA_STATUS_SUCCESS
+}
+
+/// Runs an iteration whose callback is [`gather`], and gives it the list that that expects.
+pub(super) fn gathered(
+    function: &str,
+    iterate: impl FnOnce(*mut c_void) -> Status,
+) -> Result<Vec<Handle>> {
+    let mut list = Vec::new();
+    checked(function, iterate((&raw mut list).cast()))?;
+    Ok(list)
+}
+
+impl Hsa {
+    /// The library, if [`Self::find`] has found it. This takes no lock.
+    pub fn bound() -> Option<&'static Self> {
+        BOUND.get()
+    }
+
+    /// Binds the loaded library: the one around `address`, if that is given. See [`KeptLibrary::open`].
+    pub fn find(address: Option<usize>) -> Option<&'static Self> {
+        let bind = || {
+            let bound = Self::bind(&KeptLibrary::open(LIBRARY, address).ok_or(())?);
+            bound
+                .map(Box::new)
+                .map_err(|cause| warning!("cannot use this ROCm: {cause}"))
+        };
+        BOUND.get_or_try_init(bind).ok()
+    }
+
+    /// Whether the program has started it. Asking starts nothing.
+    pub fn is_started(&self) -> bool {
+        let mut version = 0u16;
+        // SAFETY: this attribute is a u16, and the function may be called before `hsa_init`.
+        let status = unsafe {
+            (self.hsa_system_get_info)(HSA_SYSTEM_INFO_VERSION_MAJOR, (&raw mut version).cast())
+        };
+        status != HSA_STATUS_ERROR_NOT_INITIALIZED
+    }
+
+    /// # Safety
+    /// `T` must be plain integers, and at least as large as the attribute.
+    unsafe fn agent_info<T>(&self, agent: Agent, attribute: u32) -> Result<T> {
+        // SAFETY: an `Agent` comes from HSA, which keeps it while it runs and refuses every call after.
+        unsafe {
+            info(
+                "hsa_agent_get_info",
+                self.hsa_agent_get_info,
+                agent.0,
+                attribute,
+            )
+        }
+    }
+
+    fn agents(&self, wanted: u32) -> Result<Vec<Agent>> {
+        // SAFETY: `gather` gets the list that it expects.
+        let all = gathered("hsa_iterate_agents", |list| unsafe {
+            (self.hsa_iterate_agents)(gather, list)
+        })?;
+        let mut agents = Vec::new();
+        for agent in all.into_iter().map(Agent) {
+            // SAFETY: this attribute is an enum of 32 bits.
+            if unsafe { self.agent_info::<u32>(agent, HSA_AGENT_INFO_DEVICE) }? == wanted {
+                agents.push(agent);
+            }
+        }
+        Ok(agents)
+    }
+
+    pub fn gpu_count(&self) -> Result<usize> {
+        Ok(self.agents(HSA_DEVICE_TYPE_GPU)?.len())
+    }
+
+    pub(super) fn cpu(&self) -> Result<Agent> {
+        let first = self.agents(HSA_DEVICE_TYPE_CPU)?.first().copied();
+        first.ok_or_else(|| failure!("HSA lists no CPU"))
+    }
+
+    /// Such as `gfx90a`, without features.
+    pub fn architecture(&self, agent: Agent) -> Result<String> {
+        // SAFETY: this attribute is 64 characters.
+        let name: [u8; 64] = unsafe { self.agent_info(agent, HSA_AGENT_INFO_NAME) }?;
+        let name = name
+            .split(|&byte| byte == 0 || byte == b':')
+            .next()
+            .unwrap_or_default();
+        Ok(String::from_utf8_lossy(name).into())
+    }
+
+    /// Such as `0000:c1:00.0`, which is how HIP spells it.
+    pub fn pci_address(&self, agent: Agent) -> Result<String> {
+        // SAFETY: both attributes below are u32s.
+        let number = |attribute| unsafe { self.agent_info::<u32>(agent, attribute) };
+        let (domain, place) = (
+            number(HSA_AMD_AGENT_INFO_DOMAIN)?,
+            number(HSA_AMD_AGENT_INFO_BDFID)?,
+        );
+        let (bus, device, function) = ((place >> 8) & 0xff, (place >> 3) & 0x1f, place & 7);
+        Ok(format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}"))
+    }
+}

@@ -1,0 +1,13 @@
+//! Hooks on HSA's executables, queues and shut-down. None is on the path of a launch.
+//!
+//! A call reaches them by one of two routes. As HSA starts, it loads the core as a tool and lets it
+//! edit the [`table`] behind its API, which reaches every caller. For an HSA that has started
+//! already, or that loads no tools, the [`imports`] of the libraries that call it are patched.
+#![allow(unsafe_code)]
+
+mod calls;
+mod imports;
+mod shut_down;
+mod table;
+
+pub use imports::module_opened;

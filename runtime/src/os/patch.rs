@@ -1,0 +1,86 @@
+//! Sends the calls that chosen objects make to functions of our own.
+
+use super::loaded::{self, Object};
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// A segment that is larger is not searched for pointers, which would take too long.
+const MOST_SEARCHED_BYTES: usize = 64 << 20;
+
+/// Chooses the objects to patch. It runs under a lock of the dynamic loader's.
+pub type Filter<'a> = &'a dyn Fn(&Object) -> bool;
+
+/// Fills the objects' import slots for these names with these addresses.
+///
+/// # Safety
+/// Each address must be a function that can stand in for the one named, for ever.
+pub unsafe fn imports(is_wanted: Filter, replacements: &[(&CStr, usize)]) {
+    loaded::for_each(&mut |object| {
+        if !is_wanted(object) {
+            return;
+        }
+        for (name, slot) in object.imports() {
+            if let Some(&(_, function)) = replacements.iter().find(|(wanted, _)| *wanted == name) {
+                // SAFETY: the slot is the object's own for `name`, which `function` may stand in for.
+                unsafe { fill_slot(object, slot, function) };
+            }
+        }
+    });
+}
+
+/// Replaces each first address by the second, wherever the objects' own data holds it.
+///
+/// # Safety
+/// Each second address must be a function that can stand in for the first, for ever. The objects'
+/// writable segments must be readable, and a word there that equals a first address must be a
+/// pointer that no other thread is changing.
+pub unsafe fn pointers(is_wanted: Filter, replacements: &[(usize, usize)]) {
+    let addresses = replacements.iter().map(|&(old, _)| old);
+    let span = addresses.clone().min().unwrap_or(1)..=addresses.max().unwrap_or(0);
+    loaded::for_each(&mut |object| {
+        if !is_wanted(object) {
+            return;
+        }
+        let writable = object
+            .segments_of(libc::PT_LOAD)
+            .filter(|segment| segment.p_flags & libc::PF_W != 0);
+        for range in writable
+            .map(|segment| object.range(segment))
+            .filter(|range| range.len() <= MOST_SEARCHED_BYTES)
+        {
+            for slot in (range.start.next_multiple_of(8)..range.end.saturating_sub(7)).step_by(8) {
+                // SAFETY: the word is aligned, and lies in a segment that the caller says is readable.
+                let value =
+                    unsafe { AtomicUsize::from_ptr(slot as *mut usize) }.load(Ordering::Relaxed);
+                if span.contains(&value)
+                    && let Some(&(_, new)) = replacements.iter().find(|&&(old, _)| old == value)
+                {
+                    // SAFETY: the caller says that such a word points to what `new` stands in for.
+                    unsafe { fill_slot(object, slot, new) };
+                }
+            }
+        }
+    });
+}
+
+/// # Safety
+/// `address` must be that of a function pointer in a writable segment of `object`, and `function`
+/// must be able to stand in for the one there.
+unsafe fn fill_slot(object: &Object, address: usize, function: usize) {
+    // SAFETY: the slot is aligned and mapped, and is written in one step, since other threads may be
+    // calling through it. A page that the loader has made read-only (RELRO) is opened for the write.
+    unsafe {
+        let slot = AtomicUsize::from_ptr(address as *mut usize);
+        let page_size = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let page = |address: usize| address & !(page_size - 1);
+        let is_sealed = (object.segments_of(libc::PT_GNU_RELRO))
+            .map(|segment| object.range(segment))
+            .any(|range| (page(range.start)..page(range.end)).contains(&address));
+        let protect =
+            |access| !is_sealed || libc::mprotect(page(address) as _, page_size, access) == 0;
+        if slot.load(Ordering::Relaxed) != function && protect(libc::PROT_READ | libc::PROT_WRITE) {
+            slot.store(function, Ordering::Release);
+            protect(libc::PROT_READ);
+        }
+    }
+}
