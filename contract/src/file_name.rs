@@ -5,10 +5,14 @@
 //! | `gfx90a.FINGERPRINT[-NUMBER].HOST_NAME` | the runtime, beside the host's raw profile `HOST_NAME` |
 //! | `gfx90a:xnack-.HOST_NAME`, with more parts between the two | LLVM's own runtime |
 //! | `gfx90a.app.profdata` | `gpu-pgo merge`, beside the host's `app.profdata`; `-fprofile-use` reads it |
+//! | `gfx90a.IDENTITY.hsaco` | the runtime, for code that was compiled at run time; a report reads it |
 
 use crate::target;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+const SAVED_IMAGE_EXTENSION: &str = "hsaco";
 
 /// The name of the file that is to `target` what `rest` is to the host.
 pub fn join(target: &str, rest: &OsStr) -> OsString {
@@ -25,6 +29,15 @@ fn first_part(name: &OsStr) -> Option<(&str, &OsStr)> {
     let mut parts = name.as_bytes().splitn(2, |&byte| byte == b'.');
     let first = str::from_utf8(parts.next()?).ok()?;
     Some((first, OsStr::from_bytes(parts.next()?)))
+}
+
+/// The name of a saved code object. `identity` tells it from others in its folder.
+pub fn saved_image(architecture: &str, identity: u64) -> String {
+    format!("{architecture}.{identity:016x}.{SAVED_IMAGE_EXTENSION}")
+}
+
+pub fn is_saved_image(file: &Path) -> bool {
+    file.extension() == Some(SAVED_IMAGE_EXTENSION.as_ref())
 }
 
 /// The name of a raw profile that the runtime writes.
@@ -108,6 +121,13 @@ mod tests {
             );
             assert_eq!(DeviceProfile::parse(&name), Some(profile));
         }
+    }
+
+    #[test]
+    fn a_saved_image_is_known_by_its_name() {
+        let name = saved_image("gfx942", 0xab);
+        assert_eq!(name, "gfx942.00000000000000ab.hsaco");
+        assert!(is_saved_image(name.as_ref()) && !is_saved_image("prelude.h".as_ref()));
     }
 
     #[test]

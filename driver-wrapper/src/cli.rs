@@ -7,9 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use gpu_pgo_toolchain::default_compiler;
+use gpu_pgo_toolchain::process::{self, Failed};
 
-use crate::process::{self, Failed};
-use crate::{cc, doctor, emulate, merge, payload, report, run, toolchain};
+use crate::{cc, doctor, emulate, merge, payload, report, run};
 
 /// Coverage and profile-guided optimisation for GPU code
 #[derive(Parser)]
@@ -75,7 +76,7 @@ fn command_line() -> Vec<OsString> {
         .and_then(|name| Path::new(name).file_name()?.to_str())
         .and_then(|name| name.strip_prefix("gpu-pgo-"))
         .filter(|name| name.contains("clang") || name.contains("hipcc"))
-        .map(toolchain::default_compiler);
+        .map(default_compiler);
     if let Some(compiler) = compiler {
         words.splice(..1, ["gpu-pgo".into(), "cc".into(), compiler]);
     }

@@ -1,15 +1,17 @@
-//! The `gpu-pgo` command: the compiler wrapper, the emulator's launcher and the other verbs.
+//! The `gpu-pgo` command: the compiler wrapper, and thin verbs over the other crates.
 
-pub mod cc;
-pub mod cli;
+mod cc;
+mod cli;
 mod doctor;
-pub mod emulate;
-pub mod jit;
+mod emulate;
+mod jit;
 mod merge;
 mod options;
-pub mod payload;
-pub mod preload;
+mod payload;
+mod preload;
 mod report;
 mod run;
 
-pub use gpu_pgo_toolchain::{self as toolchain, cache, process};
+/// For its fuzzer.
+pub use cc::command_line::CommandLine;
+pub use cli::main;

@@ -1,5 +1,5 @@
 //! Coverage and profile-guided optimisation for GPU code.
 
 fn main() -> std::process::ExitCode {
-    gpu_pgo::cli::main()
+    gpu_pgo::main()
 }

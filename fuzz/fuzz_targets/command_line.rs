@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
-use gpu_pgo::cc::command_line::CommandLine;
+use gpu_pgo::CommandLine;
 use gpu_pgo_toolchain::job;
 use gpu_pgo_toolchain::response_file::{Quoting, Word, split};
 

@@ -7,28 +7,32 @@ mod sources;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use gpu_pgo_contract::{file_name, variables};
+use gpu_pgo_toolchain::{files, process};
 
-use crate::{payload, preload, process};
+use crate::{payload, preload};
 
 /// Below the directory of profiles.
 const FOLDER: &str = "jit";
+const PRELUDE_NAME: &str = "prelude.h";
 const PRELUDE: &str = include_str!("prelude.h");
 /// How every release's prelude starts. `clean` knows the folder by it.
 const PRELUDE_START: &str = "// ROCm's compiler reads this ahead of each OpenCL or HIP source";
 /// How ROCm's compiler library starts the names of its temporary directories.
 const TEMPORARY_PREFIX: &str = "comgr-";
 
-/// The first go straight to the compiler, since clang 19's driver drops them for HIP device code. The
-/// line tables are there to carry the source text.
+/// What each run-time compile is given. The first line instruments it, straight in the compiler since
+/// clang 19's driver drops those flags for HIP device code. The line tables carry the source text.
 ///
-/// The last four keep counts and results right, in the face of faults in LLVM that counters bring
-/// out. `docs/counters.md` lists those.
+/// The last four avoid faults in LLVM that counters bring out. In order: one lane updates for all (18
+/// to 23), merged updates lose their address (19), a long branch overwrites the return address (23),
+/// and spilled scalars are lost (19). `docs/counters.md` says more.
 const OPTIONS: &str = "\
 -Xclang -fprofile-instrument=clang -Xclang -fcoverage-mapping -Xclang -fprofile-update=atomic
 -gdwarf-5 -gembed-source -gline-tables-only
@@ -41,9 +45,13 @@ const OPTIONS: &str = "\
 /// Makes `command` and its children instrument what they compile, and keep it under `profiles`.
 pub fn prepare(command: &mut Command, profiles: &Path) -> Result<()> {
     let folder = path::absolute(profiles.join(FOLDER))?;
-    let prelude = write_file(&folder.join("prelude.h"), PRELUDE.as_bytes())?;
-    let options = options(&folder, &prelude, &temporary_directory());
-    let options = write_file(&folder.join("options.cfg"), &options)?;
+    let (prelude, options) = (folder.join(PRELUDE_NAME), folder.join("options.cfg"));
+    // Another run may be reading both.
+    files::replace(&prelude, PRELUDE)?;
+    files::replace(
+        &options,
+        configuration(&folder, &prelude, &temporary_directory()),
+    )?;
 
     // ROCm splits these variables at spaces and commas, so they only name a file of options.
     let options = preload::plain_name(&options)?;
@@ -61,7 +69,7 @@ pub fn prepare(command: &mut Command, profiles: &Path) -> Result<()> {
     }
     // For its cache, ROCm 7 compiles a preprocessed copy, which the mapping would then describe.
     command.env("AMD_COMGR_CACHE", "0");
-    command.env("GPU_PGO_SAVE_IMAGES", folder);
+    command.env(variables::SAVE_IMAGES, folder);
     preload::add(command, &payload::PRELOAD.path()?)
 }
 
@@ -73,7 +81,7 @@ pub fn code_objects(profiles: &Path) -> Result<Vec<PathBuf>> {
         listing => listing.with_context(|| format!("cannot list {}", folder.display()))?,
     };
     let mut objects: Vec<_> = listing.flatten().map(|entry| entry.path()).collect();
-    objects.retain(|path| path.extension().is_some_and(|ending| ending == "hsaco"));
+    objects.retain(|path| file_name::is_saved_image(path));
     objects.sort();
     for object in &objects {
         if let Err(error) = restore_sources(object, &folder) {
@@ -95,7 +103,7 @@ pub fn is_saved(file: &Path) -> bool {
 pub fn clean(profiles: &Path) -> Result<()> {
     let folder = profiles.join(FOLDER);
     // A folder of this name that has no prelude is not ours.
-    if fs::read(folder.join("prelude.h"))
+    if fs::read(folder.join(PRELUDE_NAME))
         .is_ok_and(|text| text.starts_with(PRELUDE_START.as_bytes()))
     {
         fs::remove_dir_all(&folder)
@@ -107,14 +115,14 @@ pub fn clean(profiles: &Path) -> Result<()> {
 fn restore_sources(object: &Path, folder: &Path) -> Result<()> {
     for source in sources::embedded_in(&fs::read(object)?)? {
         if let Some(name) = sources::name_below_temporary(&source.path, TEMPORARY_PREFIX) {
-            write_file(&folder.join(name), source.text)?;
+            files::replace(&folder.join(name), source.text)?;
         }
     }
     Ok(())
 }
 
 /// A clang configuration file. It maps `TEMPORARY/comgr-ID/input/NAME` to `FOLDER/ID/input/NAME`.
-fn options(folder: &Path, prelude: &Path, temporary: &Path) -> Vec<u8> {
+fn configuration(folder: &Path, prelude: &Path, temporary: &Path) -> Vec<u8> {
     let mut mapping = OsString::from("-fcoverage-prefix-map=");
     mapping.extend([
         temporary.join(TEMPORARY_PREFIX).as_os_str(),
@@ -144,21 +152,4 @@ fn temporary_directory() -> PathBuf {
         .unwrap_or_else(|| "/tmp".into())
         .components()
         .collect()
-}
-
-/// Another run may be reading the file, so it changes in one step, and only if it must.
-fn write_file(path: &Path, bytes: &[u8]) -> Result<PathBuf> {
-    let write = || -> Result<()> {
-        let directory = path.parent().context("it has no directory")?;
-        fs::create_dir_all(directory)?;
-        let mut staged =
-            tempfile::Builder::new().make_in(directory, |name| fs::File::create_new(name))?;
-        staged.write_all(bytes)?;
-        staged.persist(path)?;
-        Ok(())
-    };
-    if !fs::read(path).is_ok_and(|old| old == bytes) {
-        write().with_context(|| format!("cannot write {}", path.display()))?;
-    }
-    Ok(path.to_owned())
 }
