@@ -13,6 +13,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+const COMMANDS: [&str; 2] = ["gpu-pgo", "run_gpu_tests"];
 const COMPILERS: [&str; 2] = ["clang", "clang++"];
 
 #[derive(clap::Args)]
@@ -25,6 +26,9 @@ pub struct Options {
     /// Only the toolchain: do not build gpu-pgo and run_gpu_tests
     #[arg(long)]
     no_commands: bool,
+    /// A gpu-pgo whose runtime, hook and emulator have overflow checks and debug assertions
+    #[arg(long, conflicts_with = "no_commands")]
+    checked: bool,
 }
 
 pub struct Environment {
@@ -34,7 +38,7 @@ pub struct Environment {
 impl Environment {
     /// Sets up what is missing and builds what is stale.
     pub fn prepare(choice: Choice) -> Result<Self> {
-        Self::with_commands(choice, || build_commands().map(Some))
+        Self::with_commands(choice, || build_commands(false).map(Some))
     }
 
     /// `commands` gives the folder of our own programs. It is called once the toolchain is found.
@@ -113,8 +117,23 @@ fn build(packages: &[&str]) -> Result<PathBuf> {
     Ok(target_folder()?.join("debug"))
 }
 
-fn build_commands() -> Result<PathBuf> {
-    let commands = build(&["gpu-pgo", "run_gpu_tests"])?;
+/// Builds our commands with the feature `checked`. They get a folder of their own, so that both kinds
+/// can be in use at once, while all that they have in common is built only once.
+fn build_checked() -> Result<PathBuf> {
+    let (shared, own) = (target_folder()?, target_folder()?.join("checked"));
+    let mut cargo = process::cargo("build");
+    cargo.args(COMMANDS.map(|package| format!("--package={package}")));
+    cargo.args(["--features=gpu-pgo/checked", "--target-dir"]);
+    process::run(cargo.arg(&own).env("CARGO_BUILD_BUILD_DIR", shared))?;
+    Ok(own.join("debug"))
+}
+
+fn build_commands(checked: bool) -> Result<PathBuf> {
+    let commands = if checked {
+        build_checked()?
+    } else {
+        build(&COMMANDS)?
+    };
     // Cargo cannot give a program this name.
     replace_link(
         Path::new("gpu-pgo-clang"),
@@ -184,7 +203,11 @@ fn write_toolchain(bin: &Path, llvm: &Llvm, flags: &[String]) -> Result<()> {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let commands = || (!options.no_commands).then(build_commands).transpose();
+    let commands = || {
+        (!options.no_commands)
+            .then(|| build_commands(options.checked))
+            .transpose()
+    };
     let mut variables = Environment::with_commands(options.choice.choice(), commands)?.variables;
     if options.hipcc {
         variables.extend(hipcc::both()?.map(|(name, program)| (name, program.into())));
