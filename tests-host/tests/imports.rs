@@ -9,7 +9,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Each lies in, or is, the `src` of a crate.
-const FOLDERS: &[&str] = &["runtime/src"];
+const FOLDERS: &[&str] = &[
+    "contract/src",
+    "device-job/src",
+    "driver-wrapper/src",
+    "report/src",
+    "runtime/src",
+    "toolchain/src",
+];
 
 /// A path without its `::`. That of a module starts with `crate`.
 type Names = Vec<String>;
@@ -175,6 +182,7 @@ fn module_of(file: &Path) -> Names {
 
 #[test]
 fn no_folder_has_a_cycle_of_imports() {
+    let mut cycles = Vec::new();
     for folder in FOLDERS {
         let mut sources = BTreeMap::<Names, String>::new();
         for file in walkdir::WalkDir::new(workspace().join(folder)) {
@@ -190,9 +198,10 @@ fn no_folder_has_a_cycle_of_imports() {
             "no import is found in {folder}"
         );
         if let Some(cycle) = cycle(graph) {
-            panic!("{folder} has a cycle of imports: {cycle}");
+            cycles.push(format!("{folder}: {cycle}"));
         }
     }
+    assert!(cycles.is_empty(), "{}", cycles.join("\n"));
 }
 
 #[test]
