@@ -17,6 +17,9 @@ inline void check(cudaError_t status, const char *what) {
   exit(1);
 }
 
+// The threads of a block, in most kernels.
+constexpr int BLOCK = 256;
+
 // A run that compares counts, or is under a profiler, launches each kernel once.
 inline bool is_timed() { return !getenv("UNTIMED"); }
 

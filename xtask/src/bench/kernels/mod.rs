@@ -33,8 +33,17 @@ pub enum Step {
     },
 }
 
-const PROGRAMS: [&str; 5] = ["plain", "cub", "further", "assorted", UNTUNED];
-const UNTUNED: &str = "untuned";
+/// The files of `benchmarks/kernels`.
+const PROGRAMS: [&str; 8] = [
+    "linear_algebra",
+    "images",
+    "simulation",
+    "learning",
+    "sorting",
+    "searching",
+    "integers",
+    "cub",
+];
 const ARCHITECTURE_VARIABLE: &str = "GPU_PGO_BENCH_ARCH";
 
 const BASELINE: &str = "none";

@@ -1,6 +1,6 @@
 //! Each kernel's time in each build, over its uninstrumented time.
 
-use super::{BASELINE, BUILDS, OPTIMISED, PROGRAMS, UNTUNED, round_folder};
+use super::{BASELINE, BUILDS, OPTIMISED, PROGRAMS, round_folder, sources};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use std::{fmt, fs};
@@ -17,7 +17,7 @@ pub struct Table {
 
 pub struct Row {
     pub kernel: String,
-    program: &'static str,
+    is_untuned: bool,
     microseconds: f64,
     /// One for each build.
     pub ratios: Vec<f64>,
@@ -25,9 +25,15 @@ pub struct Row {
 
 struct Measurement {
     kernel: String,
-    program: &'static str,
     microseconds: f64,
     digest: f64,
+}
+
+/// Those that are held out from tuning.
+fn untuned_kernels() -> Result<Vec<String>> {
+    let list = fs::read_to_string(sources().join("untuned.txt"))?;
+    let names = list.lines().filter(|line| !line.starts_with('#'));
+    Ok(names.map(String::from).collect())
 }
 
 /// The better of the two rounds.
@@ -40,7 +46,7 @@ fn measurements(results: &Path, build: &str) -> Result<Vec<Measurement>> {
                 .with_context(|| format!("cannot read {}", path.display()))?;
             for line in text.lines() {
                 all.push(
-                    parse(program, line)
+                    parse(line)
                         .with_context(|| format!("{}: cannot read `{line}`", path.display()))?,
                 );
             }
@@ -59,11 +65,10 @@ fn measurements(results: &Path, build: &str) -> Result<Vec<Measurement>> {
         .collect())
 }
 
-fn parse(program: &'static str, line: &str) -> Option<Measurement> {
+fn parse(line: &str) -> Option<Measurement> {
     let mut words = line.split_whitespace();
     Some(Measurement {
         kernel: words.next()?.into(),
-        program,
         microseconds: words.next()?.parse().ok()?,
         digest: words.next()?.parse().ok()?,
     })
@@ -71,11 +76,12 @@ fn parse(program: &'static str, line: &str) -> Option<Measurement> {
 
 impl Table {
     pub fn read(results: &Path) -> Result<Self> {
+        let untuned = untuned_kernels()?;
         let baseline = measurements(results, BASELINE)?;
         let mut rows: Vec<Row> = (baseline.iter())
             .map(|plain| Row {
                 kernel: plain.kernel.clone(),
-                program: plain.program,
+                is_untuned: untuned.contains(&plain.kernel),
                 microseconds: plain.microseconds,
                 ratios: Vec::new(),
             })
@@ -104,6 +110,7 @@ impl Table {
                 row.ratios.push(measured.microseconds / plain.microseconds);
             }
         }
+        rows.sort_by_key(|row| row.is_untuned);
         let gpu = fs::read_to_string(results.join("gpu.txt"))?;
         let gpu = gpu.lines().next().unwrap_or_default().into();
         Ok(Self { gpu, builds, rows })
@@ -159,18 +166,32 @@ impl fmt::Display for Table {
             )?;
         }
         for (name, means) in [
-            (
-                "Mean of the tuned",
-                self.means_of(|row| row.program != UNTUNED),
-            ),
-            (
-                "Mean of the untuned",
-                self.means_of(|row| row.program == UNTUNED),
-            ),
+            ("Mean of the tuned", self.means_of(|row| !row.is_untuned)),
+            ("Mean of the untuned", self.means_of(|row| row.is_untuned)),
             ("Geometric mean", self.geometric_means()),
         ] {
             writeln!(out, "| **{name}** | | {} |", cells(&means))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kernel_is_measured_once_and_the_untuned_are_among_them() {
+        let mut kernels = Vec::new();
+        for program in PROGRAMS {
+            let source = fs::read_to_string(sources().join(program).with_extension("cu")).unwrap();
+            let calls = source.lines().filter(|line| line.starts_with("  measure"));
+            kernels.extend(calls.filter_map(|call| Some(call.split('"').nth(1)?.to_owned())));
+        }
+        let distinct = std::collections::BTreeSet::from_iter(&kernels);
+        assert_eq!([kernels.len(), distinct.len()], [40, 40]);
+        for kernel in untuned_kernels().unwrap() {
+            assert!(distinct.contains(&kernel), "{kernel}");
+        }
     }
 }
