@@ -1,6 +1,6 @@
 //! Overflow, threads that never return, and sampling. The counts are worked out from the source.
 
-use crate::{COVERAGE, build, raw, run};
+use crate::{COVERAGE, build, profile, run};
 use gpu_pgo_tests_host::Sandbox;
 
 const KERNELS: &str = "long_branchy nested ends_early returns_before_barrier grid";
@@ -25,7 +25,7 @@ fn every_mode_is_exact_at_the_limits() {
         assert_eq!(counts.of("returns_before_barrier"), [128, 28, 100 * 5]);
         assert_eq!(counts.0["grid"], [18 * 64, 6 * 64]);
     }
-    assert_eq!(raw(&sandbox, "fast"), raw(&sandbox, "wave"));
+    assert_eq!(profile(&sandbox, "fast"), profile(&sandbox, "wave"));
 
     // `wave` would take hours.
     let totals = vec![
@@ -34,11 +34,11 @@ fn every_mode_is_exact_at_the_limits() {
     ];
     for (mode, uniform) in [("fast", vec![128, 128 << 33]), ("hit", vec![0, 0])] {
         run(&sandbox, mode, "gfx90a", "huge");
-        let expected = (totals.clone(), Some(uniform));
-        assert!(
-            raw(&sandbox, mode)
-                .values()
-                .any(|counts| *counts == expected),
+        let profile = profile(&sandbox, mode);
+        let counts = profile.of("huge").unwrap();
+        assert_eq!(
+            (&counts.totals, &counts.uniform),
+            (&totals, &Some(uniform)),
             "{mode}"
         );
     }

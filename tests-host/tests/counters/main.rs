@@ -1,17 +1,16 @@
 //! The counter modes, on the emulator: against the CPU, against arithmetic and against each other.
 
+mod example;
 mod limits;
+mod profile;
 mod random;
 mod rewrite;
 
 use gpu_pgo_tests_host::Sandbox;
-use std::collections::BTreeMap;
+use profile::Profile;
 
 const COVERAGE: &str = "-fprofile-instr-generate -fcoverage-mapping";
 const PGO: &str = "-fprofile-generate";
-
-/// Totals and uniform counts, by the hash of each function's name.
-type Raw = BTreeMap<u64, (Vec<u64>, Option<Vec<u64>>)>;
 
 /// Builds the program `name`. `options` are the wrapper's, and `flags` the compiler's.
 fn build(sandbox: &Sandbox, name: &str, options: &str, gpu: &str, flags: &str) {
@@ -29,16 +28,7 @@ fn run(sandbox: &Sandbox, name: &str, gpu: &str, arguments: &str) {
     assert_eq!(outcome.stderr, "");
 }
 
-fn raw(sandbox: &Sandbox, name: &str) -> Raw {
-    sandbox.run(&format!("cat {name}.out/gfx*.profraw > {name}.raw"));
-    let file = std::fs::read(sandbox.path(&format!("{name}.raw"))).unwrap();
-    let mut functions = Raw::new();
-    for profile in gpu_pgo_profraw::decode(&file) {
-        let (_, profile) = profile.unwrap();
-        for function in profile.functions() {
-            let counts = (profile.counts(&function), profile.uniform_counts(&function));
-            functions.insert(function.name_ref, counts);
-        }
-    }
-    functions
+/// What the GPU counted in the last [`run`] of that program.
+fn profile(sandbox: &Sandbox, name: &str) -> Profile {
+    Profile::of_devices(&sandbox.path(&format!("{name}.out")))
 }

@@ -51,13 +51,13 @@ count:
   %theirs = call i32 @.read_lane(i64 %mask, i32 %rest, i32 %lane)
   %negated = sub i32 0, %theirs
   %bit = and i32 %theirs, %negated
-  %held = and i32 %rest, %bit
-  %holds = icmp ne i32 %held, 0
+  %own_bit = and i32 %rest, %bit
+  %holds = icmp ne i32 %own_bit, 0
   %with_bit = call i64 @.ballot(i64 %mask, i1 %holds)
   %lanes = call i32 @.lanes_in(i64 %with_bit)
   %worth = mul i32 %lanes, %bit
   %next_sum = add i32 %sum, %worth
-  %next_rest = xor i32 %rest, %held
+  %next_rest = xor i32 %rest, %own_bit
   br label %look
 end:
   ret i32 %sum

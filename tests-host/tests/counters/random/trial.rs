@@ -1,9 +1,14 @@
-//! Runs one program's kernels on the CPU and on the emulator, and says where the two differ.
+//! Runs one program's kernels on the CPU and on a GPU, and says where the two differ.
 
-use super::Program;
-use super::profile::{Counts, Profile};
+use super::program::Program;
 use crate::COVERAGE;
+use crate::profile::{Counts, Profile};
+use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_tests_host::{Outcome, Sandbox, Toolchain};
+use std::fs;
+use std::path::Path;
+
+pub const MODES: &[&str] = &["fast", "wave", "hit"];
 
 /// A kernel that runs longer than this on a loaded machine is taken to hang.
 const SECONDS_ALLOWED: u32 = 60;
@@ -26,8 +31,35 @@ pub enum Compiler<'a> {
     Hiprtc,
 }
 
+/// One way to build a program with counters.
+pub struct Build<'a> {
+    /// As in `coverage-fast`.
+    pub name: String,
+    kind: Instrumentation,
+    mode: &'a str,
+    period: u32,
+}
+
+impl<'a> Build<'a> {
+    /// A mode that ends in `-sampled` counts every other block.
+    pub fn new(kind: Instrumentation, mode: &'a str) -> Self {
+        let name = match kind {
+            Instrumentation::FrontEnd => format!("coverage-{mode}"),
+            Instrumentation::Ir => format!("pgo-{mode}"),
+        };
+        let sampled = mode.strip_suffix("-sampled");
+        let (mode, period) = sampled.map_or((mode, 1), |mode| (mode, 2));
+        Self {
+            name,
+            kind,
+            mode,
+            period,
+        }
+    }
+}
+
 pub struct Trial<'a> {
-    sandbox: Sandbox,
+    pub sandbox: Sandbox,
     program: &'a Program,
     compiler: Compiler<'a>,
     /// A processor, perhaps followed by `-wave64`.
@@ -73,7 +105,8 @@ impl<'a> Trial<'a> {
         if let Compiler::Hiprtc = compiler {
             trial.sandbox.run(BUILD_FOR_HIPRTC);
         }
-        if !program.is_mended {
+        // No NVIDIA GPU is at hand to run the plain build.
+        if !program.is_mended && !trial.is_for_nvidia() {
             trial.leave_out_wrong_kernels();
         }
         trial
@@ -108,6 +141,10 @@ impl<'a> Trial<'a> {
         self.gpu.trim_end_matches("-wave64")
     }
 
+    fn is_for_nvidia(&self) -> bool {
+        Vendor::of_processor(self.gpu) == Some(Vendor::Nvidia)
+    }
+
     fn flags(&self) -> &str {
         match self.compiler {
             Compiler::Clang(flags) => flags,
@@ -117,6 +154,11 @@ impl<'a> Trial<'a> {
 
     fn clang(&self) -> String {
         let (processor, flags) = (self.processor(), self.flags());
+        if self.is_for_nvidia() {
+            return format!(
+                "clang++ -w --offload-arch={processor} {flags} -x cuda gpu.hip -lcudart_static -ldl -lrt -pthread"
+            );
+        }
         let wave = if processor == self.gpu {
             ""
         } else {
@@ -161,7 +203,7 @@ impl<'a> Trial<'a> {
         self.faults.extend(faults);
         wrong
             .is_empty()
-            .then(|| Profile::read(&self.sandbox, &format!("{name}.out/gfx*.profraw")))
+            .then(|| crate::profile(&self.sandbox, name))
     }
 
     /// What the CPU counts in the kernels that are left, in one block of every `period`.
@@ -170,7 +212,7 @@ impl<'a> Trial<'a> {
         (self.sandbox).run(&format!(
             "PERIOD={period} LLVM_PROFILE_FILE=cpu.profraw ./{program} {numbers}"
         ));
-        Profile::read(&self.sandbox, "cpu.profraw")
+        Profile::read([self.sandbox.path("cpu.profraw")])
     }
 
     /// IR is instrumented after some optimisation, so only where that has left a function the same
@@ -234,41 +276,73 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// A mode that ends in `-sampled` counts every other block.
+    /// Builds the program as `build.name`, and says whether it could.
+    pub fn build(&mut self, build: &Build) -> bool {
+        let Build {
+            name, mode, period, ..
+        } = build;
+        let flags = match build.kind {
+            Instrumentation::FrontEnd => COVERAGE,
+            Instrumentation::Ir => PGO,
+        };
+        let built = self.sandbox.attempt(&format!(
+            "gpu-pgo cc --counters={mode} --sample={period} {} {flags} -o {name}
+             grep -q counters={mode} {name} || {{ echo in this mode >&2; false; }}",
+            self.clang()
+        ));
+        if built.status != 0 {
+            let fault = format!("{name} does not build: {}", built.stderr);
+            self.faults.push(fault);
+        }
+        built.status == 0
+    }
+
+    /// Builds and runs the program in each of the modes, on the emulator.
     pub fn check(&mut self, kind: Instrumentation, modes: &[&str]) {
-        let mut profiles = Vec::new();
-        for &mode in modes {
-            let (name, flags) = match kind {
-                Instrumentation::FrontEnd => (format!("coverage-{mode}"), COVERAGE),
-                Instrumentation::Ir => (format!("pgo-{mode}"), PGO),
-            };
-            let (mode, period) = mode
-                .strip_suffix("-sampled")
-                .map_or((mode, 1), |mode| (mode, 2));
-            let built = self.sandbox.attempt(&format!(
-                "gpu-pgo cc --counters={mode} --sample={period} {} {flags} -o {name}
-                 grep -q counters={mode} {name} || {{ echo in this mode >&2; false; }}",
-                self.clang()
-            ));
-            if built.status != 0 {
-                self.faults
-                    .push(format!("{name} does not build: {}", built.stderr));
-                continue;
-            }
+        self.check_runs(kind, modes, |trial, build| {
+            let (name, processor) = (&build.name, trial.processor());
             let command = format!(
-                "env LLVM_PROFILE_FILE={name}.out/host.profraw gpu-pgo emulate --gpus {} -- ./{name}",
-                self.processor()
+                "env LLVM_PROFILE_FILE={name}.out/host.profraw gpu-pgo emulate --gpus {processor} -- ./{name}"
             );
-            let Some(profile) = self.count(&name, &command) else {
+            trial.build(build).then(|| trial.count(name, &command))?
+        });
+    }
+
+    /// The same for runs that were made elsewhere. Each has left what it printed in `NAME.txt` in
+    /// the folder, and its profiles in `NAME.out/`.
+    pub fn check_recorded(&mut self, kind: Instrumentation, modes: &[&str], folder: &Path) {
+        self.check_runs(kind, modes, |trial, Build { name, .. }| {
+            let run = folder.join(name);
+            let printed = fs::read_to_string(run.with_extension("txt")).unwrap_or_default();
+            let expected = Vec::from_iter(trial.kernels.iter().map(|(_, checksum)| checksum));
+            if Vec::from_iter(printed.lines()) != expected {
+                let fault = format!("{name} prints {printed:?}, and the CPU {expected:?}");
+                trial.faults.push(fault);
+                return None;
+            }
+            Some(Profile::of_devices(&run.with_extension("out")))
+        });
+    }
+
+    /// `run` gives a build's counts, unless it has noted a fault.
+    fn check_runs(
+        &mut self,
+        kind: Instrumentation,
+        modes: &[&str],
+        run: impl Fn(&mut Self, &Build) -> Option<Profile>,
+    ) {
+        let mut exact = Vec::new();
+        for build in modes.iter().map(|mode| Build::new(kind, mode)) {
+            let Some(profile) = run(self, &build) else {
                 continue;
             };
-            let cpu = self.count_on_cpu(self.cpu_program(kind, mode), period);
-            self.compare(&name, &profile, &cpu, kind);
-            if mode != "hit" && period == 1 {
-                profiles.push(profile);
+            let cpu = self.count_on_cpu(self.cpu_program(kind, build.mode), build.period);
+            self.compare(&build.name, &profile, &cpu, kind);
+            if build.mode != "hit" && build.period == 1 {
+                exact.push(profile);
             }
         }
-        if let [one, other] = &profiles[..] {
+        if let [one, other] = &exact[..] {
             self.compare_exact_modes(one, other);
         }
     }
@@ -294,8 +368,8 @@ impl<'a> Trial<'a> {
 
     /// The CPU has no waves, so `fast` and `wave` are held to each other's uniform counts.
     fn compare_exact_modes(&mut self, one: &Profile, other: &Profile) {
-        // Which lanes run such a cycle together is the back end's choice.
-        let is_settled = !self.program.extras.cycles_with_two_entries;
+        // Which lanes run together is the back end's choice in such a cycle, and on NVIDIA anywhere.
+        let is_settled = !self.program.extras.cycles_with_two_entries && !self.is_for_nvidia();
         for function in self.program.functions() {
             let [one, other] = [one, other].map(|profile| {
                 let counts = profile.of(&function)?;

@@ -1,6 +1,6 @@
 //! Writes functions of random control flow, for the frame in `fixtures/counters/random/`.
 
-use super::Program;
+use fastrand::Rng;
 
 /// As `BINS` in the frame.
 const BINS: u32 = 64;
@@ -15,9 +15,8 @@ pub struct Extras {
     pub tail_calls: bool,
 }
 
-#[derive(Default)]
 struct Writer {
-    state: u64,
+    random: Rng,
     extras: Extras,
     /// Functions before this one may be called.
     function: u32,
@@ -27,6 +26,7 @@ struct Writer {
     is_pure: bool,
     /// Those that stay out of line can end in a tail call, and be the target of one.
     out_of_line: Vec<u32>,
+    /// How many variables and labels have been named.
     names: u32,
 }
 
@@ -37,31 +37,26 @@ struct Place {
     loops: u32,
 }
 
-pub fn program(seed: u64, kernels: usize, extras: Extras) -> Program {
+/// The text of `functions.h`.
+pub fn functions(seed: u64, kernels: usize, extras: Extras) -> String {
     let mut writer = Writer {
-        state: seed,
+        random: Rng::with_seed(seed),
         extras,
-        ..Writer::default()
+        function: 0,
+        calls_left: 0,
+        is_pure: false,
+        out_of_line: Vec::new(),
+        names: 0,
     };
     let numbers = 0..kernels as u32;
     let functions = String::from_iter(numbers.clone().map(|number| writer.function(number)));
     let list = String::from_iter(numbers.map(|number| format!(" X({number})")));
-    Program {
-        name: format!("seed-{seed}"),
-        text: format!("{functions}#define FOR_EACH_KERNEL(X){list}\n"),
-        kernels,
-        extras,
-        is_mended: false,
-    }
+    format!("{functions}#define FOR_EACH_KERNEL(X){list}\n")
 }
 
 impl Writer {
-    /// SplitMix64.
     fn below(&mut self, bound: u32) -> u32 {
-        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.state ^ (self.state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed >> 32) % u64::from(bound)) as u32
+        self.random.u32(..bound)
     }
 
     fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
