@@ -18,7 +18,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> u8 {
             return 1;
         }
     };
-    // LLVM's counts as crashes the statuses that mean that a program never started.
+    // A crash is a signal. LLVM's `not` also takes 126 and 127 for one: a shell's "cannot run it".
     let crashed = matches!(status.code(), None | Some(126 | 127));
     if crashed == expects_crash && !status.success() {
         return 0;

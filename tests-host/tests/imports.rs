@@ -14,8 +14,10 @@ const FOLDERS: &[&str] = &[
     "device-job/src",
     "driver-wrapper/src",
     "report/src",
+    "run_gpu_tests/src",
     "runtime/src",
     "toolchain/src",
+    "xtask/src/setup",
 ];
 
 /// A path without its `::`. That of a module starts with `crate`.

@@ -8,6 +8,7 @@ mod number;
 mod options;
 mod pattern;
 mod search;
+mod variables;
 mod verify;
 
 use crate::text;

@@ -1,63 +1,8 @@
 //! Numeric blocks: `[[#%x,NAME:OTHER+1]]`.
 
-use super::pattern::{Variables, variable_name};
+use super::variables::{Format, Number, Variables, variable_name};
 use crate::text::{MAX_NESTING, eat, eat_token, eat_while, show};
 use anyhow::{Context, Result, bail, ensure};
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Format {
-    #[default]
-    Unsigned,
-    Signed,
-    LowerHex,
-    UpperHex,
-}
-
-impl Format {
-    pub fn wildcard(self) -> &'static str {
-        match self {
-            Self::Unsigned => "[0-9]+",
-            Self::Signed => "-?[0-9]+",
-            Self::LowerHex => "[0-9a-f]+",
-            Self::UpperHex => "[0-9A-F]+",
-        }
-    }
-
-    pub fn read(self, digits: &[u8]) -> Result<Number> {
-        let radix = if matches!(self, Self::LowerHex | Self::UpperHex) {
-            16
-        } else {
-            10
-        };
-        let value =
-            i128::from_str_radix(&show(digits), radix).context("the number is too large")?;
-        Ok(Number {
-            value,
-            format: self,
-        })
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Number {
-    pub value: i128,
-    pub format: Format,
-}
-
-impl Number {
-    pub fn text(self) -> Result<String> {
-        let Self { value, format } = self;
-        ensure!(
-            value >= 0 || format == Format::Signed,
-            "{value} is negative; use the format %d"
-        );
-        Ok(match format {
-            Format::Unsigned | Format::Signed => value.to_string(),
-            Format::LowerHex => format!("{value:x}"),
-            Format::UpperHex => format!("{value:X}"),
-        })
-    }
-}
 
 type Operator = fn(i128, i128) -> Option<i128>;
 

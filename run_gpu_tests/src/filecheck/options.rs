@@ -1,7 +1,7 @@
 //! FileCheck's command line. As in all LLVM tools, an option takes one dash or two.
 
-use super::number::{self, Number};
-use super::pattern::{Variables, variable_name};
+use super::number;
+use super::variables::{Number, Variables, variable_name};
 use crate::text::{eat, show};
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::OsString;

@@ -1,26 +1,13 @@
 //! What follows a directive's colon: text, `{{regex}}` and `[[variables]]`.
 
-use super::number::{Block, Number};
+use super::number::Block;
+use super::variables::variable_name;
 use crate::ere;
-use crate::text::{eat, eat_while, show};
+use crate::text::{eat, show};
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem::find;
-use std::collections::HashMap;
 
 const MAX_PIECES: usize = 1000;
-
-#[derive(Clone, Default)]
-pub struct Variables {
-    pub strings: HashMap<String, Vec<u8>>,
-    pub numbers: HashMap<String, Number>,
-}
-
-impl Variables {
-    pub fn forget_local(&mut self) {
-        self.strings.retain(|name, _| name.starts_with('$'));
-        self.numbers.retain(|name, _| name.starts_with('$'));
-    }
-}
 
 pub enum Piece {
     Text(Vec<u8>),
@@ -142,18 +129,4 @@ fn block(mut text: &[u8], line: usize, earlier: &[Piece]) -> Result<Piece> {
         |piece| matches!(piece, Piece::Regex { defines: Some(defined), .. } if *defined == name),
     );
     Ok(definition.map_or(Piece::Variable(name), Piece::SameAs))
-}
-
-/// Takes a name from the front of `text`. One that starts with `$` outlives labels.
-pub fn variable_name(text: &mut &[u8]) -> Option<String> {
-    let mut rest = *text;
-    let sigil = if eat(&mut rest, "$") { "$" } else { "" };
-    let name = eat_while(&mut rest, |byte| {
-        byte.is_ascii_alphanumeric() || byte == b'_'
-    });
-    if name.first()?.is_ascii_digit() {
-        return None;
-    }
-    *text = rest;
-    Some(format!("{sigil}{}", show(name)))
 }

@@ -1,7 +1,7 @@
 //! Finds a pattern as POSIX does: the leftmost match, and of those the longest.
 
-use super::number::Format;
-use super::pattern::{Piece, Variables};
+use super::pattern::Piece;
+use super::variables::{Format, Variables};
 use crate::ere;
 use anyhow::{Context, Result};
 use regex_automata::nfa::thompson::pikevm::PikeVM;

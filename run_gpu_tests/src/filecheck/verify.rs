@@ -2,8 +2,8 @@
 
 use super::directive::{Directive, Kind, Step};
 use super::options::Options;
-use super::pattern::Variables;
 use super::search::search;
+use super::variables::Variables;
 use std::ops::Range;
 use std::rc::Rc;
 

@@ -1,5 +1,8 @@
 //! What the tests' compiler can do, found by giving it small sources.
 
+use gpu_pgo_contract::cuda_unit::UNIT_VARIABLE;
+use gpu_pgo_contract::llvm::section;
+use gpu_pgo_contract::tables::SectionTable;
 use memchr::memmem::find;
 use run_gpu_tests::script::{Features, Substitutions};
 use std::ffi::{OsStr, OsString};
@@ -18,17 +21,17 @@ const ABILITIES: [Ability; 3] = [
     Ability {
         feature: "profile-shadows",
         flags: "-x hip --offload-arch=gfx90a --offload-host-only",
-        sign: "@__llvm_profile_sections_",
+        sign: SectionTable::UNIT_SYMBOL_PREFIX,
     },
     Ability {
         feature: "uniform-counters",
         flags: "-x hip --offload-arch=gfx90a --offload-device-only",
-        sign: "__llvm_prf_ucnts",
+        sign: section::UNIFORM_COUNTERS,
     },
     Ability {
         feature: "cuda-counters",
         flags: "-x cuda --offload-arch=sm_80 --offload-device-only",
-        sign: "__gpu_pgo_unit",
+        sign: UNIT_VARIABLE,
     },
 ];
 

@@ -1,8 +1,20 @@
 //! Finds the directives in a test file, and joins their continuation lines.
 
-use super::Malformed;
 use crate::text::{self, eat, eat_token};
 use anyhow::anyhow;
+
+/// A directive that cannot be understood.
+#[derive(Debug)]
+pub struct Malformed {
+    pub line: usize,
+    pub cause: anyhow::Error,
+}
+
+impl Malformed {
+    pub(super) fn at(line: usize) -> impl FnOnce(anyhow::Error) -> Self {
+        move |cause| Self { line, cause }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Keyword {

@@ -8,21 +8,9 @@ mod substitute;
 use crate::text::{eat, eat_token, show};
 use anyhow::{Context, Result, anyhow, ensure};
 pub use condition::Features;
+pub use directive::Malformed;
 use directive::{Directive, Keyword};
 pub use substitute::{Substitutions, Value};
-
-/// A directive that cannot be understood.
-#[derive(Debug)]
-pub struct Malformed {
-    pub line: usize,
-    pub cause: anyhow::Error,
-}
-
-impl Malformed {
-    fn at(line: usize) -> impl FnOnce(anyhow::Error) -> Self {
-        move |cause| Self { line, cause }
-    }
-}
 
 #[derive(Debug)]
 pub struct RunLine {

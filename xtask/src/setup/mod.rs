@@ -5,12 +5,10 @@ pub mod apt;
 mod conda;
 pub mod cuda;
 mod debian;
-mod device_libraries;
 pub mod hipcc;
 pub mod llvm;
 mod pypi;
 pub mod rocm;
-mod rocm_debian;
 pub mod static_clang;
 
 use anyhow::{Context, Result, bail};

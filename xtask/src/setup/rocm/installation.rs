@@ -1,11 +1,7 @@
-//! The ROCm libraries, headers and device bitcode.
+//! What a ROCm installation is to clang, and how one is put together from packages.
 
-use super::apt::{self, Gone, Take};
-use super::device_libraries::DeviceLibraries;
-use super::{cached, conda, rocm_debian};
 use crate::folders::entries;
-use anyhow::{Context, Result, bail};
-use gpu_pgo_toolchain::process::find_program;
+use anyhow::{Context, Result};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
@@ -47,54 +43,6 @@ pub struct Rocm {
     pub variables: Vec<(&'static str, PathBuf)>,
 }
 
-/// An installed ROCm, or the asked-for or easiest release, for use with LLVM `clang`.
-pub fn find(release: Option<Release>, clang: u32) -> Result<Rocm> {
-    match release {
-        Some(Release::V7_2) if clang < 19 => {
-            bail!("HIP 7.2's headers need clang 19 or later; take --rocm 6.3 or 6.4")
-        }
-        Some(Release::V6_3) => from_conda(clang),
-        Some(release) => rocm_debian::set_up(release, clang),
-        None => installed().map_or_else(|| easiest(clang), Ok),
-    }
-}
-
-/// 6.3 if there is a conda tool, or else Debian's 6.4. Both need Debian to have 6.4, and once it has
-/// dropped that, this is 7.2.
-fn easiest(clang: u32) -> Result<Rocm> {
-    let release = match conda::installer() {
-        Some(_) => Release::V6_3,
-        None => Release::V6_4,
-    };
-    match find(Some(release), clang) {
-        Err(error) if error.is::<Gone>() => {
-            eprintln!("note: {error:#}. Taking ROCm 7.2.");
-            find(Some(Release::V7_2), clang)
-        }
-        outcome => outcome,
-    }
-}
-
-fn installed() -> Option<Rocm> {
-    let beside_hipcc = find_program("hipcc")
-        .and_then(|hipcc| Some(hipcc.canonicalize().ok()?.parent()?.parent()?.to_owned()));
-    let named = std::env::var_os("ROCM_PATH").map(PathBuf::from);
-    let root = [named, beside_hipcc, Some("/opt/rocm".into())]
-        .into_iter()
-        .flatten()
-        .find(|root| {
-            root.join("lib/libamdhip64.so").exists() && root.join("include/hip").exists()
-        })?;
-    Some(Rocm {
-        name: "installed",
-        libraries: root.join("lib"),
-        clang_flags: vec![format!("--rocm-path={}", root.display())],
-        root,
-        loader_flags: Vec::new(),
-        variables: Vec::new(),
-    })
-}
-
 /// The major, minor and patch number that HIP's headers state.
 pub(super) struct HipVersion([u32; 3]);
 
@@ -121,16 +69,6 @@ impl fmt::Display for HipVersion {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}.{}", self.release(), self.0[2])
     }
-}
-
-/// Debian's HIP and rocPRIM headers, for use with 6.3: conda-forge has none, and 6.4 is the nearest.
-fn headers() -> Result<PathBuf> {
-    let prefix = cached("hip-headers", "the HIP and rocPRIM headers", |prefix| {
-        let packages = ["libamdhip64-dev", "librocprim-dev"];
-        let suite = apt::suite_with_rocm(Release::V6_4.name())?;
-        apt::unpack(suite, &packages, Take::Alone, prefix)
-    })?;
-    Ok(prefix.join("usr/include"))
 }
 
 /// Makes `root` look like a ROCm installation, from folders of headers and one of libraries.
@@ -173,44 +111,4 @@ pub(super) fn compile_flags(root: &Path, bitcode: &Path) -> Result<Vec<String>> 
         flags.push(format!("-isystem{}", shim.display()));
     }
     Ok(flags)
-}
-
-/// The LLVM with which conda-forge built the packages below.
-pub(super) const CONDA_LLVM: u32 = 19;
-
-fn conda_root() -> Result<PathBuf> {
-    cached("rocm-6.3", "ROCm 6.3", |root| {
-        let packages = [
-            "hip-runtime-amd=6.3.3",
-            "rocr-runtime=6.3.3",
-            "rocm-comgr=6.3.3",
-            "rocm-device-libs=6.4.3",
-        ];
-        let prefix = root.join("conda");
-        let mut headers = entries(&headers()?)?;
-        conda::install(&packages, &prefix)?;
-        headers.push(prefix.join("include/hsa"));
-        assemble(root, &headers, &prefix.join("lib"))
-    })
-}
-
-pub(super) fn conda_device_libraries() -> Result<DeviceLibraries> {
-    Ok(DeviceLibraries {
-        folder: conda_root()?.join("conda/lib/amdgcn/bitcode"),
-        llvm: CONDA_LLVM,
-    })
-}
-
-fn from_conda(clang: u32) -> Result<Rocm> {
-    let root = conda_root()?;
-    let libraries = root.join("conda/lib");
-    let bitcode = conda_device_libraries()?;
-    Ok(Rocm {
-        name: Release::V6_3.name(),
-        clang_flags: compile_flags(&root, &bitcode.readable_by(clang)?)?,
-        root,
-        libraries,
-        loader_flags: Vec::new(),
-        variables: Vec::new(),
-    })
 }

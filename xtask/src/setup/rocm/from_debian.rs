@@ -1,12 +1,12 @@
 //! ROCm from whichever suite of Debian has the release. Its programs run on that suite's C library,
 //! which comes along.
 
-use super::apt::{self, Take};
-use super::cached;
-use super::debian::{self, LIBRARIES};
 use super::device_libraries::DeviceLibraries;
-use super::rocm::{self, HipVersion, Release, Rocm};
+use super::installation::{self, HipVersion, Release, Rocm};
 use crate::folders::entries;
+use crate::setup::apt::{self, Take};
+use crate::setup::cached;
+use crate::setup::debian::{self, LIBRARIES};
 use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::Path;
@@ -45,7 +45,7 @@ pub fn set_up(release: Release, clang: u32) -> Result<Rocm> {
     Ok(Rocm {
         name,
         libraries,
-        clang_flags: rocm::compile_flags(&root, &bitcode)?,
+        clang_flags: installation::compile_flags(&root, &bitcode)?,
         loader_flags,
         variables: vec![
             ("OCL_ICD_VENDORS", root.join("vendors")),
@@ -81,7 +81,7 @@ fn install(release: &str, root: &Path) -> Result<()> {
     let libraries = prefix.join(LIBRARIES);
     debian::free_libraries(&libraries, &["libLLVM"])?;
     let folders = ["hip", "hsa", "rocprim", "CL", "libdrm"].map(|name| headers.join(name));
-    rocm::assemble(root, &folders, &libraries)?;
+    installation::assemble(root, &folders, &libraries)?;
     fs::create_dir(root.join("vendors"))?;
     fs::write(root.join("vendors/amd.icd"), "libamdocl64.so\n")?;
 

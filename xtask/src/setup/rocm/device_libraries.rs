@@ -1,7 +1,8 @@
 //! ROCm's device libraries. They are bitcode, which no clang older than its writer can read.
 
-use super::apt::{self, Gone, Suite, Take};
-use super::{cached, conda, rocm};
+use super::conda_packages;
+use crate::setup::apt::{self, Gone, Suite, Take};
+use crate::setup::{cached, conda};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 
@@ -10,9 +11,9 @@ use std::path::{Path, PathBuf};
 const OLDEST: u32 = 17;
 
 pub struct DeviceLibraries {
-    pub folder: PathBuf,
+    folder: PathBuf,
     /// The LLVM that wrote them.
-    pub llvm: u32,
+    llvm: u32,
 }
 
 impl DeviceLibraries {
@@ -23,6 +24,13 @@ impl DeviceLibraries {
             folder: prefix.join(folder),
             llvm,
         }
+    }
+
+    pub fn of_conda() -> Result<Self> {
+        Ok(Self {
+            folder: conda_packages::root()?.join("conda/lib/amdgcn/bitcode"),
+            llvm: conda_packages::LLVM,
+        })
     }
 
     pub fn unpack(suite: Suite, llvm: u32, prefix: &Path) -> Result<()> {
@@ -38,8 +46,9 @@ impl DeviceLibraries {
         if self.llvm <= version {
             return Ok(self.folder.clone());
         }
-        if rocm::CONDA_LLVM <= version && conda::installer().is_some() {
-            match rocm::conda_device_libraries() {
+        if conda_packages::LLVM <= version && conda::installer().is_some() {
+            match Self::of_conda() {
+                // They are set up with the rest of 6.3, which needs headers from Debian.
                 Err(error) if error.is::<Gone>() => {}
                 outcome => return Ok(outcome?.folder),
             }
