@@ -35,6 +35,14 @@ pub fn processor(target: &str) -> &str {
     target.split_once(':').map_or(target, |(name, _)| name)
 }
 
+/// `gfx90a:xnack-` of `amdgcn-amd-amdhsa--gfx90a:xnack-`, which is how a code object names its target.
+/// `None` also if it has a character that no target has.
+pub fn of_amd_id(id: &str) -> Option<&str> {
+    let target = &id[id.find(Vendor::Amd.processor_prefix())?..];
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ":+-".contains(letter);
+    target.chars().all(is_plain).then_some(target)
+}
+
 pub fn is_generic(processor: &str) -> bool {
     processor.ends_with("-generic")
 }
@@ -132,6 +140,17 @@ mod tests {
             "host",
         ] {
             assert!(!is_gpu(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn an_amd_id_ends_with_its_target() {
+        for (id, target) in [
+            ("amdgcn-amd-amdhsa--gfx9-4-generic", Some("gfx9-4-generic")),
+            ("amdgcn-amd-amdhsa--gfx90a/../x", None),
+            ("amdgcn-amd-amdhsa--", None),
+        ] {
+            assert_eq!(of_amd_id(id), target);
         }
     }
 

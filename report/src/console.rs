@@ -1,34 +1,42 @@
 //! Colours, tables and progress bars, for a terminal.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, Write};
+use std::sync::LazyLock;
 
+use anstream::{AutoStream, ColorChoice};
+use anstyle::AnsiColor;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use unicode_width::UnicodeWidthStr;
 
 use crate::text::printable;
 
 #[derive(Clone, Copy)]
 pub enum Style {
-    Plain = 0,
-    Bold = 1,
-    Dim = 2,
-    Red = 31,
-    Green = 32,
-    Yellow = 33,
+    Plain,
+    Bold,
+    Dim,
+    Red,
+    Green,
+    Yellow,
 }
 
 impl Style {
-    /// The text in this style, if standard output is a terminal that wants colour.
+    /// The text in this style, if standard output wants colour.
     pub fn paint(self, text: &str) -> String {
-        static COLOURED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
-            std::io::stdout().is_terminal()
-                && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        });
-        match self {
-            Self::Plain => text.to_owned(),
-            _ if *COLOURED => format!("\x1b[{}m{text}\x1b[0m", self as u8),
-            _ => text.to_owned(),
-        }
+        static IS_WANTED: LazyLock<bool> =
+            LazyLock::new(|| AutoStream::choice(&std::io::stdout()) != ColorChoice::Never);
+        let plain = anstyle::Style::new();
+        let style = match self {
+            _ if !*IS_WANTED => plain,
+            Self::Plain => plain,
+            Self::Bold => plain.bold(),
+            Self::Dim => plain.dimmed(),
+            Self::Red => AnsiColor::Red.on_default(),
+            Self::Green => AnsiColor::Green.on_default(),
+            Self::Yellow => AnsiColor::Yellow.on_default(),
+        };
+        format!("{style}{text}{style:#}")
     }
 }
 
@@ -65,10 +73,7 @@ impl Table {
         let widths: Vec<usize> = (0..self.alignments.len())
             .map(|column| {
                 let cells = self.rows.iter().filter_map(|row| row.get(column));
-                cells
-                    .map(|(_, text)| text.chars().count())
-                    .max()
-                    .unwrap_or(0)
+                cells.map(|(_, text)| text.width()).max().unwrap_or(0)
             })
             .collect();
         let mut output = String::new();
@@ -76,7 +81,7 @@ impl Table {
             let mut line = indent.to_owned();
             for (((style, text), width), alignment) in row.iter().zip(&widths).zip(&self.alignments)
             {
-                let (padding, text) = (" ".repeat(width - text.chars().count()), style.paint(text));
+                let (padding, text) = (" ".repeat(width - text.width()), style.paint(text));
                 line += &match alignment {
                     '<' => format!("{text}{padding}  "),
                     _ => format!("{padding}{text}  "),
@@ -105,4 +110,21 @@ pub(crate) fn progress(steps: usize, task: &'static str) -> ProgressBar {
         .with_style(style.progress_chars("=> "))
         .with_message(task)
         .with_finish(ProgressFinish::AndClear)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_after_wide_and_combining_characters() {
+        let mut table = Table::new("<>");
+        table.row(Style::Plain, ["行列.hip", "1"]);
+        table.row(Style::Plain, ["cafe\u{301}.h", "22"]);
+        table.row(Style::Plain, ["a.h", "333"]);
+        assert_eq!(
+            table.render(""),
+            "行列.hip    1\ncafe\u{301}.h     22\na.h       333\n"
+        );
+    }
 }

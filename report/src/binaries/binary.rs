@@ -103,9 +103,7 @@ impl Binary {
                 return Ok(());
             }
             let elf = Elf::parse(bytes).context("a code object in it is damaged")?;
-            let target = elf
-                .amd_target()
-                .unwrap_or_else(|| target::UNKNOWN_AMD.to_owned());
+            let target = elf.amd_target().unwrap_or(target::UNKNOWN_AMD).to_owned();
             found(GpuImage {
                 target,
                 elf,

@@ -6,10 +6,10 @@ use std::io::Read;
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
+use gimli::{EndianSlice, LittleEndian, Reader};
 use md5::{Digest, Md5};
 use memchr::memmem;
 
-use super::cursor::Cursor;
 use super::elf;
 
 /// Where clang puts the bundles of a host binary.
@@ -98,62 +98,57 @@ impl Search<'_> {
 
 /// The entries of a plain bundle, and where the last one ends.
 fn plain_entries(bundle: &[u8]) -> Result<(Vec<&[u8]>, usize)> {
-    ensure!(
-        bundle.starts_with(PLAIN_MAGIC),
-        "what it holds is not a plain bundle"
-    );
-    let mut header = Cursor::at(bundle, PLAIN_MAGIC.len());
-    let count = header.u64().context(CUT_OFF)?;
+    let header = bundle
+        .strip_prefix(PLAIN_MAGIC)
+        .context("what it holds is not a plain bundle")?;
+    let mut header = EndianSlice::new(header, LittleEndian);
+    let count = header.read_u64().ok().context(CUT_OFF)?;
     ensure!(
         count <= MAX_ENTRIES,
         "it claims {count} entries, and the limit is {MAX_ENTRIES}"
     );
     let (mut entries, mut end) = (Vec::new(), 0);
     for _ in 0..count {
-        let mut field = || header.u64().context(CUT_OFF);
+        let mut field = || header.read_u64().ok().context(CUT_OFF);
         let (offset, size, id_size) = (field()?, field()?, field()?);
         ensure!(
             id_size <= MAX_ID_SIZE,
             "an entry's id claims {id_size} bytes, and the limit is {MAX_ID_SIZE}"
         );
-        let id = header.take(id_size).context(CUT_OFF)?;
+        let id = header.split(id_size as usize).ok().context(CUT_OFF)?;
         // The host's entry is empty, and its offset may lie past the end.
         if size == 0 {
             continue;
         }
-        let mut body = Cursor::at(bundle, usize::try_from(offset)?);
-        let entry = body
-            .take(size)
-            .with_context(|| format!("its entry {} is cut off", id.escape_ascii()))?;
-        entries.push(entry);
-        end = end.max(body.position());
+        let place = offset as usize..offset.saturating_add(size) as usize;
+        end = end.max(place.end);
+        let cut_off = || format!("its entry {} is cut off", id.escape_ascii());
+        entries.push(bundle.get(place).with_context(cut_off)?);
     }
-    Ok((entries, end.max(header.position())))
+    Ok((entries, end.max(bundle.len() - header.len())))
 }
 
 /// The plain bundle inside a compressed one, and the size of the compressed one.
 fn unpack(bytes: &[u8], limit: u64) -> Result<(Vec<u8>, usize)> {
-    let mut header = Cursor::at(bytes, COMPRESSED_MAGIC.len());
-    let version = header.u16().context(CUT_OFF)?;
-    let method = header.u16().context(CUT_OFF)?;
+    let mut header = EndianSlice::new(&bytes[COMPRESSED_MAGIC.len()..], LittleEndian);
+    let version = header.read_u16().ok().context(CUT_OFF)?;
+    let method = header.read_u16().ok().context(CUT_OFF)?;
     let mut size_field = || match version {
-        1 | 2 => header.u32().map(u64::from).context(CUT_OFF),
-        3 => header.u64().context(CUT_OFF),
+        1 | 2 => header.read_u32().ok().map(u64::from).context(CUT_OFF),
+        3 => header.read_u64().ok().context(CUT_OFF),
         _ => bail!("its compression header has version {version}; versions 1 to 3 are known"),
     };
     let total_size = (version != 1).then(&mut size_field).transpose()?;
     let plain_size = size_field()?;
-    let hash = header.take(8).context(CUT_OFF)?;
+    let hash = header.split(8).ok().context(CUT_OFF)?;
     ensure!(
         plain_size <= limit,
         "it would unpack to {plain_size} bytes, and the limit is {limit}"
     );
-    let header_size = header.position();
+    let header_size = bytes.len() - header.len();
     let stream = match total_size {
-        Some(total) => total
-            .checked_sub(header_size as u64)
-            .and_then(|size| header.take(size)),
-        None => Some(header.rest()),
+        Some(total) => bytes.get(header_size..total as usize),
+        None => Some(header.slice()),
     }
     .context(CUT_OFF)?;
 
@@ -168,7 +163,7 @@ fn unpack(bytes: &[u8], limit: u64) -> Result<(Vec<u8>, usize)> {
         _ => bail!("it uses compression method {method}; zlib and zstd are known"),
     };
     let plain = plain
-        .filter(|plain| plain.len() as u64 == plain_size && Md5::digest(plain).starts_with(hash))
+        .filter(|plain| plain.len() as u64 == plain_size && Md5::digest(plain).starts_with(&hash))
         .context("its compressed data is damaged")?;
     Ok((
         plain,

@@ -6,39 +6,39 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use gpu_pgo_contract::llvm::{section, symbol};
 use gpu_pgo_contract::tables::SectionTable;
-use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_profraw::Version;
-use memchr::memmem;
-use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+use object::elf::{ELFMAG, EM_AMDGPU, EM_CUDA, FileHeader64, NoteType, SectionHeader64};
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, ReadRef};
 
-use super::cursor::Cursor;
+use super::amd_metadata;
 
-pub(crate) const MAGIC: &[u8] = b"\x7fELF";
-const AMDGPU: u16 = 224;
-const CUDA: u16 = 190;
+pub(crate) const MAGIC: &[u8] = &ELFMAG;
 
-fn machine(bytes: &[u8]) -> Option<u16> {
-    bytes
-        .starts_with(MAGIC)
-        .then(|| Cursor::at(bytes, 18).u16())?
+type Header = FileHeader64<LittleEndian>;
+
+/// Only the magic is checked, so that a damaged file is still known for what it is.
+fn header(bytes: &[u8]) -> Option<&Header> {
+    bytes.starts_with(MAGIC).then(|| bytes.read_at(0).ok())?
 }
 
 pub(crate) fn is_amdgpu(bytes: &[u8]) -> bool {
-    machine(bytes) == Some(AMDGPU)
+    header(bytes).is_some_and(|header| header.e_machine(LittleEndian) == EM_AMDGPU)
 }
 
 pub(crate) fn is_cubin(bytes: &[u8]) -> bool {
-    machine(bytes) == Some(CUDA)
+    header(bytes).is_some_and(|header| header.e_machine(LittleEndian) == EM_CUDA)
 }
 
 /// The AMD code object that `bytes` starts with. Linkers put the section headers last.
 pub(crate) fn amdgpu_extent(bytes: &[u8]) -> Option<&[u8]> {
-    let headers = Cursor::at(bytes, 40).u64()?;
-    let mut fields = Cursor::at(bytes, 58);
-    let (entry_size, count) = (fields.u16()?, fields.u16()?);
-    let end = headers.checked_add(u64::from(entry_size) * u64::from(count))?;
-    (is_amdgpu(bytes) && entry_size == 64 && end >= 64).then(|| Cursor::at(bytes, 0).take(end))?
+    let header = header(bytes).filter(|_| is_amdgpu(bytes))?;
+    let entry_size = usize::from(header.e_shentsize(LittleEndian));
+    let table_size = entry_size * usize::from(header.e_shnum(LittleEndian));
+    let end = table_size.checked_add(header.e_shoff(LittleEndian) as usize)?;
+    let is_plausible =
+        entry_size == size_of::<SectionHeader64<LittleEndian>>() && end >= size_of::<Header>();
+    is_plausible.then(|| bytes.get(..end))?
 }
 
 /// Where a build that keeps its records out of memory, and so out of its profiles, has them.
@@ -158,23 +158,20 @@ impl<'a> Elf<'a> {
         let address = self
             .symbol_address(symbol::RAW_VERSION)
             .or_else(through_table)?;
-        let word = Cursor::at(self.bytes_at(address)?, 0).u64()?;
+        let word = u64::from_le_bytes(*self.bytes_at(address)?.first_chunk()?);
         Version::of_image(word, self.has_section(section::UNIFORM_COUNTERS)).ok()
     }
 
-    /// The target id of an AMD code object, such as `gfx90a:xnack-`, from its MessagePack metadata.
-    pub fn amd_target(&self) -> Option<String> {
-        const KEY: &[u8] = b"\xadamdhsa.target";
-        let note = self.sections(".note").next()?;
-        let mut value = Cursor::at(note, memmem::rfind(note, KEY)? + KEY.len());
-        let size = match value.take(1)?[0] {
-            0xd9 => value.take(1)?[0],
-            short @ 0xa0..=0xbf => short - 0xa0,
-            _ => return None,
-        };
-        let triple = str::from_utf8(value.take(size.into())?).ok()?;
-        let target = &triple[triple.find(Vendor::Amd.processor_prefix())?..];
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || ":+-".contains(c);
-        target.chars().all(is_plain).then(|| target.to_owned())
+    /// The target of an AMD code object, such as `gfx90a:xnack-`.
+    pub fn amd_target(&self) -> Option<&'a str> {
+        const NT_AMDGPU_METADATA: NoteType = NoteType(32);
+        let sections = self.0.elf_section_table().iter();
+        sections
+            .filter_map(|section| section.notes(LittleEndian, self.0.data()).ok()?)
+            .flat_map(|notes| notes.map_while(Result::ok))
+            .filter(|note| {
+                note.name() == b"AMDGPU" && note.n_type(LittleEndian) == NT_AMDGPU_METADATA
+            })
+            .find_map(|note| amd_metadata::target(note.desc()))
     }
 }

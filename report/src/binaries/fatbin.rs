@@ -1,41 +1,88 @@
 //! The table of contents of NVIDIA fat binaries (`.nv_fatbin`).
 
-use super::cursor::Cursor;
+use gimli::{EndianSlice, LittleEndian, Reader};
+use memchr::memmem;
 
 pub(crate) const SECTION: &str = ".nv_fatbin";
 pub(crate) const MAGIC: &[u8] = &0xba55_ed50u32.to_le_bytes();
 
 /// The compute capability (90 for `sm_90`) of each cubin and PTX in a row of fat binaries, up to the
 /// first damage.
-pub fn capabilities(section: &[u8]) -> Vec<u32> {
-    let mut entries = Vec::new();
-    let mut cursor = Cursor::at(section, 0);
-    while let Some(gap) = memchr::memmem::find(cursor.rest(), MAGIC) {
-        cursor = Cursor::at(section, cursor.position() + gap);
-        let Some((_, body)) = header_and_body(&mut cursor, |header| {
-            header.take(6).and(header.u16()).map(u32::from)
-        }) else {
+pub fn capabilities(mut section: &[u8]) -> Vec<u32> {
+    let mut capabilities = Vec::new();
+    while let Some(start) = memmem::find(section, MAGIC) {
+        let mut rest = Bytes::new(&section[start..], LittleEndian);
+        let Ok(mut entries) = take_fat_binary(&mut rest) else {
             break;
         };
-        let mut body = Cursor::at(body, 0);
-        while let Some(entry) = next_entry(&mut body) {
-            entries.push(entry);
+        while let Ok(capability) = take_entry(&mut entries) {
+            capabilities.push(capability);
         }
+        section = rest.slice();
     }
-    entries
+    capabilities
 }
 
-/// Both levels keep the size of their body at offset 8, and that of their header before it.
-fn header_and_body<'a>(
-    cursor: &mut Cursor<'a>,
-    header_size: impl Fn(&mut Cursor) -> Option<u32>,
-) -> Option<(&'a [u8], &'a [u8])> {
-    let header_size = header_size(&mut Cursor::at(cursor.rest(), 0))?;
-    let header = cursor.take(header_size.into())?;
-    Some((header, cursor.take(Cursor::at(header, 8).u64()?)?))
+type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+
+/// Takes a fat binary off the front, and returns its entries.
+fn take_fat_binary<'a>(rest: &mut Bytes<'a>) -> gimli::Result<Bytes<'a>> {
+    let mut header = *rest;
+    let (_magic, _version) = (header.read_u32()?, header.read_u16()?);
+    let (header_size, body_size) = (header.read_u16()?, header.read_u64()?);
+    skip_header(rest, header_size.into(), header)?;
+    rest.split(body_size as usize)
 }
 
-fn next_entry(cursor: &mut Cursor) -> Option<u32> {
-    let (header, _) = header_and_body(cursor, |header| header.take(4).and(header.u32()))?;
-    Cursor::at(header, 28).u32()
+/// Takes a cubin or PTX off the front, and returns its compute capability.
+fn take_entry(rest: &mut Bytes) -> gimli::Result<u32> {
+    let mut header = *rest;
+    let _kind = header.read_u32()?;
+    let (header_size, body_size) = (header.read_u32()?, header.read_u64()?);
+    header.skip(12)?;
+    let capability = header.read_u32()?;
+    skip_header(rest, header_size as usize, header)?;
+    rest.skip(body_size as usize)?;
+    Ok(capability)
+}
+
+/// A header must at least hold the fields that were read from it, which end where `unread` starts.
+fn skip_header(rest: &mut Bytes, size: usize, unread: Bytes) -> gimli::Result<()> {
+    let read = unread.offset_from(*rest);
+    rest.split(size)?.skip(read)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each entry has a header of 64 bytes, and a body that starts like a fat binary.
+    fn fat_binary(capabilities: &[u32]) -> Vec<u8> {
+        let body_size = 72 * capabilities.len() as u64;
+        let mut bytes = [MAGIC, &[1, 0, 16, 0], &body_size.to_le_bytes()].concat();
+        for capability in capabilities {
+            let mut entry = [0; 72];
+            (entry[4], entry[8]) = (64, 8);
+            entry[28..32].copy_from_slice(&capability.to_le_bytes());
+            entry[64..68].copy_from_slice(MAGIC);
+            bytes.extend(entry);
+        }
+        bytes
+    }
+
+    #[test]
+    fn entries_are_listed_up_to_the_first_damage() {
+        let section = [fat_binary(&[80, 90]), vec![0; 5], fat_binary(&[120])].concat();
+        assert_eq!(capabilities(&section), [80, 90, 120]);
+        assert_eq!(capabilities(&section[..section.len() - 1]), [80, 90]);
+    }
+
+    #[test]
+    fn a_header_of_no_size_is_damage() {
+        let mut section = fat_binary(&[90]);
+        section[20..32].fill(0);
+        assert_eq!(capabilities(&section), [0u32; 0]);
+        section[6..16].fill(0);
+        assert_eq!(capabilities(&section), [0u32; 0]);
+    }
 }

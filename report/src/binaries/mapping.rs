@@ -5,10 +5,12 @@
 
 use std::collections::HashMap;
 
+use gimli::{EndianSlice, LittleEndian, Reader};
 use md5::{Digest, Md5};
 
-use super::cursor::Cursor;
 use crate::model::Span;
+
+type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 /// How records and profiles refer to a function.
 pub(crate) fn name_ref(name: &str) -> u64 {
@@ -24,18 +26,19 @@ pub struct MappingRecord {
 
 /// The records of a section, up to the first that is cut off.
 pub fn records(section: &[u8]) -> impl Iterator<Item = MappingRecord> {
-    let mut cursor = Cursor::at(section, 0);
-    std::iter::from_fn(move || {
-        let (name_ref, size, hash, _files) =
-            (cursor.u64()?, cursor.u32()?, cursor.u64()?, cursor.u64()?);
-        let encoded = cursor.take(size.into())?.to_vec();
-        cursor.align(8);
-        Some(MappingRecord {
+    let mut rest = Bytes::new(section, LittleEndian);
+    let mut next = move || -> gimli::Result<MappingRecord> {
+        let offset = section.len() - rest.len();
+        rest.skip(offset.next_multiple_of(8) - offset)?;
+        let (name_ref, size) = (rest.read_u64()?, rest.read_u32()?);
+        let (hash, _files) = (rest.read_u64()?, rest.read_u64()?);
+        Ok(MappingRecord {
             name_ref,
             hash,
-            encoded,
+            encoded: rest.split(size as usize)?.to_vec(),
         })
-    })
+    };
+    std::iter::from_fn(move || next().ok())
 }
 
 /// Zero, a counter, or a sum or difference of two terms, as the mapping encodes it.
@@ -43,8 +46,22 @@ pub fn records(section: &[u8]) -> impl Iterator<Item = MappingRecord> {
 pub struct Term(u64);
 
 impl Term {
+    const ZERO: u64 = 0;
+    const COUNTER: u64 = 1;
+    const DIFFERENCE: u64 = 2;
+
+    /// One of the constants, or else a sum.
+    fn tag(self) -> u64 {
+        self.0 & 3
+    }
+
+    /// The index of its counter, or of the expression that holds its operands.
+    fn index(self) -> usize {
+        (self.0 >> 2) as usize
+    }
+
     pub(crate) fn is_zero(self) -> bool {
-        self.0 & 3 == 0
+        self.tag() == Self::ZERO
     }
 }
 
@@ -75,48 +92,60 @@ impl MappingRecord {
 
     /// `None` if the record is damaged, or has a kind of region that is not known.
     pub fn decode(&self) -> Option<FunctionMapping> {
-        let mut cursor = Cursor::at(&self.encoded, 0);
+        let rest = &mut Bytes::new(&self.encoded, LittleEndian);
         let mut function = FunctionMapping::default();
-        let files = u32::try_from(cursor.uleb()?).ok()?;
+        let files = u32::try_from(number(rest)?).ok()?;
         for _ in 0..files {
-            cursor.uleb()?;
+            number(rest)?;
         }
-        for _ in 0..cursor.uleb()? {
-            function.expressions.push(two_terms(&mut cursor)?);
+        for _ in 0..number(rest)? {
+            function.expressions.push(two_terms(rest)?);
         }
         for file in 0..files {
             let mut line = 0;
-            for _ in 0..cursor.uleb()? {
-                function.decode_region(&mut cursor, file, &mut line)?;
+            for _ in 0..number(rest)? {
+                function.decode_region(rest, file, &mut line)?;
             }
         }
         Some(function)
     }
 }
 
-fn two_terms(cursor: &mut Cursor) -> Option<[Term; 2]> {
-    Some([Term(cursor.uleb()?), Term(cursor.uleb()?)])
+fn number(rest: &mut Bytes) -> Option<u64> {
+    rest.read_uleb128().ok()
+}
+
+fn two_terms(rest: &mut Bytes) -> Option<[Term; 2]> {
+    Some([Term(number(rest)?), Term(number(rest)?)])
 }
 
 impl FunctionMapping {
-    fn decode_region(&mut self, cursor: &mut Cursor, file: u32, line: &mut u32) -> Option<()> {
+    fn decode_region(&mut self, rest: &mut Bytes, file: u32, line: &mut u32) -> Option<()> {
+        // A region starts with the term that counts it. If that is zero, the bits above it hold
+        // either the expansion flag, or one of these kinds.
         const EXPANSION: u64 = 4;
+        const CODE: u64 = 0;
+        const SKIPPED: u64 = 2;
+        const BRANCH: u64 = 4;
+        const MCDC_DECISION: u64 = 5;
+        const MCDC_BRANCH: u64 = 6;
+        // This bit of the end column says that the region is the space between two statements.
         const GAP: u32 = 1 << 31;
-        let header = cursor.uleb()?;
+        let header = number(rest)?;
         let (code, arms, mcdc_fields) = match header >> 3 {
             _ if !Term(header).is_zero() => (Some(Term(header)), None, 0),
             _ if header & EXPANSION != 0 => (None, None, 0),
-            0 => (Some(Term(0)), None, 0),
-            2 => (None, None, 0),
-            4 => (None, Some(two_terms(cursor)?), 0),
-            5 => (None, None, 2),
-            6 => (None, Some(two_terms(cursor)?), 3),
+            CODE => (Some(Term(0)), None, 0),
+            SKIPPED => (None, None, 0),
+            BRANCH => (None, Some(two_terms(rest)?), 0),
+            MCDC_DECISION => (None, None, 2),
+            MCDC_BRANCH => (None, Some(two_terms(rest)?), 3),
             _ => return None,
         };
         for _ in 0..mcdc_fields {
-            cursor.uleb()?;
+            number(rest)?;
         }
-        let mut field = || u32::try_from(cursor.uleb()?).ok();
+        let mut field = || u32::try_from(number(rest)?).ok();
         let (line_step, column, lines, end_column) = (field()?, field()?, field()?, field()?);
         *line = line.checked_add(line_step)?;
         let span = Span {
@@ -147,7 +176,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// A negative value reads as 0. `None` means that the term does not fit the counters.
+    /// The term's count, or 0 if that is negative. `None` means that the term does not fit the counters.
     pub fn value(&mut self, term: Term) -> Option<u64> {
         // Expressions nest as deep as a function is long, which would overflow the call stack.
         let mut pending = vec![term];
@@ -156,10 +185,10 @@ impl<'a> Evaluator<'a> {
             if is_cyclic {
                 return None;
             }
-            let index = usize::try_from(next.0 >> 2).ok()?;
-            let value = match next.0 & 3 {
-                0 => 0,
-                1 => i128::from(*self.counters.get(index)?),
+            let index = next.index();
+            let value = match next.tag() {
+                Term::ZERO => 0,
+                Term::COUNTER => i128::from(*self.counters.get(index)?),
                 operator => {
                     let operands = self.function.expressions.get(index)?;
                     if let Some(unknown) =
@@ -170,7 +199,7 @@ impl<'a> Evaluator<'a> {
                     }
                     let [left, right] = operands.map(|term| self.known[&term]);
                     match operator {
-                        2 => left.checked_sub(right)?,
+                        Term::DIFFERENCE => left.checked_sub(right)?,
                         _ => left.checked_add(right)?,
                     }
                 }

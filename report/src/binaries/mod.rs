@@ -2,9 +2,9 @@
 //!
 //! Every input is untrusted. The modules that are public are so for the fuzzer.
 
+mod amd_metadata;
 mod binary;
 pub mod bundle;
-mod cursor;
 pub mod elf;
 pub mod embedded;
 pub mod fatbin;

@@ -244,8 +244,8 @@ impl Instance {
     }
 
     /// An MC/DC record starts with its position, and its first list has a verdict for each condition.
-    /// The third field before that list is the file. Older releases write no more than 8 fields
-    /// before the list and leave the file out; there the region around the decision tells it.
+    /// The third field before that list is the file. LLVM 18 to 20 write fewer fields and leave the
+    /// file out, so there the region around the decision tells it.
     fn decision(&self, fields: &[Value]) -> Option<(u32, Span, Vec<bool>)> {
         let number = |index: usize| u32::try_from(fields.get(index)?.as_u64()?).ok();
         let span = Span {

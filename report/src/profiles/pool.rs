@@ -6,9 +6,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use gpu_pgo_profraw::{Error, Profile, Version, decode};
 use gpu_pgo_toolchain::process;
+use walkdir::WalkDir;
 
 use super::skipped::{Skipped, list_skipped};
 use crate::console::progress;
@@ -54,18 +55,21 @@ pub struct Part {
     pub bytes: Range<usize>,
 }
 
-/// Every `.profraw` file below `directory`, in order. Links to directories are not followed.
+/// Every `.profraw` file below `directory`, in order. Links to directories below it are not followed.
 pub fn list_files(directory: &Path) -> Result<Vec<PathBuf>> {
-    let (mut files, mut pending) = (Vec::new(), vec![directory.to_owned()]);
-    while let Some(directory) = pending.pop() {
-        let cannot_list = || format!("cannot list the profile directory {}", directory.display());
-        for entry in directory.read_dir().with_context(cannot_list)? {
-            let entry = entry.with_context(cannot_list)?;
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                pending.push(entry.path());
-            } else if entry.file_name().as_encoded_bytes().ends_with(b".profraw") {
-                files.push(entry.path());
-            }
+    let mut files = Vec::new();
+    for entry in WalkDir::new(directory).min_depth(1) {
+        let entry = entry.map_err(|error| {
+            let place = error.path().unwrap_or(directory).display();
+            let cause = error
+                .io_error()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            anyhow!("cannot list the profile directory {place}: {cause}")
+        })?;
+        let is_named_so = entry.file_name().as_encoded_bytes().ends_with(b".profraw");
+        if is_named_so && !entry.file_type().is_dir() {
+            files.push(entry.into_path());
         }
     }
     files.sort();
@@ -239,4 +243,32 @@ pub fn file_count(groups: &[&Group]) -> usize {
         .map(|part| part.file)
         .collect::<BTreeSet<_>>()
         .len()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn the_directory_may_be_a_link_but_no_link_below_it_is_followed() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name: &str| folder.path().join(name);
+        std::fs::create_dir_all(path("real/job.profraw")).unwrap();
+        for name in ["real/z.profraw", "real/job.profraw/a.profraw", "real/notes"] {
+            std::fs::write(path(name), "").unwrap();
+        }
+        symlink("real", path("link")).unwrap();
+        symlink("job.profraw", path("real/again")).unwrap();
+        assert_eq!(
+            list_files(&path("link")).unwrap(),
+            ["link/job.profraw/a.profraw", "link/z.profraw"].map(path)
+        );
+        let error = list_files(&path("absent")).unwrap_err().to_string();
+        assert!(
+            error.ends_with("absent: No such file or directory (os error 2)"),
+            "{error}"
+        );
+    }
 }

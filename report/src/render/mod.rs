@@ -29,7 +29,7 @@ impl Format {
         let mut text = String::new();
         match self {
             Self::Lcov => lcov::write(report, &mut text)?,
-            Self::Cobertura => cobertura::write(report, &mut text)?,
+            Self::Cobertura => text = cobertura::document(report)?,
             Self::Json => json::write(report, &mut text)?,
         }
         Ok(text)

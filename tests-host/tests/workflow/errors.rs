@@ -112,7 +112,7 @@ fn the_wrong_llvm_profdata() {
     assert_fails(
         &sandbox,
         "PATH=old $(command -v gpu-pgo) merge",
-        &["found no llvm-profdata", "tried old/llvm-profdata"],
+        &["found no llvm-profdata", "old/llvm-profdata (LLVM 22"],
     );
     assert_says(
         &sandbox.run("PATH=old:$PATH gpu-pgo report host").stderr,

@@ -74,6 +74,20 @@ fn a_signal_reaches_the_command_and_the_summary_still_comes() {
     assert_says(&outcome.stderr, &["host 1 file"]);
 }
 
+#[test]
+fn an_ignored_signal_stays_ignored() {
+    let script = "nohup gpu-pgo run -- sh -c 'kill -HUP $PPID $$; echo alive'";
+    assert_eq!(Sandbox::llvm(23).run(script).stdout, "alive\n");
+}
+
+#[test]
+fn a_signal_that_ends_the_command_ends_the_run_after_its_summary() {
+    let script = "gpu-pgo run -- sh -c 'kill -USR1 $PPID; exec sleep 60' || exit $?";
+    let outcome = Sandbox::llvm(23).attempt(script);
+    assert_eq!(outcome.status, 128 + 10);
+    assert_says(&outcome.stderr, &["wrote no profile"]);
+}
+
 /// LLVM cannot add a temporal profile to a file that has one.
 #[test]
 fn without_a_pool_each_process_keeps_its_temporal_profile() {
