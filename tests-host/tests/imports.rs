@@ -17,7 +17,7 @@ const FOLDERS: &[&str] = &[
     "run_gpu_tests/src",
     "runtime/src",
     "toolchain/src",
-    "xtask/src/setup",
+    "xtask/src",
 ];
 
 /// A path without its `::`. That of a module starts with `crate`.

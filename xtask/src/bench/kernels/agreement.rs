@@ -1,6 +1,6 @@
 //! Checks the modes' profiles against each other.
 
-use super::{PROGRAMS, device_profile, round_folder};
+use super::plan::{PROGRAMS, device_profile, round_folder};
 use crate::environment::Environment;
 use crate::process::output_of;
 use anyhow::{Context, Result, ensure};

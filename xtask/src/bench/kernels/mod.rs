@@ -2,15 +2,16 @@
 
 mod agreement;
 mod chart;
+mod plan;
 mod times;
 
 use crate::choice::Choice;
 use crate::environment::Environment;
-use crate::folders::{entries, workspace};
+use crate::folders::workspace;
 use crate::process;
 use anyhow::{Context, Result, bail, ensure};
-use gpu_pgo_contract::file_name;
 use gpu_pgo_toolchain::process::find_program;
+use plan::{BUILDS, OPTIMISED, PROGRAMS, device_profile, round_folder, sources};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -33,41 +34,7 @@ pub enum Step {
     },
 }
 
-/// The files of `benchmarks/kernels`.
-const PROGRAMS: [&str; 8] = [
-    "linear_algebra",
-    "images",
-    "simulation",
-    "learning",
-    "sorting",
-    "searching",
-    "integers",
-    "cub",
-];
 const ARCHITECTURE_VARIABLE: &str = "GPU_PGO_BENCH_ARCH";
-
-const BASELINE: &str = "none";
-const OPTIMISED: &str = "use";
-const PGO: &[&str] = &["-fprofile-generate"];
-/// CUB lies among the system headers.
-const COVERAGE: &[&str] = &[
-    "-fprofile-instr-generate",
-    "-fcoverage-mapping",
-    "-mllvm",
-    "-system-headers-coverage",
-];
-
-/// Name, the wrapper's options, the compiler's.
-const BUILDS: [(&str, &[&str], &[&str]); 8] = [
-    (BASELINE, &[], &[]),
-    ("pgo-wave", &["--counters=wave"], PGO),
-    ("pgo-sampled", &["--counters=wave", "--sample=8"], PGO),
-    ("pgo-fast", &["--counters=fast"], PGO),
-    ("pgo-hit", &["--counters=hit"], PGO),
-    ("cov-wave", &["--counters=wave"], COVERAGE),
-    ("cov-fast", &["--counters=fast"], COVERAGE),
-    ("cov-hit", &["--counters=hit"], COVERAGE),
-];
 
 pub fn run(step: Option<Step>) -> Result<()> {
     let environment = Environment::prepare(Choice::default())?;
@@ -92,10 +59,6 @@ fn run_here(environment: &Environment) -> Result<()> {
     optimise(environment, &bundle, &results)?;
     measure()?;
     report(environment, &results, None)
-}
-
-fn sources() -> PathBuf {
-    workspace().join("benchmarks/kernels")
 }
 
 fn build(environment: &Environment, bundle: &Path, only: &[String]) -> Result<()> {
@@ -156,16 +119,6 @@ fn compiler(
     command.args(["-lcudart_static", "-ldl", "-lrt", "-pthread", "-o"]);
     command.arg(bundle.join(format!("bin/{program}.{build}")));
     command
-}
-
-fn round_folder(results: &Path, program: &str, build: &str, round: &str) -> PathBuf {
-    results.join(format!("{program}.{build}/{round}"))
-}
-
-fn device_profile(folder: &Path) -> Result<PathBuf> {
-    let is_a_gpus = |file: &PathBuf| file.file_name().and_then(file_name::split).is_some();
-    let file = entries(folder)?.into_iter().find(is_a_gpus);
-    file.with_context(|| format!("no device profile in {}", folder.display()))
 }
 
 fn report(environment: &Environment, results: &Path, chart: Option<&Path>) -> Result<()> {

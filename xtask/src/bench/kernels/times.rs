@@ -1,6 +1,6 @@
 //! Each kernel's time in each build, over its uninstrumented time.
 
-use super::{BASELINE, BUILDS, OPTIMISED, PROGRAMS, round_folder, sources};
+use super::plan::{BASELINE, BUILDS, OPTIMISED, PROGRAMS, round_folder, sources};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use std::{fmt, fs};
