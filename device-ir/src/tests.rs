@@ -211,13 +211,8 @@ fn the_hosts_constructors_end_in_one_list() {
 #[test]
 fn damaged_ir_never_panics() {
     let words = Vec::from_iter(LOOP.split_inclusive([' ', '\n']));
-    let mut state = 0x9e37_79b9_7f4a_7c15_u64;
-    let mut below = |bound: usize| {
-        state = state
-            .wrapping_mul(6364136223846793005)
-            .wrapping_add(1442695040888963407);
-        (state >> 33) as usize % bound
-    };
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut below = |bound: usize| random.usize(..bound);
     let mut refused = 0;
     const TRIES: usize = 300;
     for _ in 0..TRIES {

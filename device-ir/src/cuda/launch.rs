@@ -2,8 +2,8 @@
 //!
 //! A block's threads share 65,536 registers, and `ptxas` gives a kernel as many as its launch bounds
 //! allow. So it is asked what each kernel takes with counting and without, and a kernel that would
-//! lose block sizes is capped. AMD's back end honours the largest block size by itself. A kernel that
-//! would only lose occupancy is squeezed, unless that makes it spill.
+//! lose block sizes is capped. One that would only lose occupancy is squeezed, unless that makes it
+//! spill. AMD needs none of this: its back end honours the largest block size by itself.
 
 use super::limits::{BLOCKS_ATTRIBUTE, CAP_ATTRIBUTE, Limit, Usages, limit};
 use crate::ir::{Attributes, Callee, Function, Instruction, Module};

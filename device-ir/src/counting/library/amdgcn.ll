@@ -1,4 +1,4 @@
-; The primitives for AMD. `nvptx.ll` has the same ones, but for those that shield, which are only here.
+; The primitives for AMD. `nvptx.ll` has most of them too, and what they do is said only here.
 ; A mask has 64 bits for both wave sizes.
 
 define internal i32 @.wave_size() #0 {

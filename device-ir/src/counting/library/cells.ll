@@ -1,7 +1,7 @@
 ; Counting in cells, for `fast` and `hit`.
 ;
-; A "register" here is one of `OwnRegisters`, unless it is called packed: its upper half counts all
-; ticks, and its lower half those in a whole wave. A "pair" is the two cells of a tally.
+; A register's upper half counts all ticks, and its lower half those in a whole wave, as in `OwnRegisters`.
+; One that is called packed holds bits instead. A "pair" is the two cells of a tally.
 
 ; ---- Finding a cell
 

@@ -1,7 +1,7 @@
 //! Keeps a counted unit clear of faults in LLVM and in `ptxas`.
 //!
-//! Each says which releases have the fault and how it shows. It can go when none of those is
-//! supported any more. A release that is not named was not seen to have it.
+//! Each says in which releases the fault was seen, and how it shows. It can go when none of those is
+//! supported any more, and the random kernels of `docs/counters.md` are right without it.
 
 pub(super) mod bitmaps;
 pub(super) mod irreducible;

@@ -1,7 +1,8 @@
 //! Runs trials, and gathers what they find.
 
+use super::build::Instrumentation;
 use super::program::Program;
-use super::trial::{Compiler, Instrumentation, Trial};
+use super::trial::{Compiler, Trial};
 
 /// What has been tried, and what was wrong.
 #[derive(Default)]

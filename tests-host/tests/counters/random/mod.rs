@@ -1,6 +1,7 @@
 //! Seeded random kernels, whose results and counts must be the CPU's. `docs/counters.md` says how
 //! to choose others.
 
+mod build;
 mod choice;
 mod findings;
 mod nvidia;
@@ -8,12 +9,13 @@ mod program;
 mod trial;
 mod writer;
 
+use build::Instrumentation::{FrontEnd, Ir};
+use build::MODES;
 use choice::setting;
 use findings::Findings;
 use gpu_pgo_tests_host::{Sandbox, Toolchain};
 use program::Program;
-use trial::Instrumentation::{FrontEnd, Ir};
-use trial::{Compiler, MODES};
+use trial::Compiler;
 
 /// Calls `try_program` with the environment, the GPU, and each seed that the settings choose.
 fn try_chosen(try_program: impl Fn(&mut Findings, &str, &str, u64)) {

@@ -1,11 +1,12 @@
 //! Random kernels as CUDA. They are built and judged here, and run on a machine that needs only
 //! NVIDIA's driver. `docs/counters.md` has the commands.
 
+use super::build::Instrumentation::{self, FrontEnd, Ir};
+use super::build::{Build, MODES};
 use super::choice::{self, setting};
 use super::findings::Findings;
 use super::program::Program;
-use super::trial::Instrumentation::{self, FrontEnd, Ir};
-use super::trial::{Build, Compiler, MODES, Trial};
+use super::trial::{Compiler, Trial};
 use gpu_pgo_tests_host::{fixture, workspace};
 use std::fs;
 use std::path::PathBuf;

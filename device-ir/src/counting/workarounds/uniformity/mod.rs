@@ -21,12 +21,13 @@ use divergence::{Divergence, amd_intrinsic};
 
 struct AtomicUpdate {
     at: Place,
-    /// Those but the address that LLVM acts on if it takes them for uniform. Each with its place.
+    /// The amount and any offsets, each with its place among the instruction's operands.
     operands: Vec<(usize, Value)>,
     /// The first operand of an `atomicrmw`. An update of a buffer has offsets instead.
     address: Option<Value>,
 }
 
+/// Shields what may be divergent in each of the program's own atomic updates.
 pub(crate) fn shield_atomics(function: &mut Function, library: &Library) -> Result<(), Error> {
     let updates = function
         .places()
