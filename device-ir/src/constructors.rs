@@ -3,7 +3,7 @@
 //! clang 23 registers such a unit's counters in a list of constructors of its own. If the unit has
 //! other constructors, the two lists collide, one is renamed, and the back end refuses it.
 
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Module, Value, Variable};
 use crate::names::CONSTRUCTORS;
 

@@ -1,6 +1,6 @@
 //! Drops the coverage mappings of OpenCL kernels' stubs. [`OPENCL_BODY_PREFIX`] says why.
 
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Module, Variable};
 use crate::names::{MAPPING_PREFIX, RECORD_PREFIX};
 use gpu_pgo_contract::llvm::symbol::OPENCL_BODY_PREFIX;

@@ -11,6 +11,7 @@ use std::path::Path;
 /// Each lies in, or is, the `src` of a crate.
 const FOLDERS: &[&str] = &[
     "contract/src",
+    "device-ir/src",
     "device-job/src",
     "driver-wrapper/src",
     "report/src",

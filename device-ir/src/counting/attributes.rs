@@ -3,9 +3,9 @@
 //! The optimiser has noted what each function does not do, and so has the author of a `const` or
 //! `pure` function. The counting code votes, writes memory and reads its block's number.
 
-use crate::Settings;
 use crate::ir::{Callee, Module};
 use crate::names::INTRINSIC_PREFIX;
+use crate::settings::Settings;
 use gpu_pgo_contract::llvm::symbol::SAMPLING_FUNCTION;
 
 /// In every function, since any may call one that counts. A call repeats its callee's `memory`.

@@ -4,7 +4,7 @@
 //! goes into the record's initializer instead. Timestamps are dropped: no GPU has their function.
 
 use super::sites::{Body, Site};
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Edits, Module, Value};
 use std::collections::BTreeMap;
 

@@ -2,8 +2,9 @@
 //! [`spread`] defines its format.
 
 use super::sites::Counter;
+use crate::error::Error;
 use crate::ir::{GLOBAL_MEMORY, Module, Symbol, Type, Value, Variable};
-use crate::{Error, Settings};
+use crate::settings::Settings;
 use gpu_pgo_contract::spread::{self, COPIES_VARIABLE, Contents, Header, OWNER_SIZE, Term};
 use gpu_pgo_contract::vendor::Vendor;
 use std::collections::HashMap;

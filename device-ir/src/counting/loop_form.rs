@@ -2,7 +2,7 @@
 //! optimiser removes the new blocks that stay empty.
 
 use super::analysis::cfg::Cfg;
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Function, Operation};
 use std::collections::BTreeMap;
 

@@ -14,8 +14,9 @@ mod workarounds;
 
 pub(crate) use workarounds::irreducible::make_reducible;
 
+use crate::error::Error;
 use crate::ir::{Edits, GLOBAL_MEMORY, Module, Value, Variable};
-use crate::{Error, Settings};
+use crate::settings::Settings;
 use gpu_pgo_contract::vendor::Vendor;
 use sites::Body;
 use workarounds::{bitmaps, tail_calls, variables};

@@ -1,6 +1,6 @@
 //! Recognises what LLVM's instrumentation left in a function.
 
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Function, Instruction, Module, Operation, Place, Symbol, Type, Value, Variable};
 use crate::names::{
     COUNTERS_PREFIX, INTRINSIC_PREFIX, RECORD_PREFIX, REGISTRATION_PREFIX, TIMESTAMP_FUNCTION,

@@ -6,9 +6,10 @@
 //! spill. AMD needs none of this: its back end honours the largest block size by itself.
 
 use super::limits::{BLOCKS_ATTRIBUTE, CAP_ATTRIBUTE, Limit, Usages, limit};
+use crate::error::Error;
 use crate::ir::{Attributes, Callee, Function, Instruction, Module};
 use crate::names::INTRINSIC_PREFIX;
-use crate::{Error, Settings};
+use crate::settings::Settings;
 use gpu_pgo_contract::llvm::symbol::COUNTING_FUNCTION;
 
 /// What `__launch_bounds__` and its like become.

@@ -5,7 +5,7 @@
 
 use super::mapping_object::Mapping;
 use super::sections::{pad, remove_variables_in, variables_in};
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Module, Value, Variable};
 use gpu_pgo_contract::cuda_mapping::{self, Entry};
 use gpu_pgo_contract::llvm::section::{MAPPING_FILES, MAPPING_FUNCTIONS, NAMES};

@@ -10,8 +10,9 @@ mod unit;
 
 pub(crate) use mapping::receive as receive_mappings;
 
+use crate::error::Error;
 use crate::ir::{GLOBAL_MEMORY, Module, Value, Variable};
-use crate::{Error, Settings};
+use crate::settings::Settings;
 use gpu_pgo_contract::cuda_unit::{COPIES_VARIABLE, MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE};
 use gpu_pgo_contract::{cuda_mapping, spread};
 use md5::{Digest, Md5};

@@ -1,6 +1,6 @@
 //! Removes what LLVM adds for a profile runtime on the device, which CUDA does not have.
 
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Module, Value};
 use crate::names::{BITMAP_PREFIX, CONSTRUCTORS, COUNTERS_PREFIX, MAPPING_PREFIX, RECORD_PREFIX};
 use gpu_pgo_contract::llvm::symbol::RUNTIME_PREFIX;

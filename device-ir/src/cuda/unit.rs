@@ -5,7 +5,7 @@
 //! so the sum is right whichever copies the linker keeps.
 
 use super::sections::{pad, remove_variables_in, variables_in};
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Module, Type, Value, Variable};
 use crate::names::{BITMAP_PREFIX, COUNTERS_PREFIX, RECORD_PREFIX, UNIFORM_COUNTERS_PREFIX};
 use gpu_pgo_contract::cuda_unit::{HEADER_SIZE, UnitHeader};

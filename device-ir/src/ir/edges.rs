@@ -1,9 +1,10 @@
 //! Changes to a function's control flow. New blocks come last, so the others keep their numbers.
 
-use super::function::Block;
-use super::instruction::{Label, incoming_list};
-use super::{Function, Instruction, Operation, Type, Value};
-use crate::Error;
+use super::function::{Block, Function};
+use super::instruction::{Instruction, Label, Operation, incoming_list};
+use super::types::Type;
+use super::value::Value;
+use crate::error::Error;
 use std::collections::HashSet;
 
 impl Function {

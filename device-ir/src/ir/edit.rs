@@ -1,11 +1,12 @@
 //! Changes to a function's instructions. They are collected while the function is only read, so
 //! that every [`Place`] stays true, and then made at once.
 
-use super::function::{is_numbered, our_name};
+use super::function::{Function, Place, is_numbered, our_name};
+use super::instruction::Instruction;
 use super::tokens;
-use super::value::list;
-use super::{Function, Instruction, Place, Type, Value};
-use crate::Error;
+use super::types::Type;
+use super::value::{Value, list};
+use crate::error::Error;
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 

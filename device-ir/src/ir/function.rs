@@ -1,10 +1,10 @@
 //! Functions and their blocks.
 
 use super::attributes::GroupSlot;
-use super::instruction::Label;
+use super::instruction::{Instruction, Label};
 use super::tokens::{Kind, Parsed, Tokens, bare};
-use super::{Instruction, Type};
-use crate::Error;
+use super::types::Type;
+use crate::error::Error;
 use std::collections::HashMap;
 use std::ops::Index;
 use std::rc::Rc;

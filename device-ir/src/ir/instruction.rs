@@ -2,9 +2,9 @@
 
 use super::attributes::GroupSlot;
 use super::tokens::{Kind, Parsed, Token, Tokens, bare, replace, splice};
-use super::value::{list, unescape};
-use super::{Type, Value};
-use crate::Error;
+use super::types::Type;
+use super::value::{Value, list, unescape};
+use crate::error::Error;
 use std::ops::Range;
 use std::rc::Rc;
 

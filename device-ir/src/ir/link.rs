@@ -1,9 +1,10 @@
 //! Adds code of our own to a module.
 
-use super::module::Entry;
+use super::function::Function;
+use super::instruction::Operation;
+use super::module::{Entry, Module};
 use super::tokens::{self, Kind};
-use super::{Function, Module};
-use crate::Error;
+use crate::error::Error;
 use std::collections::HashSet;
 use std::rc::Rc;
 
@@ -48,7 +49,7 @@ impl Module {
                     function.group.set(&mut function.header, number);
                     let blocks = function.blocks.iter_mut();
                     for instruction in blocks.flat_map(|block| &mut block.instructions) {
-                        if let super::Operation::Call(call) = &mut instruction.operation {
+                        if let Operation::Call(call) = &mut instruction.operation {
                             let number = renumber(self, call.group.number);
                             call.group.set(&mut instruction.text, number);
                         }

@@ -1,7 +1,10 @@
 //! LLVM's own lists of globals, such as `llvm.used`.
 
-use super::{Module, Type, Value, Variable};
-use crate::Error;
+use super::module::Module;
+use super::types::Type;
+use super::value::Value;
+use super::variable::Variable;
+use crate::error::Error;
 
 const USED: &str = "llvm.used";
 

@@ -1,8 +1,11 @@
 //! A module: its entries in the order of the text, and the globals among them by name.
 
-use super::instruction::Operation;
+use super::attributes::Attributes;
+use super::function::Function;
+use super::instruction::{Callee, Operation};
 use super::tokens::{self, Kind, bare};
-use super::{Attributes, Function, Value, Variable};
+use super::value::Value;
+use super::variable::Variable;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::rc::Rc;
@@ -227,7 +230,7 @@ impl Module {
         &mut self,
         symbol: Symbol,
         attribute: &str,
-        chosen: impl Fn(&super::Callee) -> bool,
+        chosen: impl Fn(&Callee) -> bool,
     ) {
         let function = self.function(symbol);
         let calls = Vec::from_iter(function.places().filter_map(|place| {

@@ -1,10 +1,12 @@
 //! Sorts the lines of a module into its entries.
 
-use super::function::Block;
-use super::module::Entry;
+use super::attributes::Attributes;
+use super::function::{Block, Function};
+use super::instruction::Instruction;
+use super::module::{Entry, Module};
 use super::tokens::{Kind, Tokens, bare};
-use super::{Attributes, Function, Instruction, Module, Variable};
-use crate::Error;
+use super::variable::Variable;
+use crate::error::Error;
 
 /// The words that start a line which is kept as it is.
 const KEPT: [&str; 3] = ["source_filename", "target", "module"];

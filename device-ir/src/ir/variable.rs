@@ -1,8 +1,9 @@
 //! Global variables.
 
 use super::tokens::{Kind, Parsed, Tokens, bare, splice};
-use super::{Type, Value};
-use crate::Error;
+use super::types::Type;
+use super::value::Value;
+use crate::error::Error;
 use std::ops::Range;
 
 /// What follows a variable's linkage and visibility.

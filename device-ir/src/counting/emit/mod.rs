@@ -9,7 +9,7 @@ mod totals;
 
 use super::library::Library;
 use super::plan::Plan;
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Edits, Function};
 use emitter::Emitter;
 

@@ -19,8 +19,9 @@ pub(super) use batches::BATCH_REGISTERS;
 pub(super) use register::Register;
 
 use super::description::Copies;
+use crate::error::Error;
 use crate::ir::{Builder, Edits, Module, Type, Value};
-use crate::{Error, Settings};
+use crate::settings::Settings;
 use features::Features;
 use gpu_pgo_contract::spread::COPIES_VARIABLE;
 use gpu_pgo_contract::vendor::Vendor;

@@ -4,7 +4,7 @@
 //! that were shown to decide are reported as missed. Later releases have
 //! [an atomic update](https://github.com/llvm/llvm-project/pull/96042).
 
-use crate::Error;
+use crate::error::Error;
 use crate::ir::{Edits, Function, Instruction, Module, Operation, Type};
 use crate::names::BITMAP_PREFIX;
 use std::collections::HashSet;

@@ -4,9 +4,9 @@
 //! uniform registers, which hold the cells' address. Counts then went astray on an H100.
 //! `tests-gpu/cuda/two-entry-cycles.cu` has such cycles.
 
-use crate::Error;
 use crate::counting::analysis::cfg::Cfg;
 use crate::counting::analysis::graph::{predecessors, reverse_post_order};
+use crate::error::Error;
 use crate::ir::Module;
 use std::collections::BTreeSet;
 

@@ -3,7 +3,7 @@
 //! Once a function has a divergent branch, as counting code does, the back end must join its exits.
 //! With a `musttail` call at one of them, LLVM 18 to 23 stop the compile or make wrong code.
 
-use crate::Error;
+use crate::error::Error;
 use crate::ir::Module;
 
 pub(crate) fn relax(module: &mut Module) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! Mends the linkage of LLVM's profile variables in AMD code.
 
-use crate::Error;
+use crate::error::Error;
 use crate::ir::Module;
 use crate::names::NAMES_VARIABLE;
 

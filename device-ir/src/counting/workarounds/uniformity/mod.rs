@@ -14,8 +14,8 @@
 
 mod divergence;
 
-use crate::Error;
 use crate::counting::library::Library;
+use crate::error::Error;
 use crate::ir::{Builder, Edits, Function, Place, Type, Value};
 use divergence::{Divergence, amd_intrinsic};
 

@@ -1,6 +1,6 @@
-use crate::Settings;
 use crate::counting::lower;
 use crate::ir::Module;
+use crate::settings::Settings;
 use crate::tests::{LOOP, settings};
 use gpu_pgo_contract::counting::Mode;
 use gpu_pgo_contract::vendor::Vendor;
