@@ -3,6 +3,7 @@
 //! Most of this is stored in users' programs and files, so it never changes; it only gains. Nothing
 //! here does I/O. Where C or assembly repeats a part, `tests-host/tests/contracts.rs` compares them.
 
+pub mod core_events;
 pub mod counting;
 pub mod cuda_mapping;
 pub mod cuda_unit;

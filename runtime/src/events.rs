@@ -1,11 +1,11 @@
 //! The core's one entry point, to which each module's staticlib sends its events.
 #![allow(unsafe_code)]
 
-use crate::interface::{CoreFunction, HostModule, event};
 use crate::log::warning;
 use crate::modules::host_runtime::HostRuntime;
 use crate::request::{Action, Occasion, Request, Scope};
 use crate::{amd, cuda, drain, guest, modules, settings, triggers};
+use gpu_pgo_contract::core_events::{CoreFunction, HostModule, event};
 use std::ffi::{CStr, c_int, c_void};
 
 const _: CoreFunction = gpu_pgo_core_event;

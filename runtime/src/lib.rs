@@ -20,7 +20,6 @@ mod drain;
 mod events;
 mod failure;
 mod guest;
-mod interface;
 mod ledger;
 mod life_cycle;
 mod log;

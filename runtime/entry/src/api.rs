@@ -1,9 +1,9 @@
 //! The five functions of `gpu_pgo.h`.
 
-use crate::interface::event;
 use crate::{announce, send};
 use core::ffi::{c_int, c_void};
 use core::ptr::null;
+use gpu_pgo_contract::core_events::event;
 
 // Each module calls its own copy of these. One that was bound to another's would keep that one loaded.
 core::arch::global_asm!(

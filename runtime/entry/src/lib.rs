@@ -4,15 +4,13 @@
 #![allow(unsafe_code)]
 
 mod api;
-#[path = "../../src/interface.rs"]
-mod interface;
 mod load;
 mod wrapped;
 
 use core::ffi::{c_int, c_void};
 use core::ptr::{null, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering};
-use interface::{CoreFunction, HostModule, event};
+use gpu_pgo_contract::core_events::{CoreFunction, HostModule, event};
 
 // Stable Rust has no weak references, so the description of this module is assembly. The note
 // tells `gpu-pgo doctor` that the runtime is linked, and survives stripping.

@@ -1,10 +1,10 @@
 //! The functions that `--wrap` sends here; `link-flags.txt` lists them.
 
-use crate::interface::event;
 use crate::{announce, send};
 use core::ffi::{c_char, c_int, c_void};
 use core::ptr::{null, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering};
+use gpu_pgo_contract::core_events::event;
 use gpu_pgo_contract::tables::SectionTable;
 
 /// Defines `__wrap_NAME` for this module alone. The body gets a closure that calls the real

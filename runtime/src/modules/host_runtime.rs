@@ -1,7 +1,7 @@
 //! One module's copy of LLVM's host profile runtime.
 #![allow(unsafe_code)]
 
-use crate::interface::HostModule;
+use gpu_pgo_contract::core_events::HostModule;
 use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;

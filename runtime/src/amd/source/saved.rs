@@ -33,8 +33,8 @@ fn save_in(directory: &Path, loader: &Loader, frozen: &JustFrozen) -> Result<()>
             && loader.symbol(&object, tables::JIT_SYMBOL)?.is_some()
         {
             let architecture = loader.hsa().architecture(object.agent())?;
-            let rest = format!("{:016x}.hsaco", identity(|section| contents(file, section)));
-            let name = file_name::join(&architecture, rest.as_ref());
+            let name =
+                file_name::saved_image(&architecture, identity(|section| contents(file, section)));
             output::create_once(&directory.join(name), file)?;
         }
     }
