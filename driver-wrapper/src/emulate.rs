@@ -14,8 +14,10 @@ use crate::{payload, preload};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// One to eight GPUs, with commas between: gfx90a, gfx942, gfx950, gfx1100, or a target id such as gfx90a:sramecc+:xnack-
-    #[arg(long, value_name = "LIST", default_value_t)]
+    #[arg(long, value_name = "LIST", default_value_t, help = format!(
+        "One to eight GPUs, with commas between: {}, or a target id such as gfx90a:sramecc+:xnack-",
+        gpu_pgo_emulator_settings::Chip::all_names()
+    ))]
     gpus: Gpus,
     /// Let the CPU read and write device memory, and the GPUs each other's
     #[arg(long)]

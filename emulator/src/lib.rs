@@ -5,7 +5,6 @@
 //! `/dev/kfd`.
 
 mod abi;
-mod chip;
 mod copy_kernels;
 mod driver;
 mod events;

@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, RwLock};
 
+use gpu_pgo_chips::VRAM_BYTES;
 use gpu_pgo_isa::{DeviceMemory, Region};
 
-use crate::chip::VRAM_BYTES;
 use crate::shared_memory::SharedMemory;
 use crate::sys::{Errno, Pages, Placement, Span};
 

@@ -1,8 +1,8 @@
 //! The driver's description of the machine in sysfs. Node 0 is the CPU, and the GPUs follow.
 
+use gpu_pgo_chips::{SHADER_CLOCK_MHZ, VRAM_BYTES};
 use gpu_pgo_emulator_settings::{Gpu, Settings};
 
-use crate::chip::VRAM_BYTES;
 use crate::sys;
 
 const ROOTS: [&str; 2] = [
@@ -153,7 +153,7 @@ impl Node {
                 ("num_sdma_engines", 2),
                 ("num_sdma_queues_per_engine", 8),
                 ("num_cp_queues", 24),
-                ("max_engine_clk_fcompute", 1700),
+                ("max_engine_clk_fcompute", SHADER_CLOCK_MHZ.into()),
                 ("fw_version", 500),
                 (
                     "capability",

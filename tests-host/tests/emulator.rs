@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use gpu_pgo_chips::CHIPS;
 use gpu_pgo_tests_host::{Outcome, Sandbox, Toolchain};
 
 const ABORTED: i32 = 128 + libc::SIGABRT;
@@ -80,6 +81,17 @@ fn everyday_programs_run_on_each_chip_and_with_both_bars() {
         ("--gpus gfx950 --large-bar", &HIP_7),
     ] {
         assert_eq!(pass(options, program, EVERYDAY), ["thread 3 says hello"]);
+    }
+}
+
+/// Filling memory runs one of ROCr's own kernels.
+#[test]
+fn rocr_finds_every_chip_of_the_table_and_runs_a_kernel_on_it() {
+    for chip in CHIPS {
+        assert_eq!(
+            pass(&format!("--gpus {chip}"), &HSA_7, "list_gpus fill"),
+            [chip.name]
+        );
     }
 }
 

@@ -8,17 +8,26 @@ use std::hash::{Hash, Hasher};
 
 pub use table::{CHIPS, GFX90A, GFX942, GFX950, GFX1100};
 
+/// Every chip's memory. Pages are only allocated as they are touched.
+pub const VRAM_BYTES: u64 = 16 << 30;
+/// The rate of the clock that kernels read with `wall_clock64`.
+pub const WALL_CLOCK_MHZ: u32 = 100;
+/// The rate of the clock that kernels read with `clock64`.
+pub const SHADER_CLOCK_MHZ: u32 = 1700;
+
+/// One model of GPU.
 pub struct Chip {
     /// LLVM's name for the processor.
     pub name: &'static str,
+    /// What `hipDeviceProp_t::name` says.
     pub marketing_name: &'static CStr,
-    /// The driver's spelling of the name.
+    /// The driver's spelling of the name: major × 10,000 + minor × 100 + stepping.
     pub target_version: u32,
     pub pci_device: u32,
     pub family: Family,
     /// The dies (XCCs) that share a dispatch's workgroups.
     pub dies: u32,
-    /// Far fewer than the real chip's, because libraries size their grids by it, and one thread runs a whole grid.
+    /// Libraries size their grids by this. One thread runs a whole grid, so it is far below the real chip's.
     pub compute_units_per_die: u32,
     pub simds_per_compute_unit: u32,
     pub waves_per_simd: u32,
@@ -38,7 +47,7 @@ pub enum Family {
     Gfx11,
 }
 
-/// What a chip's list of opcodes does not show.
+/// A way in which chips differ that their lists of opcodes do not show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
     /// The `sramecc` and `xnack` modes of a target id.
@@ -69,6 +78,7 @@ pub enum Feature {
     OcpFloats,
 }
 
+/// A register that `s_getreg_b32` reads. Chips number them differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HardwareRegister {
     Mode,
@@ -77,7 +87,7 @@ pub enum HardwareRegister {
     TrapStatus,
     /// The wave's slot, its SIMD and its compute unit.
     HwId,
-    /// The same in RDNA's layout.
+    /// What `HwId` holds, in RDNA's layout.
     HwId1,
     HwId2,
     MemoryBases,
@@ -89,6 +99,11 @@ pub enum HardwareRegister {
 impl Chip {
     pub fn named(name: &str) -> Option<&'static Self> {
         CHIPS.into_iter().find(|chip| chip.name == name)
+    }
+
+    /// The chips' names, with commas between, for a message.
+    pub fn all_names() -> String {
+        CHIPS.map(|chip| chip.name).join(", ")
     }
 
     pub fn has(&self, feature: Feature) -> bool {

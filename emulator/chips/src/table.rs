@@ -1,4 +1,4 @@
-//! One row for each chip.
+//! One row for each chip. `docs/emulator.md` says how to add one.
 
 use crate::Feature::*;
 use crate::HardwareRegister::*;

@@ -28,10 +28,13 @@ impl Gpu {
 }
 
 fn unknown_chip(name: &str) -> String {
-    let all = CHIPS.map(|chip| chip.name);
-    let members: Vec<_> = all.into_iter().filter(|chip| runs_on(name, chip)).collect();
+    let all = CHIPS.iter().map(|chip| chip.name);
+    let members: Vec<_> = all.filter(|chip| runs_on(name, chip)).collect();
     if members.is_empty() {
-        format!("cannot emulate '{name}': the GPUs are {}", all.join(", "))
+        format!(
+            "cannot emulate '{name}': the GPUs are {}",
+            Chip::all_names()
+        )
     } else {
         format!(
             "'{name}' is no GPU: its code runs on {}",
@@ -91,6 +94,7 @@ impl Gpus {
         self.iter().any(|gpu| gpu.xnack == Some(true))
     }
 
+    /// Whether a process may turn XNACK on.
     pub fn can_use_xnack(&self) -> bool {
         self.iter()
             .all(|gpu| gpu.chip.has(Feature::TargetIdModes) && gpu.xnack != Some(false))
@@ -124,7 +128,13 @@ impl FromStr for Gpus {
         let parsed = list.split(',').map(|target_id| target_id.trim().parse());
         let gpus = Self(parsed.collect::<Result<_, _>>()?);
         if gpus.xnack() && !gpus.can_use_xnack() {
-            return Err("xnack+ applies to all GPUs of a process, so it cannot be mixed with xnack- or gfx1100".into());
+            let without = CHIPS
+                .iter()
+                .filter(|chip| !chip.has(Feature::TargetIdModes));
+            let without: String = without.map(|chip| format!(" or {chip}")).collect();
+            return Err(format!(
+                "xnack+ applies to all GPUs of a process, so it cannot be mixed with xnack-{without}"
+            ));
         }
         Ok(gpus)
     }
@@ -153,13 +163,13 @@ mod tests {
         for (list, cause) in [
             ("", "cannot emulate ''"),
             ("gfx90a,", "cannot emulate ''"),
-            ("gfx908", "the GPUs are gfx90a, gfx942, gfx950, gfx1100"),
+            ("gfx803", "the GPUs are gfx90a, gfx942, "),
             ("gfx9-generic", "cannot emulate 'gfx9-generic'"),
             ("gfx9-4-generic", "its code runs on gfx942 and gfx950"),
             ("gfx90a:xnack", "no feature 'xnack'"),
             ("gfx1100:xnack-", "gfx1100 has no feature"),
             ("gfx90a:xnack+:xnack-", "twice"),
-            ("gfx90a:xnack+,gfx1100", "all GPUs of a process"),
+            ("gfx90a:xnack+,gfx1100", "mixed with xnack- or gfx1100"),
             (&nine, "the limit is 8"),
         ] {
             let error = list.parse::<Gpus>().unwrap_err();

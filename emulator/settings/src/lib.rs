@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use gpu_pgo_chips::Chip;
 pub use gpus::{Gpu, Gpus, MAX_GPUS};
 
 /// The list of GPUs. It is set in every process under the emulator.

@@ -3,13 +3,12 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 
-use gpu_pgo_chips::Family;
+use gpu_pgo_chips::{Family, WALL_CLOCK_MHZ};
 
 use super::{any_driver, files, own_driver};
 use crate::abi::drm::{
     FAMILY_RDNA3, FAMILY_VEGA, INFO_ASIC_ID, INFO_COUNTER_FREQUENCY, INFO_FAMILY_ID, INFO_WORDS,
 };
-use crate::chip::WALL_CLOCK_KHZ;
 use crate::driver::Gpu;
 use crate::sys::Errno;
 
@@ -110,7 +109,7 @@ unsafe extern "C" fn amdgpu_query_gpu_info(handle: Handle, result: *mut GpuInfo)
         Family::Gfx9 => FAMILY_VEGA,
         Family::Gfx11 => FAMILY_RDNA3,
     };
-    info[INFO_COUNTER_FREQUENCY] = WALL_CLOCK_KHZ;
+    info[INFO_COUNTER_FREQUENCY] = WALL_CLOCK_MHZ * 1000;
     // SAFETY: the caller passes room for the structure.
     unsafe { result.write(info) };
     0

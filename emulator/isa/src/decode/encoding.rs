@@ -94,6 +94,8 @@ const GFX11: &[Encoding] = &[
 /// What moves from one family to the next. Bits count through both words of an instruction.
 pub struct Layout {
     formats: &'static [Encoding],
+    /// VOP3 opcodes from here on have no short format.
+    pub first_long_only: u32,
     /// The operand codes of two scalar registers.
     pub m0: u32,
     pub null: u32,
@@ -120,6 +122,7 @@ pub fn layout(chip: &Chip) -> &'static Layout {
     match chip.family {
         Family::Gfx9 => &Layout {
             formats: GFX9,
+            first_long_only: 0x1c0,
             m0: 124,
             null: 125,
             scalar_offsets: Some((17, 14)),
@@ -136,6 +139,7 @@ pub fn layout(chip: &Chip) -> &'static Layout {
         },
         Family::Gfx11 => &Layout {
             formats: GFX11,
+            first_long_only: 0x200,
             m0: 125,
             null: 124,
             scalar_offsets: None,

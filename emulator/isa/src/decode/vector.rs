@@ -230,7 +230,6 @@ pub fn long_fields(reader: &Reader) -> Fields {
 
 /// VOP3.
 pub fn long(reader: &mut Reader, opcode: u32, name: &str) -> Result<Operation, Cause> {
-    const FIRST_GFX9_VOP3_ONLY: u32 = 0x1c0;
     let [word, operands, _] = reader.words;
     let mut fields = long_fields(reader);
     if let Some(operation) = irregular(reader, name, fields)? {
@@ -266,7 +265,7 @@ pub fn long(reader: &mut Reader, opcode: u32, name: &str) -> Result<Operation, C
         }
     }
     let chooses_half = reader.has(Feature::RegisterHalves)
-        || (opcode >= FIRST_GFX9_VOP3_ONLY && !name.contains("legacy"));
+        || (opcode >= reader.layout.first_long_only && !name.contains("legacy"));
     if chooses_half && alu.formula.result.is_some_and(|result| result.bits == 16) {
         (alu.output.field, alu.output.rest) = (Field::half(bit(high, 3)), Rest::Preserve);
     }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::Machine;
 use super::address::Buffer;
-use crate::chips::{Chip, HardwareRegister};
+use crate::chips::{Chip, HardwareRegister, SHADER_CLOCK_MHZ, WALL_CLOCK_MHZ};
 use crate::instruction::{HardwareField, M0, SCC, Scalar, ScalarAlu, ScalarMemory, Sgpr, System};
 use crate::memory::Global;
 use crate::wave::Wave;
@@ -109,11 +109,16 @@ pub fn system(machine: &Machine, wave: &mut Wave, operation: &System) -> Result<
     Ok(())
 }
 
-/// Both clocks follow the host's: real time at 100 MHz, and the shader's at 1.7 GHz.
+/// The ticks of the wall clock, or else of the shader's. Both follow the host's time, and start above zero.
 fn clock(real_time: bool) -> u64 {
     static START: OnceLock<Instant> = OnceLock::new();
-    let ticks = START.get_or_init(Instant::now).elapsed().as_nanos() as u64 / 10 + 1;
-    if real_time { ticks } else { 17 * ticks }
+    let megahertz = if real_time {
+        WALL_CLOCK_MHZ
+    } else {
+        SHADER_CLOCK_MHZ
+    };
+    let nanoseconds = START.get_or_init(Instant::now).elapsed().as_nanos();
+    (nanoseconds * u128::from(megahertz) / 1000) as u64 + 1
 }
 
 fn named_register(chip: &Chip, number: u32) -> Result<HardwareRegister, Cause> {
@@ -128,12 +133,28 @@ fn named_register(chip: &Chip, number: u32) -> Result<HardwareRegister, Cause> {
 
 fn hardware_register(chip: &Chip, wave: &Wave, number: u32) -> Result<u32, Cause> {
     use HardwareRegister::*;
-    let slot = wave.slot;
+    // Waves go to the SIMDs of a unit in turn, and fill one unit before the next.
+    let place = |compute_units_in_a_unit: u32| {
+        let simds = chip.simds_per_compute_unit * compute_units_in_a_unit;
+        let units = chip.compute_units_per_die.div_ceil(compute_units_in_a_unit);
+        let (round, simd) = (wave.slot / simds, wave.slot % simds);
+        (
+            round % chip.waves_per_simd,
+            simd,
+            round / chip.waves_per_simd % units,
+        )
+    };
     Ok(match named_register(chip, number)? {
         Mode => wave.mode,
         Status => wave.word(SCC),
-        HwId => (slot / 4 % 8) | (slot % 4) << 4 | (slot / 32 % chip.compute_units_per_die) << 8,
-        HwId1 => (slot / 4 % 16) | (slot % 4) << 8 | (slot / 64 % 2) << 10,
+        HwId => {
+            let (slot, simd, compute_unit) = place(1);
+            slot | simd << 4 | compute_unit << 8
+        }
+        HwId1 => {
+            let (slot, simd, workgroup_processor) = place(2);
+            slot | simd << 8 | workgroup_processor << 10
+        }
         MemoryBases => (LDS_APERTURE >> 32 | SCRATCH_APERTURE >> 48) as u32,
         ShaderCycles => clock(false) as u32 & 0xf_ffff,
         XccId => wave.die,

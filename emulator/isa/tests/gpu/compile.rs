@@ -5,15 +5,24 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use gpu_pgo_isa::chips::{Chip, GFX90A, GFX942, GFX950, GFX1100};
-use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
-
+use gpu_pgo_isa::chips::{CHIPS, Chip, GFX90A, GFX942, GFX950, GFX1100};
 use gpu_pgo_isa::rig::{Gpu, bytes, words};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     pub chip: &'static Chip,
     pub lanes: usize,
+}
+
+impl Target {
+    /// Each row of the table of chips, with its usual waves.
+    pub fn every_chip() -> [Self; CHIPS.len()] {
+        CHIPS.map(|chip| Self {
+            chip,
+            lanes: chip.wave_size() as usize,
+        })
+    }
 }
 
 pub const CDNA2: Target = Target {
@@ -109,7 +118,7 @@ impl Program {
             .args(common_flags())
             .args(flags)
             .arg(source);
-        if target == RDNA_WAVE64 {
+        if target.lanes != target.chip.wave_size() as usize {
             command.arg("-mwavefrontsize64");
         }
         Self::load(Gpu::new(target.chip), &output_of(&mut command))

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::compile::{CDNA2, CDNA3, CDNA4, RDNA, RDNA_WAVE64, Target, assemble};
 use gpu_pgo_isa::rig::{Gpu, words};
+
+use crate::compile::{CDNA2, CDNA3, CDNA4, RDNA, RDNA_WAVE64, Target, assemble};
 
 /// The block, the row of A or the column of B, C or D, and the third coordinate.
 type Position = [usize; 3];

@@ -4,26 +4,27 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 
+use gpu_pgo_isa::rig::{Buffer, Gpu, words};
 use gpu_pgo_isa::{Cause, Dispatch, Fault, Outcome};
 
-use crate::compile::{CDNA2, CDNA3, CDNA4, Program, RDNA, RDNA_WAVE64, assemble, source};
-use gpu_pgo_isa::rig::{Gpu, words};
+use crate::compile::{CDNA2, Program, RDNA_WAVE64, Target, assemble, source};
 
 static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
-    let builds: [(_, &[_]); 8] = [
-        (CDNA2, &["-O0"]),
-        (CDNA2, &["-O2"]),
-        (CDNA2, &["-O3", "-mllvm", "-amdgpu-kernarg-preload-count=6"]),
-        (CDNA3, &["-O0"]),
-        (CDNA4, &["-O2"]),
-        (RDNA, &["-O0"]),
-        (RDNA, &["-O2"]),
-        (RDNA_WAVE64, &["-O1"]),
+    let usual = Target::every_chip()
+        .into_iter()
+        .flat_map(|target| [(target, "-O0"), (target, "-O2")]);
+    let unusual = [
+        (CDNA2, "-O3 -mllvm -amdgpu-kernarg-preload-count=6"),
+        (RDNA_WAVE64, "-O1"),
     ];
-    builds
-        .iter()
-        .map(|&(target, flags)| Program::compile(target, &source("programs.hip"), flags))
-        .collect()
+    let compile = |(target, flags): (_, &str)| {
+        Program::compile(
+            target,
+            &source("programs.hip"),
+            &Vec::from_iter(flags.split(' ')),
+        )
+    };
+    usual.chain(unusual).map(compile).collect()
 });
 
 /// What a kernel leaves in `size` words that start as zeros. Their address is its first argument.
@@ -201,7 +202,7 @@ fn faults_name_the_kernel_the_address_and_the_instruction() {
     }
 }
 
-fn assembled(text: &str) -> (Gpu, gpu_pgo_isa::rig::Buffer, Dispatch) {
+fn assembled(text: &str) -> (Gpu, Buffer, Dispatch) {
     let gpu = Gpu::new(CDNA2.chip);
     let code = gpu.buffer(&words(&assemble(CDNA2, &text.replace(';', "\n"))));
     let dispatch = gpu.prepare(

@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use gpu_pgo_isa::rig::{Gpu, bytes, words};
+
 use crate::compile::{CDNA3, CDNA4, Target, assemble};
 use crate::values::operands;
-use gpu_pgo_isa::rig::{Gpu, bytes, words};
 
 const WAVES: usize = 48;
 const SPACING: usize = 1024;
