@@ -5,7 +5,8 @@ use gpu_pgo_emulator_settings::Gpus;
 
 use crate::{report, sys};
 
-/// ROCr skips a GPU that it has never heard of, and says nothing. It holds the name of each that it has.
+/// ROCr's library holds the name of each chip that it knows. It skips any other GPU in silence, as 6.3
+/// does a gfx950.
 pub fn warn_of_unknown_chips(gpus: &Gpus) {
     let library = sys::mappings().find(|mapping| mapping.path.contains("/libhsa-runtime64.so"));
     let Some((Ok(bytes), path)) = library.map(|found| (std::fs::read(&found.path), found.path))
@@ -13,9 +14,8 @@ pub fn warn_of_unknown_chips(gpus: &Gpus) {
         return;
     };
     for chip in CHIPS {
-        let name = chip.name.as_bytes();
         if gpus.iter().any(|gpu| gpu.chip == chip)
-            && !bytes.windows(name.len()).any(|text| text == name)
+            && memchr::memmem::find(&bytes, chip.name.as_bytes()).is_none()
         {
             report::warn(format_args!(
                 "this ROCm is too old for {chip}, and will not see that GPU ({path})"

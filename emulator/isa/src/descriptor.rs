@@ -1,5 +1,7 @@
 //! The kernel descriptor, and the registers that it asks a wave to start with.
 
+use byteorder::{ByteOrder, LittleEndian};
+
 use crate::chips::{Chip, Feature};
 use crate::decode::encoding::{bit, bits};
 use crate::execute::SCRATCH_DESCRIPTOR;
@@ -8,14 +10,24 @@ use crate::memory::Global;
 use crate::wave::Wave;
 use crate::{Cause, Dispatch, lanes};
 
-/// Hardware that preloads arguments skips this much code, which loads them where it does not.
+const SIZE: usize = 64;
+/// The field that says how far the code lies from the descriptor.
+const ENTRY_OFFSET: usize = 16;
+/// `COMPUTE_PGM_RSRC1`, which has the floating-point modes.
+const MODES: usize = 48;
+/// `COMPUTE_PGM_RSRC2`, which asks for the registers that the hardware fills.
+const RESOURCES: usize = 52;
+/// The bits that ask for the registers that the queue fills, and then the arguments to preload.
+const PROPERTIES: usize = 56;
+
+/// A kernel with preloaded arguments starts with this much code that loads them. Hardware that preloads skips it.
 const PRELOAD_HEADER: u64 = 256;
 
+/// What a kernel's descriptor says.
 pub struct Kernel {
     entry: u64,
     pub lanes: u32,
     mode: u32,
-    /// `COMPUTE_PGM_RSRC2`.
     resources: u32,
     user_scalars: Vec<u32>,
 }
@@ -35,11 +47,11 @@ impl Kernel {
         dispatch: &Dispatch,
         global: &mut Global,
     ) -> Result<Self, Cause> {
-        let words: [u32; 16] = global.read(dispatch.kernel_object)?;
-        let (resources, properties) = (words[13], words[14]);
-        let mut entry = dispatch
-            .kernel_object
-            .wrapping_add(u64::from(words[4]) | u64::from(words[5]) << 32);
+        let descriptor: [u8; SIZE] = global.read(dispatch.kernel_object)?;
+        let [modes, resources, properties] = [MODES, RESOURCES, PROPERTIES]
+            .map(|field| LittleEndian::read_u32(&descriptor[field..]));
+        let to_entry = LittleEndian::read_i64(&descriptor[ENTRY_OFFSET..]);
+        let mut entry = dispatch.kernel_object.wrapping_add_signed(to_entry);
 
         let halves = |value: u64| [value as u32, (value >> 32) as u32];
         let offered: [&[u32]; 7] = [
@@ -75,10 +87,10 @@ impl Kernel {
         user_scalars.resize(user_count, 0);
 
         let wave32 = chip.has(Feature::Wave32) && bit(properties, 10);
-        let mode = bits(words[12], 19, 12)
-            | bits(words[12], 21, 21) << 8
-            | bits(words[12], 23, 23) << 9
-            | bits(words[12], 26, 26) << 23;
+        let mode = bits(modes, 19, 12)
+            | bits(modes, 21, 21) << 8
+            | bits(modes, 23, 23) << 9
+            | bits(modes, 26, 26) << 23;
         if mode & 15 != 0 {
             return Err(Cause::Unsupported("rounding other than to nearest"));
         }

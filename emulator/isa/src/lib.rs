@@ -25,8 +25,8 @@ pub use gpu_pgo_chips as chips;
 pub use memory::{DeviceMemory, LDS_APERTURE, Region, SCRATCH_APERTURE};
 pub use symbols::kernel_name;
 
-/// The decoder by itself, for its tests and its fuzzer.
+/// The decoder by itself, for its tests.
 pub mod inspect {
-    pub use crate::decode::encoding::{Encoding, Format, classify, encodings};
-    pub use crate::decode::{MAX_WORDS, length, mnemonic};
+    pub use crate::decode::encoding::{Format, classify, encodings};
+    pub use crate::decode::{length, mnemonic};
 }

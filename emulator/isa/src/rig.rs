@@ -6,6 +6,8 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
+use byteorder::{ByteOrder, LittleEndian};
+
 use crate::chips::{CHIPS, Chip};
 use crate::{DeviceMemory, Dispatch, Fault, Outcome, Processor, Region, Supervisor, kernel_name};
 
@@ -184,15 +186,11 @@ pub fn run_garbage(bytes: &[u8]) -> Option<Result<Outcome, Box<Fault>>> {
     ))
 }
 
+/// The last word is filled up with zeros.
 pub fn words(bytes: &[u8]) -> Vec<u64> {
     bytes
         .chunks(8)
-        .map(|chunk| {
-            chunk
-                .iter()
-                .rev()
-                .fold(0, |word, &byte| word << 8 | u64::from(byte))
-        })
+        .map(|word| LittleEndian::read_uint(word, word.len()))
         .collect()
 }
 

@@ -1,18 +1,28 @@
 //! Names a kernel for a fault message, from the ELF headers that the loader leaves in device memory.
 
+use object::elf::{self, Dyn64, DynamicTag, FileHeader64, ProgramHeader64, Sym64};
+use object::{LittleEndian as LE, Pod, pod};
+
 use crate::memory::{DeviceMemory, Global};
 
 const PAGE: u64 = 4096;
 const MAX_IMAGE_SIZE: u64 = 1 << 30;
-const MAX_NAME: u64 = 4096;
-const SYMBOL_SIZE: usize = 24;
-const MAX_TAGS: u64 = 256;
-const PT_LOAD: u32 = 1;
-const PT_DYNAMIC: u32 = 2;
-const DT_STRTAB: u64 = 5;
-const DT_SYMTAB: u64 = 6;
+const MAX_NAME: usize = 4096;
+const MAX_TAGS: usize = 256;
 
-/// A loaded code object. Its addresses are relative to `base`.
+/// Copies of the structures that follow each other from `start`, up to the first that cannot be read.
+fn entries<T: Pod>(global: &mut Global, start: u64) -> impl Iterator<Item = T> {
+    let mut addresses = (start..u64::MAX).step_by(8);
+    let mut words = vec![0; size_of::<T>().div_ceil(8)];
+    std::iter::from_fn(move || {
+        for word in &mut words {
+            [*word] = global.read::<u64, 1>(addresses.next()?).ok()?;
+        }
+        Some(*pod::from_bytes(pod::bytes_of_slice(&words)).ok()?.0)
+    })
+}
+
+/// A loaded code object. It has no section headers, and its addresses are relative to `base`.
 pub struct Image {
     base: u64,
     size: u64,
@@ -25,20 +35,20 @@ impl Image {
         let pages = (0..MAX_IMAGE_SIZE / PAGE)
             .map_while(|back| (address & !(PAGE - 1)).checked_sub(back * PAGE));
         let mut starts = pages.map_while(|page| Some((page, global.read::<u8, 4>(page).ok()?)));
-        let (base, _) = starts.find(|(_, start)| start == b"\x7fELF")?;
-        let [table] = global.read::<u64, 1>(base + 32).ok()?;
-        let [entry_size, count] = global.read::<u16, 2>(base + 54).ok()?.map(u64::from);
+        let (base, _) = starts.find(|&(_, start)| start == elf::ELFMAG)?;
+        let header: FileHeader64<LE> = entries(global, base).next()?;
         let mut image = Self {
             base,
             size: 0,
             dynamic: 0,
         };
-        for index in 0..count {
-            let header = base.wrapping_add(table).wrapping_add(index * entry_size);
-            let [kind, _, start, _, _, size] = global.read::<u64, 6>(header).ok()?;
-            match kind as u32 {
-                PT_LOAD => image.size = image.size.max(start.checked_add(size)?),
-                PT_DYNAMIC => image.dynamic = start,
+        let segments =
+            entries::<ProgramHeader64<LE>>(global, base.checked_add(header.e_phoff.get(LE))?);
+        for segment in segments.take(header.e_phnum.get(LE).into()) {
+            let (start, size) = (segment.p_vaddr.get(LE), segment.p_memsz.get(LE));
+            match segment.p_type.get(LE) {
+                elf::PT_LOAD => image.size = image.size.max(start.checked_add(size)?),
+                elf::PT_DYNAMIC => image.dynamic = start,
                 _ => {}
             }
         }
@@ -52,29 +62,29 @@ impl Image {
     }
 
     pub fn kernel_name(&self, global: &mut Global, descriptor: u64) -> Option<String> {
-        let (symbols, strings) = (self.tag(global, DT_SYMTAB)?, self.tag(global, DT_STRTAB)?);
+        let offset = self.offset_of(descriptor)?;
+        let symbols = self.table(global, elf::DT_SYMTAB)?;
+        let strings = self.table(global, elf::DT_STRTAB)?;
         // Linkers put the strings after the symbols, and nothing else says how many symbols there are.
-        let entries = (symbols..strings.min(MAX_IMAGE_SIZE)).step_by(SYMBOL_SIZE);
-        let mut entries =
-            entries.map_while(|entry| global.read::<u64, 3>(self.base.wrapping_add(entry)).ok());
-        let [name, ..] =
-            entries.find(|&[_, value, size]| value == descriptor - self.base && size != 0)?;
-        let start = self
-            .base
-            .wrapping_add(strings)
-            .wrapping_add(u64::from(name as u32));
-        let bytes =
-            (0..MAX_NAME).map_while(|index| global.read::<u8, 1>(start.wrapping_add(index)).ok());
+        let count = strings.checked_sub(symbols)? as usize / size_of::<Sym64<LE>>();
+        let symbol = entries::<Sym64<LE>>(global, symbols)
+            .take(count)
+            .find(|symbol| symbol.st_value.get(LE) == offset && symbol.st_size.get(LE) != 0)?;
+        let start = strings.checked_add(symbol.st_name.get(LE).into())?;
+        let bytes = (start..u64::MAX)
+            .take(MAX_NAME)
+            .map_while(|at| global.read::<u8, 1>(at).ok());
         let name: Vec<u8> = bytes.flatten().take_while(|&byte| byte != 0).collect();
         Some(String::from_utf8_lossy(name.strip_suffix(b".kd")?).into_owned())
     }
 
-    fn tag(&self, global: &mut Global, wanted: u64) -> Option<u64> {
-        let start = self.base.wrapping_add(self.dynamic);
-        let tags = (0..MAX_TAGS)
-            .map_while(|index| global.read::<u64, 2>(start.wrapping_add(16 * index)).ok());
-        tags.take_while(|&[tag, _]| tag != 0)
-            .find_map(|[tag, value]| (tag == wanted).then_some(value))
+    /// The device address of the table that a tag of the dynamic segment points to.
+    fn table(&self, global: &mut Global, tag: DynamicTag) -> Option<u64> {
+        let entry = entries::<Dyn64<LE>>(global, self.base.checked_add(self.dynamic)?)
+            .take(MAX_TAGS)
+            .take_while(|entry| entry.d_tag.get(LE) != elf::DT_NULL)
+            .find(|entry| entry.d_tag.get(LE) == tag)?;
+        self.base.checked_add(entry.d_val.get(LE))
     }
 }
 

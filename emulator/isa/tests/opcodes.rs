@@ -136,13 +136,13 @@ fn mnemonic(text: &str) -> &str {
 }
 
 fn table(chip: &'static Chip, instructions: &Listing) -> String {
-    let mut formats = BTreeMap::<String, BTreeMap<u32, String>>::new();
+    let mut formats = BTreeMap::<&str, BTreeMap<u32, String>>::new();
     for (text, words) in instructions {
         let Some((format, opcode)) = classify(chip, words[0]) else {
             continue;
         };
         formats
-            .entry(format!("{format:?}"))
+            .entry(format.heading())
             .or_default()
             .insert(opcode, mnemonic(text).to_owned());
     }

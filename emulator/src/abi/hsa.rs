@@ -13,6 +13,21 @@ constants! {
     CONDITION_LT: u32 = 2 => HSA_SIGNAL_CONDITION_LT;
     CONDITION_GTE: u32 = 3 => HSA_SIGNAL_CONDITION_GTE;
 
+    PACKET_FORMAT: usize = 2 => offsetof(hsa_amd_packet_header_s, AmdFormat);
+    PACKET_COMPLETION: usize = 56 => offsetof(hsa_kernel_dispatch_packet_t, completion_signal);
+    DISPATCH_WORKGROUP_SIZE: usize = 4 => offsetof(hsa_kernel_dispatch_packet_t, workgroup_size_x);
+    DISPATCH_GRID_SIZE: usize = 12 => offsetof(hsa_kernel_dispatch_packet_t, grid_size_x);
+    DISPATCH_PRIVATE_SIZE: usize = 24 => offsetof(hsa_kernel_dispatch_packet_t, private_segment_size);
+    DISPATCH_GROUP_SIZE: usize = 28 => offsetof(hsa_kernel_dispatch_packet_t, group_segment_size);
+    DISPATCH_KERNEL: usize = 32 => offsetof(hsa_kernel_dispatch_packet_t, kernel_object);
+    DISPATCH_ARGUMENTS: usize = 40 => offsetof(hsa_kernel_dispatch_packet_t, kernarg_address);
+    BARRIER_SIGNALS: usize = 8 => offsetof(hsa_barrier_and_packet_t, dep_signal);
+    BARRIER_SIGNAL_COUNT: usize = 5 => sizeof(hsa_barrier_and_packet_t::dep_signal) / 8;
+    BARRIER_VALUE_SIGNAL: usize = 8 => offsetof(hsa_amd_barrier_value_packet_t, signal);
+    BARRIER_VALUE_REFERENCE: usize = 16 => offsetof(hsa_amd_barrier_value_packet_t, value);
+    BARRIER_VALUE_MASK: usize = 24 => offsetof(hsa_amd_barrier_value_packet_t, mask);
+    BARRIER_VALUE_CONDITION: usize = 32 => offsetof(hsa_amd_barrier_value_packet_t, cond);
+
     QUEUE_WRITE_POINTER: u64 = 56 => offsetof(amd_queue_t, write_dispatch_id);
 
     SIGNAL_BYTES: u64 = 64 => sizeof(amd_signal_t);

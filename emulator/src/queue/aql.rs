@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use byteorder::{ByteOrder, LittleEndian};
 use gpu_pgo_isa::{Dispatch, Outcome, Supervisor};
 
 use super::signal::Signal;
@@ -13,10 +14,10 @@ use crate::abi::hsa::{
 };
 use crate::sys;
 
-/// No public header has this vendor format.
+/// The vendor packet that carries commands in the hardware's own language, PM4. No public header has it.
 const FORMAT_PM4: u8 = 1;
 
-type Packet = [u64; 8];
+type Packet = [u8; PACKET_BYTES as usize];
 
 /// Waits for the next packet, and runs it.
 pub(super) fn step(queue: &Arc<Queue>) -> Result<(), Stop> {
@@ -26,19 +27,15 @@ pub(super) fn step(queue: &Arc<Queue>) -> Result<(), Stop> {
         queue.write_position() > index
             && queue.ring.u32(slot).load(Ordering::Acquire) as u8 != INVALID
     })?;
-    let packet: Packet = std::array::from_fn(|word| {
-        queue
-            .ring
-            .u64(slot + 8 * word as u64)
-            .load(Ordering::Relaxed)
-    });
+    let mut packet: Packet = [0; _];
+    for (bytes, offset) in packet.chunks_mut(8).zip((slot..).step_by(8)) {
+        LittleEndian::write_u64(bytes, queue.ring.u64(offset).load(Ordering::Relaxed));
+    }
     let start_time = sys::now();
-    let [kind, _, format, ..] = packet[0].to_le_bytes();
+    let (kind, format) = (packet[0], packet[hsa::PACKET_FORMAT]);
     match (kind, format) {
         (KERNEL_DISPATCH, _) => run_kernel(queue, &decode_dispatch(queue, &packet, slot, index))?,
-        (BARRIER_AND | BARRIER_OR, _) => {
-            wait_for_signals(queue, &packet[1..6], kind == BARRIER_AND)?
-        }
+        (BARRIER_AND | BARRIER_OR, _) => wait_for_signals(queue, &packet, kind == BARRIER_AND)?,
         (VENDOR_SPECIFIC, FORMAT_BARRIER_VALUE) => wait_for_value(queue, &packet)?,
         // ROCr sends PM4 to flush the instruction cache, once for each code object that it loads.
         (VENDOR_SPECIFIC, FORMAT_PM4) => {
@@ -49,11 +46,14 @@ pub(super) fn step(queue: &Arc<Queue>) -> Result<(), Stop> {
         _ => {
             return Err(Stop::Fault(format!(
                 "unknown AQL packet with header {:#010x}",
-                packet[0] as u32
+                LittleEndian::read_u32(&packet)
             )));
         }
     }
-    let completion = Signal::find(queue, packet[7])?;
+    let completion = Signal::find(
+        queue,
+        LittleEndian::read_u64(&packet[hsa::PACKET_COMPLETION..]),
+    )?;
     queue
         .ring
         .u32(slot)
@@ -66,21 +66,19 @@ pub(super) fn step(queue: &Arc<Queue>) -> Result<(), Stop> {
 }
 
 fn decode_dispatch(queue: &Queue, packet: &Packet, slot: u64, index: u64) -> Dispatch {
+    let (mut workgroup_size, mut grid_size) = ([0; 3], [0; 3]);
+    LittleEndian::read_u16_into(
+        &packet[hsa::DISPATCH_WORKGROUP_SIZE..][..6],
+        &mut workgroup_size,
+    );
+    LittleEndian::read_u32_into(&packet[hsa::DISPATCH_GRID_SIZE..][..12], &mut grid_size);
     Dispatch {
-        workgroup_size: [
-            (packet[0] >> 32) as u16,
-            (packet[0] >> 48) as u16,
-            packet[1] as u16,
-        ],
-        grid_size: [
-            (packet[1] >> 32) as u32,
-            packet[2] as u32,
-            (packet[2] >> 32) as u32,
-        ],
-        private_segment_size: packet[3] as u32,
-        group_segment_size: (packet[3] >> 32) as u32,
-        kernel_object: packet[4],
-        kernarg_address: packet[5],
+        workgroup_size,
+        grid_size,
+        private_segment_size: LittleEndian::read_u32(&packet[hsa::DISPATCH_PRIVATE_SIZE..]),
+        group_segment_size: LittleEndian::read_u32(&packet[hsa::DISPATCH_GROUP_SIZE..]),
+        kernel_object: LittleEndian::read_u64(&packet[hsa::DISPATCH_KERNEL..]),
+        kernarg_address: LittleEndian::read_u64(&packet[hsa::DISPATCH_ARGUMENTS..]),
         packet_address: queue.layout.ring + slot,
         queue_address: queue.layout.write_pointer - hsa::QUEUE_WRITE_POINTER,
         dispatch_id: index,
@@ -114,10 +112,13 @@ fn run_kernel(queue: &Arc<Queue>, dispatch: &Dispatch) -> Result<(), Stop> {
     Ok(())
 }
 
-fn wait_for_signals(queue: &Arc<Queue>, handles: &[u64], all: bool) -> Result<(), Stop> {
+fn wait_for_signals(queue: &Arc<Queue>, packet: &Packet, all: bool) -> Result<(), Stop> {
     let mut signals = Vec::new();
-    for &handle in handles {
-        signals.extend(Signal::find(queue, handle)?);
+    for handle in packet[hsa::BARRIER_SIGNALS..]
+        .chunks(8)
+        .take(hsa::BARRIER_SIGNAL_COUNT)
+    {
+        signals.extend(Signal::find(queue, LittleEndian::read_u64(handle))?);
     }
     if all {
         return signals
@@ -129,8 +130,9 @@ fn wait_for_signals(queue: &Arc<Queue>, handles: &[u64], all: bool) -> Result<()
 }
 
 fn wait_for_value(queue: &Arc<Queue>, packet: &Packet) -> Result<(), Stop> {
-    let (reference, mask) = (packet[2] as i64, packet[3] as i64);
-    let holds = match packet[4] as u32 {
+    let reference = LittleEndian::read_i64(&packet[hsa::BARRIER_VALUE_REFERENCE..]);
+    let mask = LittleEndian::read_i64(&packet[hsa::BARRIER_VALUE_MASK..]);
+    let holds = match LittleEndian::read_u32(&packet[hsa::BARRIER_VALUE_CONDITION..]) {
         hsa::CONDITION_EQ => i64::eq,
         hsa::CONDITION_NE => i64::ne,
         hsa::CONDITION_LT => i64::lt,
@@ -141,7 +143,8 @@ fn wait_for_value(queue: &Arc<Queue>, packet: &Packet) -> Result<(), Stop> {
             )));
         }
     };
-    match Signal::find(queue, packet[1])? {
+    let handle = LittleEndian::read_u64(&packet[hsa::BARRIER_VALUE_SIGNAL..]);
+    match Signal::find(queue, handle)? {
         Some(signal) => queue.wait_until(move |_| holds(&(signal.value() & mask), &reference)),
         None => Ok(()),
     }

@@ -11,6 +11,7 @@ pub fn bit(word: u32, index: u32) -> bool {
     word >> index & 1 != 0
 }
 
+/// The layouts of instructions, by the ISA manuals' names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Sop1,
@@ -32,6 +33,33 @@ pub enum Format {
     Mubuf,
     Mtbuf,
     Mimg,
+}
+
+impl Format {
+    /// What heads its lines in a chip's list of opcodes.
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Sop1 => "Sop1",
+            Self::Sop2 => "Sop2",
+            Self::Sopc => "Sopc",
+            Self::Sopk => "Sopk",
+            Self::Sopp => "Sopp",
+            Self::Smem => "Smem",
+            Self::Vop1 => "Vop1",
+            Self::Vop2 => "Vop2",
+            Self::Vopc => "Vopc",
+            Self::Vop3 => "Vop3",
+            Self::Vop3p => "Vop3p",
+            Self::Vopd => "Vopd",
+            Self::Ds => "Ds",
+            Self::Flat => "Flat",
+            Self::Scratch => "Scratch",
+            Self::Global => "Global",
+            Self::Mubuf => "Mubuf",
+            Self::Mtbuf => "Mtbuf",
+            Self::Mimg => "Mimg",
+        }
+    }
 }
 
 /// How one format is recognised.

@@ -28,7 +28,7 @@ fn parse(chip: &'static Chip) -> Table {
             _ => {
                 format = encodings(chip)
                     .map(|known| known.format)
-                    .find(|known| format!("{known:?}") == line)
+                    .find(|known| known.heading() == line)
             }
         }
     }
