@@ -1,8 +1,7 @@
 //! The driver's state for one process.
 
 use std::ffi::c_void;
-use std::fs::File;
-use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -23,19 +22,20 @@ use crate::watcher::Watcher;
 
 /// An empty file that stands for a device node.
 pub struct DeviceNode {
-    file: File,
-    id: Option<FileId>,
+    file: OwnedFd,
+    id: FileId,
 }
 
 impl DeviceNode {
     fn new() -> Result<Self, Errno> {
         let file = sys::anonymous_file(c"emulated-gpu")?;
-        let id = FileId::of(file.as_raw_fd());
+        let id = FileId::of(file.as_raw_fd())?;
         Ok(Self { file, id })
     }
 
     pub fn open(&self) -> Result<RawFd, Errno> {
-        Ok(self.file.try_clone()?.into_raw_fd())
+        const AFTER_STANDARD_STREAMS: RawFd = 3;
+        Ok(rustix::io::fcntl_dupfd_cloexec(&self.file, AFTER_STANDARD_STREAMS)?.into_raw_fd())
     }
 }
 
@@ -102,18 +102,17 @@ impl Driver {
         let index = topology::gpu_index(gpu_id);
         index
             .and_then(|index| self.gpus.get(index))
-            .ok_or(Errno::INVALID)
+            .ok_or(Errno::INVAL)
     }
 
     /// The GPU whose render node is open as `descriptor`.
     pub fn gpu_behind(&self, descriptor: RawFd) -> Option<&Gpu> {
-        let id = FileId::of(descriptor)?;
-        self.gpus.iter().find(|gpu| gpu.render_node.id == Some(id))
+        let id = FileId::of(descriptor).ok()?;
+        self.gpus.iter().find(|gpu| gpu.render_node.id == id)
     }
 
     pub fn is_behind(&self, descriptor: RawFd) -> bool {
-        FileId::of(descriptor).is_some_and(|id| self.kfd_node.id == Some(id))
-            || self.gpu_behind(descriptor).is_some()
+        FileId::of(descriptor) == Ok(self.kfd_node.id) || self.gpu_behind(descriptor).is_some()
     }
 
     /// The offset at which the program can `mmap` a buffer.

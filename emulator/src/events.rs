@@ -55,7 +55,7 @@ impl Events {
         let id = ids
             .into_iter()
             .find(|id| taken.next() != Some(*id))
-            .ok_or(Errno(libc::ENOSPC))?;
+            .ok_or(Errno::NOSPC)?;
         table.last_serial += 1;
         let serial = table.last_serial;
         table.by_id.insert(
@@ -78,7 +78,7 @@ impl Events {
             .unwrap()
             .by_id
             .remove(&id)
-            .ok_or(Errno::INVALID)?;
+            .ok_or(Errno::INVAL)?;
         if event.waiters > 0 {
             self.changed.notify_all();
         }
@@ -87,7 +87,7 @@ impl Events {
 
     pub fn set(&self, id: u32) -> Result<(), Errno> {
         let mut table = self.table.lock().unwrap();
-        let event = table.by_id.get_mut(&id).ok_or(Errno::INVALID)?;
+        let event = table.by_id.get_mut(&id).ok_or(Errno::INVAL)?;
         let awaited = event.waiters > 0;
         event.set = !(event.auto_reset && awaited);
         event.age += 1;
@@ -100,7 +100,7 @@ impl Events {
 
     pub fn reset(&self, id: u32) -> Result<(), Errno> {
         let mut table = self.table.lock().unwrap();
-        table.by_id.get_mut(&id).ok_or(Errno::INVALID)?.set = false;
+        table.by_id.get_mut(&id).ok_or(Errno::INVAL)?.set = false;
         Ok(())
     }
 
@@ -116,7 +116,7 @@ impl Events {
             .iter()
             .all(|wanted| table.by_id.contains_key(&wanted.id))
         {
-            return Err(Errno::INVALID);
+            return Err(Errno::INVAL);
         }
         let starts: Vec<_> = wanted
             .iter()
@@ -170,7 +170,7 @@ impl Table {
                 .by_id
                 .get(&wanted.id)
                 .filter(|event| event.serial == start.serial);
-            let event = event.ok_or(Errno(libc::EIO))?;
+            let event = event.ok_or(Errno::IO)?;
             fired += usize::from(start.fired || event.age != start.age);
         }
         Ok(fired == wanted.len() || (!all && fired > 0))
@@ -222,7 +222,7 @@ mod tests {
             }
             events.destroy(id).unwrap();
             assert_eq!(events.create(true, true), Ok(id));
-            assert_eq!(waiter.join().unwrap(), Err(Errno(libc::EIO)));
+            assert_eq!(waiter.join().unwrap(), Err(Errno::IO));
         });
     }
 

@@ -27,15 +27,15 @@ pub struct Exports {
 impl Exports {
     pub fn export(&self, handle: u64) -> Result<RawFd, Errno> {
         let file = sys::anonymous_file(c"emulated-dmabuf")?;
-        let id = FileId::of(file.as_raw_fd()).ok_or_else(Errno::last)?;
+        let id = FileId::of(file.as_raw_fd())?;
         self.files.lock().unwrap().insert(id, handle);
         Ok(file.into_raw_fd())
     }
 
     pub fn handle_behind(&self, descriptor: RawFd) -> Result<u64, Errno> {
         let files = self.files.lock().unwrap();
-        let handle = FileId::of(descriptor).and_then(|id| files.get(&id));
-        handle.copied().ok_or(Errno::INVALID)
+        let handle = FileId::of(descriptor).ok().and_then(|id| files.get(&id));
+        handle.copied().ok_or(Errno::INVAL)
     }
 
     pub fn forget(&self, handle: u64) {

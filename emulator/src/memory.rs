@@ -53,7 +53,7 @@ impl Buffers {
         if let Home::Vram { gpu, .. } = buffer.home {
             let in_use = table.vram_in_use.entry(gpu).or_default();
             if buffer.pages.size() > VRAM_BYTES - *in_use {
-                return Err(Errno::NO_MEMORY);
+                return Err(Errno::NOMEM);
             }
             *in_use += buffer.pages.size();
         }
@@ -65,7 +65,7 @@ impl Buffers {
 
     pub fn remove(&self, handle: u64) -> Result<Buffer, Errno> {
         let mut table = self.0.lock().unwrap();
-        let buffer = table.by_handle.remove(&handle).ok_or(Errno::INVALID)?;
+        let buffer = table.by_handle.remove(&handle).ok_or(Errno::INVAL)?;
         if let Home::Vram { gpu, .. } = buffer.home {
             *table.vram_in_use.entry(gpu).or_default() -= buffer.pages.size();
         }
@@ -74,7 +74,7 @@ impl Buffers {
 
     pub fn get(&self, handle: u64) -> Result<Buffer, Errno> {
         let table = self.0.lock().unwrap();
-        table.by_handle.get(&handle).cloned().ok_or(Errno::INVALID)
+        table.by_handle.get(&handle).cloned().ok_or(Errno::INVAL)
     }
 
     pub fn free_vram(&self, gpu: usize) -> u64 {
@@ -91,7 +91,7 @@ impl Buffers {
             }
         );
         if hidden && placement.is_accessible() {
-            return Err(Errno(libc::EPERM));
+            return Err(Errno::PERM);
         }
         buffer.pages.share(placement)
     }
@@ -146,7 +146,7 @@ impl AddressSpace {
             && below.end() > buffer.address
             && !Arc::ptr_eq(&below.pages, &buffer.pages)
         {
-            return Err(Errno::INVALID);
+            return Err(Errno::INVAL);
         }
         by_address.insert(buffer.address, buffer.clone());
         // What the program shared here before, it has unmapped since.
@@ -272,7 +272,7 @@ mod tests {
     fn buffers_never_overlap_and_unmapping_one_leaves_the_others() {
         let (mapped, other) = (buffer(0x2000, 2, true), buffer(0x2000, 1, true));
         let space = space_with(&[mapped.clone(), mapped.clone()]);
-        assert_eq!(space.map(&buffer(0x3000, 2, true)), Err(Errno::INVALID));
+        assert_eq!(space.map(&buffer(0x3000, 2, true)), Err(Errno::INVAL));
         space.unmap(&other);
         assert!(space.region(0x3fff).is_some());
         space.unmap(&mapped);

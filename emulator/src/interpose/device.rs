@@ -16,7 +16,7 @@ hidden_definitions! {
 fn driver_behind(descriptor: c_int) -> Option<Result<&'static Driver, Errno>> {
     let driver = any_driver().filter(|driver| driver.is_behind(descriptor))?;
     Some(if driver.is_inherited() {
-        Err(Errno(libc::EBADF))
+        Err(Errno::BADF)
     } else {
         Ok(driver)
     })

@@ -58,8 +58,8 @@ unsafe extern "C" fn opendir(path: *const c_char) -> *mut DIR {
     };
     let names = match topology::lookup(&settings(), relative_path) {
         Some(Entry::Directory(names)) => names,
-        Some(Entry::File(_)) => return or_errno(Err(Errno(libc::ENOTDIR)), ptr::null_mut()),
-        None => return or_errno(Err(Errno(libc::ENOENT)), ptr::null_mut()),
+        Some(Entry::File(_)) => return or_errno(Err(Errno::NOTDIR), ptr::null_mut()),
+        None => return or_errno(Err(Errno::NOENT), ptr::null_mut()),
     };
     // SAFETY: the argument is a C string.
     let stream = unsafe { next::opendir()(c"/".as_ptr()) };

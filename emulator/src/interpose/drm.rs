@@ -38,7 +38,7 @@ pub(super) fn gpu_of(handle: Handle) -> Option<&'static Gpu> {
 
 /// libdrm returns an error as a negative number.
 pub(super) fn or_negative(result: Result<c_int, Errno>) -> c_int {
-    result.unwrap_or_else(|errno| -errno.0)
+    result.unwrap_or_else(|errno| -errno.raw_os_error())
 }
 
 #[unsafe(no_mangle)]

@@ -114,7 +114,7 @@ unsafe extern "C" fn amdgpu_bo_va_op(
             memory.unmap(&buffer);
             Ok(0)
         }
-        _ => Err(Errno::INVALID),
+        _ => Err(Errno::INVAL),
     })
 }
 

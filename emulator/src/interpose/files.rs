@@ -1,11 +1,11 @@
 //! Opening the device nodes and the files of the topology.
 
 use std::ffi::{c_char, c_int, c_uint};
-use std::io::{self, Write};
 use std::os::fd::{IntoRawFd, RawFd};
 use std::ptr;
 
 use libc::FILE;
+use rustix::pipe::{PipeFlags, pipe_with};
 
 use super::{or_errno, own_driver, path_bytes, settings, start_driver};
 use crate::sys::Errno;
@@ -31,8 +31,8 @@ fn open_emulated(path: &[u8]) -> Option<Result<RawFd, Errno>> {
     let relative_path = topology::relative_path(path)?;
     Some(match topology::lookup(&settings(), relative_path) {
         Some(Entry::File(text)) => pipe_holding(&text),
-        Some(Entry::Directory(_)) => Err(Errno(libc::EISDIR)),
-        None => Err(Errno(libc::ENOENT)),
+        Some(Entry::Directory(_)) => Err(Errno::ISDIR),
+        None => Err(Errno::NOENT),
     })
 }
 
@@ -43,11 +43,11 @@ pub fn open_render_node(minor: u32) -> Option<Result<RawFd, Errno>> {
     Some(gpu.render_node.open())
 }
 
-/// Like a file in sysfs, the text is smaller than a page, so it fits. Unlike a write to a file, this
-/// is not subject to the limit on file sizes.
+/// A descriptor from which the program reads `text`. It is a pipe, because a file is subject to the
+/// limit on file sizes. Like any file in sysfs the text is smaller than a page, so one write takes it.
 fn pipe_holding(text: &str) -> Result<RawFd, Errno> {
-    let (reader, mut writer) = io::pipe()?;
-    writer.write_all(text.as_bytes())?;
+    let (reader, writer) = pipe_with(PipeFlags::CLOEXEC)?;
+    rustix::io::write(writer, text.as_bytes())?;
     Ok(reader.into_raw_fd())
 }
 

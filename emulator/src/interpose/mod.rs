@@ -40,7 +40,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use gpu_pgo_emulator_settings::Settings;
 
 use crate::driver::Driver;
-use crate::sys::Errno;
+use crate::sys::{self, Errno};
 use crate::{report, rocm, statistics};
 
 /// Never freed: the program uses its GPUs until its last exit handler.
@@ -86,7 +86,7 @@ fn settings() -> Settings {
 /// The value, or `failure` with `errno` set.
 fn or_errno<T>(result: Result<T, Errno>, failure: T) -> T {
     result.unwrap_or_else(|errno| {
-        errno.set();
+        sys::set_errno(errno);
         failure
     })
 }

@@ -30,7 +30,7 @@ impl Caller {
         handler: impl FnOnce(&mut T) -> Result<(), Errno>,
     ) -> Result<(), Errno> {
         if self.argument_size < size_of::<T>() {
-            return Err(Errno::INVALID);
+            return Err(Errno::INVAL);
         }
         self.with_array(self.argument as u64, 1, |argument| {
             handler(&mut argument[0])
@@ -46,7 +46,7 @@ impl Caller {
     ) -> Result<(), Errno> {
         let pointer = address as *mut T;
         if pointer.is_null() || !pointer.is_aligned() {
-            return Err(Errno(libc::EFAULT));
+            return Err(Errno::FAULT);
         }
         // SAFETY: `new` requires a valid array, and any bytes are a `T`.
         handler(unsafe { slice::from_raw_parts_mut(pointer, count as usize) })

@@ -53,10 +53,10 @@ pub fn allocate(driver: &Driver, args: &mut abi::AllocMemory) -> Result<(), Errn
     let has = |flag| args.flags & flag != 0;
     let fits = args.va_addr.saturating_add(args.size) <= ADDRESS_SPACE_BYTES;
     if args.size == 0 || !fits || !args.va_addr.is_multiple_of(PAGE_BYTES) {
-        return Err(Errno::INVALID);
+        return Err(Errno::INVAL);
     }
     let home = match (has(abi::MEMORY_VRAM), has(abi::MEMORY_PUBLIC)) {
-        (true, true) if !driver.settings.large_bar => return Err(Errno::INVALID),
+        (true, true) if !driver.settings.large_bar => return Err(Errno::INVAL),
         (true, visible_to_cpu) => Home::Vram {
             gpu,
             visible_to_cpu,

@@ -70,7 +70,7 @@ pub fn ioctl(driver: &'static Driver, number: u8, caller: &Caller) -> Result<(),
         | abi::SET_SCRATCH_BACKING_VA
         | abi::SET_TRAP_HANDLER
         | abi::RUNTIME_ENABLE => Ok(()),
-        _ => Err(Errno::INVALID),
+        _ => Err(Errno::INVAL),
     }
 }
 
@@ -96,8 +96,8 @@ fn no_tiling(args: &mut abi::GetTileConfig) -> Result<(), Errno> {
 fn set_xnack_mode(driver: &Driver, args: &mut abi::SetXnackMode) -> Result<(), Errno> {
     match args.xnack_enabled {
         ..=-1 => args.xnack_enabled = driver.shared_memory.xnack.load(Ordering::Relaxed).into(),
-        _ if driver.queues.any() => return Err(Errno(libc::EBUSY)),
-        1.. if !driver.settings.gpus.can_use_xnack() => return Err(Errno(libc::EPERM)),
+        _ if driver.queues.any() => return Err(Errno::BUSY),
+        1.. if !driver.settings.gpus.can_use_xnack() => return Err(Errno::PERM),
         mode => driver
             .shared_memory
             .xnack
@@ -110,7 +110,7 @@ fn create_queue(driver: &'static Driver, args: &mut abi::CreateQueue) -> Result<
     let engine = match args.queue_type {
         abi::QUEUE_TYPE_COMPUTE_AQL => Engine::Compute,
         abi::QUEUE_TYPE_SDMA | abi::QUEUE_TYPE_SDMA_XGMI => Engine::Dma,
-        _ => return Err(Errno(libc::ENOTSUP)),
+        _ => return Err(Errno::NOTSUP),
     };
     let layout = Layout {
         ring: args.ring_base_address,

@@ -13,9 +13,9 @@ const LARGEST_GRANULARITY: u32 = 63;
 
 pub fn attributes(driver: &Driver, caller: &Caller, args: &mut abi::Svm) -> Result<(), Errno> {
     let (start, size) = (args.start_addr, args.size);
-    let end = start.checked_add(size).ok_or(Errno::INVALID)?;
+    let end = start.checked_add(size).ok_or(Errno::INVAL)?;
     if start == 0 || size == 0 || !(start | size).is_multiple_of(PAGE_BYTES) {
-        return Err(Errno::INVALID);
+        return Err(Errno::INVAL);
     }
     Pages::of_program(start, size)?;
     if driver
@@ -23,13 +23,13 @@ pub fn attributes(driver: &Driver, caller: &Caller, args: &mut abi::Svm) -> Resu
         .iter()
         .any(|gpu| gpu.memory.has_buffer_in(start..end))
     {
-        return Err(Errno(libc::EADDRINUSE));
+        return Err(Errno::ADDRINUSE);
     }
     let after_args = caller.address() + size_of::<abi::Svm>() as u64;
     caller.with_array(after_args, args.nattr, |list| match args.op {
         abi::SVM_SET => set(driver, start..end, list),
         abi::SVM_GET => get(driver, start..end, list),
-        _ => Err(Errno::INVALID),
+        _ => Err(Errno::INVAL),
     })
 }
 
@@ -57,7 +57,7 @@ fn apply(driver: &Driver, attribute: SvmAttribute, to: &mut Attributes) -> Resul
         abi::SVM_SET_FLAGS => to.flags |= value,
         abi::SVM_CLEAR_FLAGS => to.flags &= !value,
         abi::SVM_GRANULARITY => to.granularity = value.min(LARGEST_GRANULARITY),
-        _ => return Err(Errno::INVALID),
+        _ => return Err(Errno::INVAL),
     }
     Ok(())
 }
@@ -91,7 +91,7 @@ fn get(driver: &Driver, range: Range<u64>, list: &mut [SvmAttribute]) -> Result<
             abi::SVM_GRANULARITY => {
                 *value = all().fold(u32::MAX, |least, part| least.min(part.granularity))
             }
-            _ => return Err(Errno::INVALID),
+            _ => return Err(Errno::INVAL),
         }
     }
     Ok(())

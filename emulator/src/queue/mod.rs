@@ -54,13 +54,13 @@ impl Queues {
         layout: Layout,
     ) -> Result<u32, Errno> {
         if !layout.ring_bytes.is_power_of_two() || layout.ring_bytes < SMALLEST_RING {
-            return Err(Errno::INVALID);
+            return Err(Errno::INVAL);
         }
-        let queue = Arc::new(Queue::new(driver, gpu, layout).map_err(|_| Errno(libc::EFAULT))?);
+        let queue = Arc::new(Queue::new(driver, gpu, layout).map_err(|_| Errno::FAULT)?);
         let mut table = self.0.lock().unwrap();
         let id = (0..MAX_QUEUES)
             .find(|id| !table.by_id.contains_key(id))
-            .ok_or(Errno::NO_MEMORY)?;
+            .ok_or(Errno::NOMEM)?;
         if table.watcher.is_none() {
             table.watcher = Some(Thread::spawn(c"emulator-watch", || driver.watcher.run())?);
         }
@@ -79,7 +79,7 @@ impl Queues {
             .unwrap()
             .by_id
             .remove(&id)
-            .ok_or(Errno::INVALID)?;
+            .ok_or(Errno::INVAL)?;
         queue.destroyed.store(true, Ordering::Release);
         queue.driver.watcher.look();
         thread.join();
@@ -88,7 +88,7 @@ impl Queues {
 
     pub fn check(&self, id: u32) -> Result<(), Errno> {
         let known = self.0.lock().unwrap().by_id.contains_key(&id);
-        known.then_some(()).ok_or(Errno::INVALID)
+        known.then_some(()).ok_or(Errno::INVAL)
     }
 
     pub fn any(&self) -> bool {

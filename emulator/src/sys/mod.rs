@@ -1,41 +1,28 @@
 //! Safe forms of the system calls that the emulator makes.
+//!
+//! rustix goes straight to the kernel, so these never come back through the functions that the
+//! emulator replaces, and they leave the program's `errno` alone.
 #![allow(unsafe_code)]
 
 mod mappings;
 mod pages;
 mod thread;
 
-use std::ffi::{CStr, c_int};
-use std::fs::File;
-use std::io;
-use std::mem::MaybeUninit;
-use std::os::fd::{FromRawFd, RawFd};
+use std::ffi::CStr;
+use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
+
+use rustix::fs::MemfdFlags;
+use rustix::time::ClockId;
 
 pub use mappings::mappings;
 pub use pages::{Pages, Placement, Span};
+pub use rustix::io::Errno;
 pub use thread::Thread;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Errno(pub c_int);
-
-impl Errno {
-    pub const INVALID: Self = Self(libc::EINVAL);
-    pub const NO_MEMORY: Self = Self(libc::ENOMEM);
-
-    pub fn last() -> Self {
-        io::Error::last_os_error().into()
-    }
-
-    pub fn set(self) {
-        // SAFETY: this is the calling thread's own errno.
-        unsafe { *libc::__errno_location() = self.0 };
-    }
-}
-
-impl From<io::Error> for Errno {
-    fn from(error: io::Error) -> Self {
-        Self(error.raw_os_error().unwrap_or(libc::EIO))
-    }
+/// Sets the `errno` that the program sees.
+pub fn set_errno(errno: Errno) {
+    // SAFETY: this is the calling thread's own errno.
+    unsafe { *libc::__errno_location() = errno.raw_os_error() };
 }
 
 /// What an open file is, whichever descriptor names it.
@@ -43,57 +30,40 @@ impl From<io::Error> for Errno {
 pub struct FileId(u64, u64);
 
 impl FileId {
-    pub fn of(descriptor: RawFd) -> Option<Self> {
-        let mut status = MaybeUninit::<libc::stat>::uninit();
-        // SAFETY: the call fills `status` when it succeeds.
-        let status = unsafe {
-            if libc::fstat(descriptor, status.as_mut_ptr()) != 0 {
-                return None;
-            }
-            status.assume_init()
-        };
-        Some(Self(status.st_dev, status.st_ino))
+    /// Takes any number that the program passed as a descriptor.
+    pub fn of(descriptor: RawFd) -> Result<Self, Errno> {
+        if descriptor < 0 {
+            return Err(Errno::BADF);
+        }
+        // SAFETY: the number is not -1, and `fstat` only fails if it is not open.
+        let status = rustix::fs::fstat(unsafe { BorrowedFd::borrow_raw(descriptor) })?;
+        Ok(Self(status.st_dev, status.st_ino))
     }
 }
 
 /// An empty file that is in no directory.
-pub fn anonymous_file(name: &CStr) -> Result<File, Errno> {
-    // SAFETY: `name` is a C string.
-    let descriptor =
-        unsafe { libc::syscall(libc::SYS_memfd_create, name.as_ptr(), libc::MFD_CLOEXEC) };
-    if descriptor < 0 {
-        return Err(Errno::last());
-    }
-    // SAFETY: the descriptor is new, so nothing else owns it.
-    Ok(unsafe { File::from_raw_fd(descriptor as RawFd) })
+pub fn anonymous_file(name: &CStr) -> Result<OwnedFd, Errno> {
+    rustix::fs::memfd_create(name, MemfdFlags::CLOEXEC)
 }
 
 /// One write with no lock, which is safe after a fork and during exit.
 pub fn write_to_stderr(bytes: &[u8]) {
-    // SAFETY: the pointer and length are those of a slice.
-    unsafe { libc::write(libc::STDERR_FILENO, bytes.as_ptr().cast(), bytes.len()) };
+    let _ = rustix::io::write(rustix::stdio::stderr(), bytes);
 }
 
 /// The clock behind every timestamp, in nanoseconds.
 pub fn now() -> u64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: `time` is valid for the write.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    let time = rustix::time::clock_gettime(ClockId::Monotonic);
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+/// All that are online, whichever of them this process may use.
 pub fn processor_count() -> u64 {
-    configuration(libc::_SC_NPROCESSORS_ONLN)
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as u64
 }
 
 pub fn memory_size() -> u64 {
-    configuration(libc::_SC_PHYS_PAGES) * configuration(libc::_SC_PAGESIZE)
-}
-
-fn configuration(name: c_int) -> u64 {
-    // SAFETY: the call takes no pointer.
-    unsafe { libc::sysconf(name) }.max(1) as u64
+    let machine = rustix::system::sysinfo();
+    machine.totalram * u64::from(machine.mem_unit)
 }

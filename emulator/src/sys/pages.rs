@@ -7,9 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use gpu_pgo_isa::Region;
+use rustix::mm::{self, Advice, MapFlags, MprotectFlags, MremapFlags, MsyncFlags, ProtFlags};
 
 use super::Errno;
 
+/// A mapping: either our own, which ends with this, or the program's.
 pub struct Pages {
     address: usize,
     size: u64,
@@ -19,17 +21,14 @@ pub struct Pages {
 impl Pages {
     /// Zeroed pages at an address that the program does not know.
     pub fn allocate(size: u64) -> Result<Self, Errno> {
-        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = MapFlags::SHARED | MapFlags::NORESERVE;
+        let protection = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
         let address =
-            unsafe { libc::mmap(ptr::null_mut(), size as usize, protection, flags, -1, 0) };
-        if address == libc::MAP_FAILED {
-            return Err(Errno::last());
-        }
-        for advice in [libc::MADV_DONTFORK, libc::MADV_DONTDUMP] {
+            unsafe { mm::mmap_anonymous(ptr::null_mut(), size as usize, protection, flags) }?;
+        for advice in [Advice::LinuxDontFork, Advice::LinuxDontDump] {
             // SAFETY: the range is the new mapping.
-            unsafe { libc::madvise(address, size as usize, advice) };
+            let _ = unsafe { mm::madvise(address, size as usize, advice) };
         }
         Ok(Self {
             address: address as usize,
@@ -41,9 +40,8 @@ impl Pages {
     /// The program's own pages. The driver's interface has it keep them mapped while a GPU uses them.
     pub fn of_program(address: u64, size: u64) -> Result<Self, Errno> {
         // SAFETY: this only asks whether the range is aligned and mapped.
-        if unsafe { libc::msync(address as *mut c_void, size as usize, libc::MS_ASYNC) } != 0 {
-            return Err(Errno(libc::EFAULT));
-        }
+        unsafe { mm::msync(address as *mut c_void, size as usize, MsyncFlags::ASYNC) }
+            .map_err(|_| Errno::FAULT)?;
         Ok(Self {
             address: address as usize,
             size,
@@ -63,16 +61,16 @@ impl Pages {
             protection,
         } = placement;
         if !self.owned || size as u64 > self.size {
-            return Err(Errno::INVALID);
+            return Err(Errno::INVAL);
         }
-        let flags = libc::MREMAP_MAYMOVE | fixed_address.map_or(0, |_| libc::MREMAP_FIXED);
-        let target = fixed_address.unwrap_or(ptr::null_mut());
+        let (ours, flags) = (self.address as *mut c_void, MremapFlags::MAYMOVE);
         // SAFETY: an old size of zero leaves our mapping in place, and `placement` may be replaced.
         unsafe {
-            let address = libc::mremap(self.address as *mut c_void, 0, size, flags, target);
-            if address == libc::MAP_FAILED || libc::mprotect(address, size, protection) != 0 {
-                return Err(Errno::last());
-            }
+            let address = match fixed_address {
+                Some(target) => mm::mremap_fixed(ours, 0, size, flags, target),
+                None => mm::mremap(ours, 0, size, flags),
+            }?;
+            mm::mprotect(address, size, protection)?;
             Ok(address)
         }
     }
@@ -82,7 +80,7 @@ impl Drop for Pages {
     fn drop(&mut self) {
         if self.owned {
             // SAFETY: the mapping is ours, and every span of it is gone.
-            unsafe { libc::munmap(self.address as *mut c_void, self.size as usize) };
+            let _ = unsafe { mm::munmap(self.address as *mut c_void, self.size as usize) };
         }
     }
 }
@@ -92,7 +90,7 @@ impl Drop for Pages {
 pub struct Placement {
     fixed_address: Option<*mut c_void>,
     size: usize,
-    protection: c_int,
+    protection: MprotectFlags,
 }
 
 impl Placement {
@@ -102,12 +100,12 @@ impl Placement {
         Self {
             fixed_address,
             size,
-            protection,
+            protection: MprotectFlags::from_bits_retain(protection as u32),
         }
     }
 
     pub fn is_accessible(&self) -> bool {
-        self.protection != libc::PROT_NONE
+        !self.protection.is_empty()
     }
 }
 

@@ -19,8 +19,7 @@ impl Thread {
     /// The thread has every signal blocked, so the program's handlers never run on it.
     pub fn spawn(name: &'static CStr, work: impl FnOnce() + Send + 'static) -> Result<Self, Errno> {
         let work: *mut Work = Box::into_raw(Box::new(Box::new(move || {
-            // SAFETY: `name` is a C string.
-            unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+            let _ = rustix::thread::set_name(name);
             work();
         })));
         let mut thread = 0;
@@ -37,7 +36,7 @@ impl Thread {
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
             if status != 0 {
                 drop(Box::from_raw(work));
-                return Err(Errno(status));
+                return Err(Errno::from_raw_os_error(status));
             }
         }
         Ok(Self(thread))
