@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use crate::memory::{AddressSpace, Home};
+use crate::address_space::AddressSpace;
+use crate::buffer::Home;
 
 const HIP_PREFIX: &str = "__amd_rocclr_";
 

@@ -1,56 +1,25 @@
 //! The driver's state for one process.
 
 use std::ffi::c_void;
-use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::fd::RawFd;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use gpu_pgo_chips::Chip;
 use gpu_pgo_emulator_settings::Settings;
-use gpu_pgo_isa::Processor;
 
-use crate::copy_kernels::CopyKernels;
+use crate::buffer::{Buffers, PAGE_BYTES};
 use crate::events::Events;
 use crate::exports::Exports;
-use crate::memory::{AddressSpace, Buffers, PAGE_BYTES};
-use crate::queue::{DOORBELL_PAGE_BYTES, DOORBELLS_OFFSET, Queues};
+use crate::gpu::{DeviceNode, Gpu};
+use crate::queue::{DOORBELL_PAGE_BYTES, DOORBELLS_OFFSET, Queues, Services};
 use crate::shared_memory::SharedMemory;
-use crate::statistics::Statistics;
-use crate::sys::{self, Errno, FileId, Pages, Placement};
+use crate::statistics;
+use crate::sys::{Errno, FileId, Pages, Placement};
 use crate::topology;
 use crate::watcher::Watcher;
 
-/// An empty file that stands for a device node.
-pub struct DeviceNode {
-    file: OwnedFd,
-    id: FileId,
-}
-
-impl DeviceNode {
-    fn new() -> Result<Self, Errno> {
-        let file = sys::anonymous_file(c"emulated-gpu")?;
-        let id = FileId::of(file.as_raw_fd())?;
-        Ok(Self { file, id })
-    }
-
-    pub fn open(&self) -> Result<RawFd, Errno> {
-        const AFTER_STANDARD_STREAMS: RawFd = 3;
-        Ok(rustix::io::fcntl_dupfd_cloexec(&self.file, AFTER_STANDARD_STREAMS)?.into_raw_fd())
-    }
-}
-
-pub struct Gpu {
-    pub index: usize,
-    pub chip: &'static Chip,
-    pub render_node: DeviceNode,
-    pub memory: AddressSpace,
-    pub processor: Processor,
-    pub copy_kernels: CopyKernels,
-    pub statistics: Statistics,
-}
-
 pub struct Driver {
-    /// A forked child inherits this memory, but none of the threads, and may not use it.
+    /// The process that may use this driver. A forked child inherits its memory, but none of its threads.
     pub pid: u32,
     pub settings: Settings,
     pub kfd_node: DeviceNode,
@@ -69,17 +38,8 @@ impl Driver {
         shared_memory
             .xnack
             .store(settings.gpus.xnack(), Ordering::Relaxed);
-        let gpus = settings.gpus.iter().enumerate().map(|(index, gpu)| {
-            Ok(Gpu {
-                index,
-                chip: gpu.chip,
-                render_node: DeviceNode::new()?,
-                memory: AddressSpace::new(index, shared_memory.clone()),
-                processor: Processor::new(gpu.chip),
-                copy_kernels: CopyKernels::default(),
-                statistics: Statistics::default(),
-            })
-        });
+        let gpus = settings.gpus.iter().enumerate();
+        let gpus = gpus.map(|(index, gpu)| Gpu::new(index, gpu.chip, shared_memory.clone()));
         Ok(Self {
             pid: std::process::id(),
             kfd_node: DeviceNode::new()?,
@@ -96,6 +56,27 @@ impl Driver {
 
     pub fn is_inherited(&self) -> bool {
         self.pid != std::process::id()
+    }
+
+    pub fn services(&'static self) -> Services {
+        Services {
+            watcher: &self.watcher,
+            events: &self.events,
+            dispatch_delay: self.settings.dispatch_delay,
+        }
+    }
+
+    /// Appends this process's lines to the file of `--stats`, if there is one.
+    pub fn write_statistics(&self) {
+        if let Some(path) = &self.settings.statistics {
+            let line = |gpu: &Gpu| {
+                format!(
+                    "pid={} gpu={} arch={} {}\n",
+                    self.pid, gpu.index, gpu.chip, gpu.statistics
+                )
+            };
+            statistics::append(path, &self.gpus.iter().map(line).collect::<String>());
+        }
     }
 
     pub fn gpu(&self, gpu_id: u32) -> Result<&Gpu, Errno> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::sync::Mutex;
 
-use crate::memory::Buffer;
+use crate::buffer::Buffer;
 use crate::sys::{self, Errno, FileId};
 
 /// A buffer as libdrm knows it on one GPU.

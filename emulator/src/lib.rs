@@ -5,13 +5,15 @@
 //! `/dev/kfd`.
 
 mod abi;
+mod address_space;
+mod buffer;
 mod copy_kernels;
 mod driver;
 mod events;
 mod exports;
+mod gpu;
 mod interpose;
 mod kfd;
-mod memory;
 mod queue;
 mod report;
 mod rocm;

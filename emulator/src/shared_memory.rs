@@ -11,7 +11,7 @@ use std::sync::{Arc, RwLock};
 use gpu_pgo_emulator_settings::MAX_GPUS;
 
 use crate::abi::kfd as abi;
-use crate::memory::{Buffer, Home, PAGE_BYTES};
+use crate::buffer::{Buffer, Home, PAGE_BYTES};
 use crate::sys::{self, Pages};
 
 /// What the program has said about a range, in the driver's numbers.

@@ -1,10 +1,11 @@
 //! What each GPU did, for `--stats`.
 
+use std::fmt;
 use std::fs::OpenOptions;
 use std::io::Write;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::driver::Driver;
 use crate::report;
 
 #[derive(Default)]
@@ -48,20 +49,17 @@ impl Statistics {
     }
 }
 
-/// Appends a line for each GPU, in one write so that the lines of a process stay together.
-pub fn write(driver: &Driver) {
-    let Some(path) = &driver.settings.statistics else {
-        return;
-    };
-    let mut text = String::new();
-    for gpu in &driver.gpus {
-        let counts = gpu
-            .statistics
+impl fmt::Display for Statistics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counts = self
             .by_name()
             .map(|(name, count)| format!("{name}={count}"));
-        let (pid, index, chip) = (driver.pid, gpu.index, gpu.chip.name);
-        text += &format!("pid={pid} gpu={index} arch={chip} {}\n", counts.join(" "));
+        f.write_str(&counts.join(" "))
     }
+}
+
+/// Uses one write, so that the lines of a process stay together.
+pub fn append(path: &Path, text: &str) {
     let file = OpenOptions::new().append(true).create(true).open(path);
     if let Err(error) = file.and_then(|mut file| file.write_all(text.as_bytes())) {
         report::warn(format_args!("cannot write {}: {error}", path.display()));

@@ -9,7 +9,7 @@ use super::{any_driver, files, own_driver};
 use crate::abi::drm::{
     FAMILY_RDNA3, FAMILY_VEGA, INFO_ASIC_ID, INFO_COUNTER_FREQUENCY, INFO_FAMILY_ID, INFO_WORDS,
 };
-use crate::driver::Gpu;
+use crate::gpu::Gpu;
 use crate::sys::Errno;
 
 /// `amdgpu_device_handle`. Ours are the addresses of the driver's GPUs.

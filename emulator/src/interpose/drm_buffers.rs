@@ -6,9 +6,9 @@ use std::ffi::{c_int, c_ulong, c_void};
 use super::drm::{Handle, gpu_of, or_negative};
 use super::own_driver;
 use crate::abi::drm as abi;
+use crate::buffer::Buffer;
 use crate::driver::Driver;
 use crate::exports::Import;
-use crate::memory::Buffer;
 use crate::sys::Errno;
 
 /// `amdgpu_bo_handle`.

@@ -41,7 +41,7 @@ use gpu_pgo_emulator_settings::Settings;
 
 use crate::driver::Driver;
 use crate::sys::{self, Errno};
-use crate::{report, rocm, statistics};
+use crate::{report, rocm};
 
 /// Never freed: the program uses its GPUs until its last exit handler.
 static DRIVER: AtomicPtr<Driver> = AtomicPtr::new(ptr::null_mut());
@@ -178,7 +178,7 @@ extern "C" fn on_exit() {
         ) -> c_int;
     }
     extern "C" fn write_statistics(_: *mut c_void) {
-        own_driver().map(statistics::write);
+        own_driver().map(Driver::write_statistics);
     }
     if own_driver().is_some_and(|driver| driver.settings.statistics.is_some()) {
         // SAFETY: a preloaded library stays mapped until the process ends.

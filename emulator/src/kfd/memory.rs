@@ -6,8 +6,9 @@ use gpu_pgo_isa::{LDS_APERTURE, SCRATCH_APERTURE};
 
 use super::Caller;
 use crate::abi::kfd as abi;
+use crate::address_space::AddressSpace;
+use crate::buffer::{Buffer, Home, PAGE_BYTES};
 use crate::driver::Driver;
-use crate::memory::{AddressSpace, Buffer, Home, PAGE_BYTES};
 use crate::sys::{Errno, Pages};
 use crate::topology;
 

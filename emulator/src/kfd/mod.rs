@@ -118,9 +118,10 @@ fn create_queue(driver: &'static Driver, args: &mut abi::CreateQueue) -> Result<
         read_pointer: args.read_pointer_address,
         write_pointer: args.write_pointer_address,
     };
-    args.queue_id = driver
-        .queues
-        .create(driver, driver.gpu(args.gpu_id)?, engine, layout)?;
+    args.queue_id =
+        driver
+            .queues
+            .create(driver.services(), driver.gpu(args.gpu_id)?, engine, layout)?;
     args.doorbell_offset = DOORBELLS_OFFSET + 8 * u64::from(args.queue_id);
     Ok(())
 }

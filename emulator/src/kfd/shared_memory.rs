@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::Caller;
 use crate::abi::kfd::{self as abi, SvmAttribute};
+use crate::buffer::PAGE_BYTES;
 use crate::driver::Driver;
-use crate::memory::PAGE_BYTES;
 use crate::shared_memory::Attributes;
 use crate::sys::{Errno, Pages};
 

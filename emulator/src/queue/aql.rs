@@ -92,7 +92,7 @@ fn run_kernel(queue: &Arc<Queue>, dispatch: &Dispatch) -> Result<(), Stop> {
         .contains(dispatch.kernel_object, &gpu.memory);
     if !is_copy {
         gpu.statistics.kernels.add(1);
-        let due = sys::now() + queue.driver.settings.dispatch_delay.as_nanos() as u64;
+        let due = sys::now() + queue.services.dispatch_delay.as_nanos() as u64;
         queue.wait_until(move |_| sys::now() >= due)?;
     }
     let start_time = sys::now();

@@ -7,11 +7,14 @@ mod signal;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use crate::driver::{Driver, Gpu};
-use crate::memory::{Access, BadAddress};
+use crate::address_space::{Access, BadAddress};
+use crate::events::Events;
+use crate::gpu::Gpu;
 use crate::report;
 use crate::sys::{Errno, Span, Thread};
+use crate::watcher::Watcher;
 
 /// Where the program maps doorbells. Nothing listens to them: queues watch their write pointers.
 pub const DOORBELLS_OFFSET: u64 = 1 << 62;
@@ -36,6 +39,15 @@ pub struct Layout {
     pub write_pointer: u64,
 }
 
+/// What the driver shares among all queues.
+#[derive(Clone, Copy)]
+pub struct Services {
+    pub watcher: &'static Watcher,
+    pub events: &'static Events,
+    pub dispatch_delay: Duration,
+}
+
+/// The queues of a process, by id.
 #[derive(Default)]
 pub struct Queues(Mutex<Table>);
 
@@ -48,7 +60,7 @@ struct Table {
 impl Queues {
     pub fn create(
         &self,
-        driver: &'static Driver,
+        services: Services,
         gpu: &'static Gpu,
         engine: Engine,
         layout: Layout,
@@ -56,13 +68,15 @@ impl Queues {
         if !layout.ring_bytes.is_power_of_two() || layout.ring_bytes < SMALLEST_RING {
             return Err(Errno::INVAL);
         }
-        let queue = Arc::new(Queue::new(driver, gpu, layout).map_err(|_| Errno::FAULT)?);
+        let queue = Arc::new(Queue::new(services, gpu, layout).map_err(|_| Errno::FAULT)?);
         let mut table = self.0.lock().unwrap();
         let id = (0..MAX_QUEUES)
             .find(|id| !table.by_id.contains_key(id))
             .ok_or(Errno::NOMEM)?;
         if table.watcher.is_none() {
-            table.watcher = Some(Thread::spawn(c"emulator-watch", || driver.watcher.run())?);
+            table.watcher = Some(Thread::spawn(c"emulator-watch", move || {
+                services.watcher.run()
+            })?);
         }
         let running = queue.clone();
         let thread = Thread::spawn(c"emulator-queue", move || running.run(engine))?;
@@ -81,7 +95,7 @@ impl Queues {
             .remove(&id)
             .ok_or(Errno::INVAL)?;
         queue.destroyed.store(true, Ordering::Release);
-        queue.driver.watcher.look();
+        queue.services.watcher.look();
         thread.join();
         Ok(())
     }
@@ -104,7 +118,7 @@ enum Stop {
 }
 
 struct Queue {
-    driver: &'static Driver,
+    services: Services,
     gpu: &'static Gpu,
     layout: Layout,
     ring: Span,
@@ -114,9 +128,9 @@ struct Queue {
 }
 
 impl Queue {
-    fn new(driver: &'static Driver, gpu: &'static Gpu, layout: Layout) -> Result<Self, BadAddress> {
+    fn new(services: Services, gpu: &'static Gpu, layout: Layout) -> Result<Self, BadAddress> {
         Ok(Self {
-            driver,
+            services,
             gpu,
             layout,
             ring: gpu
@@ -170,7 +184,7 @@ impl Queue {
         ready: impl Fn(&Self) -> bool + Send + Sync + 'static,
     ) -> Result<(), Stop> {
         let queue = self.clone();
-        self.driver
+        self.services
             .watcher
             .sleep_until(move || queue.is_destroyed() || ready(&queue));
         if self.is_destroyed() {
@@ -182,6 +196,6 @@ impl Queue {
 
     fn interrupt(&self, event_id: u32) {
         // The driver drops an interrupt for an event that is gone.
-        let _ = self.driver.events.set(event_id);
+        let _ = self.services.events.set(event_id);
     }
 }

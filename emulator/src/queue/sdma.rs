@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::{Queue, Stop};
-use crate::memory::{Access, AddressSpace, BadAddress};
+use crate::address_space::{Access, AddressSpace, BadAddress};
 use crate::sys;
 
 const NOP: u8 = 0;
@@ -87,7 +87,7 @@ fn execute(queue: &Arc<Queue>, packet: &Packet) -> Result<u64, Stop> {
         }
         (FENCE, _) => {
             target(4)?.u32(0).store(packet.word(3), Ordering::Release);
-            queue.driver.watcher.look();
+            queue.services.watcher.look();
             4
         }
         (TRAP, _) => {
@@ -106,7 +106,7 @@ fn execute(queue: &Arc<Queue>, packet: &Packet) -> Result<u64, Stop> {
             target(8)?
                 .u64(0)
                 .fetch_add(packet.pair(3), Ordering::SeqCst);
-            queue.driver.watcher.look();
+            queue.services.watcher.look();
             8
         }
         (FILL, _) if packet.bits(0, 30, 2) == FILL_WORDS => {

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::{Queue, Stop};
 use crate::abi::hsa;
-use crate::memory::Access;
+use crate::address_space::Access;
 use crate::sys::{self, Span};
 
 pub struct Signal(Span);
@@ -44,6 +44,6 @@ impl Signal {
         if has_event {
             queue.interrupt(event_id);
         }
-        queue.driver.watcher.look();
+        queue.services.watcher.look();
     }
 }
