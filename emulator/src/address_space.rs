@@ -64,7 +64,7 @@ impl AddressSpace {
             return Err(Errno::INVAL);
         }
         by_address.insert(buffer.address, buffer.clone());
-        // What the program shared here before, it has unmapped since.
+        // The range was free for the buffer, so any pages that the program once shared there are gone.
         self.shared.forget(buffer.address..buffer.end());
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::buffer::Home;
 
 const HIP_PREFIX: &str = "__amd_rocclr_";
 
-/// Remembers its verdicts, since finding a name means searching a symbol table.
+/// Whether each kernel seen so far is one of ROCm's. Finding out means searching a symbol table.
 #[derive(Default)]
 pub struct CopyKernels(Mutex<BTreeMap<u64, bool>>);
 
@@ -30,7 +30,7 @@ impl CopyKernels {
             })
     }
 
-    /// New code may lie where old code did.
+    /// Call it when code is loaded, because new code may lie where old code did.
     pub fn forget(&self) {
         self.0.lock().unwrap().clear();
     }

@@ -102,7 +102,8 @@ impl SharedMemory {
             let mapping = mapping.filter(|mapping| mapping.readable)?;
             (range, writable) = (overlap(range, mapping.range), mapping.writable);
         }
-        // Linux tells its driver of each `munmap`. We learn of one only by asking.
+        // The program may have unmapped a part of the range, of which only a real driver is told.
+        // Then just the page of `address` is offered.
         let page = address - address % PAGE_BYTES;
         [range, page..page + PAGE_BYTES]
             .into_iter()

@@ -10,7 +10,7 @@ const ROOTS: [&str; 2] = [
     "/sys/class/kfd/kfd/topology",
 ];
 const FIRST_GPU_ID: u32 = 1000;
-/// The last minors, so that a real graphics card keeps its render node.
+/// The GPUs' render nodes take the last minor numbers, so that a real graphics card keeps its own.
 const FIRST_RENDER_MINOR: u32 = 248;
 
 const HEAP_SYSTEM: u64 = 0;
@@ -19,9 +19,11 @@ const HEAP_HIDDEN_VRAM: u64 = 2;
 const LINK_PCIE: u64 = 2;
 const CAPABILITY_AQL_DOORBELL: u64 = 2 << 12;
 const CAPABILITY_SRAM_ECC: u64 = 1 << 26;
-/// HIP 7 gives kernels the host's address of a `__managed__` variable, which only SVM makes right.
+/// GPUs can use the program's own addresses. Without this, kernels cannot reach a `__managed__` variable
+/// under ROCm 7.2, which gives them the host's address.
 const CAPABILITY_SVM: u64 = 1 << 27;
-/// Without it, ROCr 7.2 gives up halfway through `hsa_shut_down`, and the next `hsa_init` fails.
+/// The firmware supports debuggers, as a real chip's does. Without this, ROCr 7.2 gives up halfway
+/// through `hsa_shut_down`, and the next `hsa_init` fails.
 const CAPABILITY_DEBUG_FIRMWARE: u64 = 1 << 29;
 
 pub fn gpu_id(index: usize) -> u32 {
@@ -87,8 +89,8 @@ struct Node {
 
 impl Node {
     fn cpu(settings: &Settings) -> Self {
-        // The driver links the CPU to a GPU only if it can reach all of its memory, and ROCr 6.4
-        // takes such a link to mean just that.
+        // The driver links the CPU to a GPU only if it can reach all of its memory. Given a link,
+        // ROCr 6.4 uploads code straight to that memory, which crashes without a large BAR.
         let reachable = if settings.large_bar {
             settings.gpus.len()
         } else {

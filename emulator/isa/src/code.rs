@@ -8,7 +8,7 @@ use crate::decode::{MAX_WORDS, Target, decode};
 use crate::instruction::{Control, Instruction, Operation, Scalar};
 use crate::memory::Global;
 
-/// Bounds the time between two looks at the scheduler.
+/// The longest block. A wave gives up the thread only between blocks.
 const MAX_INSTRUCTIONS: usize = 1024;
 
 pub struct Block {

@@ -49,9 +49,7 @@ impl Region {
             _owner: owner,
         }
     }
-}
 
-impl Region {
     const EMPTY: Self = Self {
         start: 0,
         size: 0,

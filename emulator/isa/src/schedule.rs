@@ -13,9 +13,10 @@ use crate::{Cause, Dispatch, Outcome};
 
 /// Instructions that a wave runs before the next one has a turn.
 const WAVE_TURN: u64 = 10_000;
-/// The same for a workgroup.
+/// Instructions that a workgroup runs before the next one has a turn.
 const WORKGROUP_TURN: u64 = 200_000;
-/// Well above what the emulated compute units tell the runtime that they hold.
+/// The most waves that run side by side. It is well above what the compute units claim to hold, so that
+/// every cooperative launch fits.
 const MAX_RESIDENT_WAVES: usize = 1024;
 /// LDS is allocated in units of this many bytes.
 const LDS_GRANULE: usize = 512;

@@ -3,7 +3,7 @@
 
 /// Runs `work` compiled for wide vectors and returns true, if the CPU has them.
 ///
-/// `work` must be `#[inline(always)]`. What it writes comes apart, as `target`, so that the compiler knows
+/// `work` must be `#[inline(always)]`. What it writes is a parameter of its own, `target`, so that the compiler knows
 /// that nothing else points there.
 #[inline(always)]
 pub fn try_vectorised<T>(target: &mut T, work: impl FnOnce(&mut T)) -> bool {

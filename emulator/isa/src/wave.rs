@@ -8,10 +8,9 @@ pub type Spot = (usize, usize);
 
 pub struct Wave {
     pub pc: u64,
-    /// Longer than the hardware's file, so that every `Sgpr` is an index.
+    /// The scalar registers. There are more than in hardware, so that every `Sgpr` is an index.
     pub scalars: [u32; 256],
-
-    /// Grows to what the blocks that it has run name.
+    /// The vector registers, up to the highest that the code so far has named.
     pub vectors: Vec<Lanes>,
     /// Private memory, a word of each lane at a time. It grows as it is used.
     pub private: Vec<Lanes>,
@@ -35,7 +34,6 @@ impl Wave {
         Self {
             pc: 0,
             scalars: [0; _],
-
             vectors: vec![Lanes::default()],
             private: Vec::new(),
             all_lanes: lanes::first(lanes),

@@ -55,7 +55,7 @@ unsafe extern "C" fn mmap(
         let result = driver.and_then(|driver| driver.map_for_cpu(offset as u64, placement));
         return or_errno(result, libc::MAP_FAILED);
     }
-    // Allocators call this, and `dlsym` may allocate, so it goes straight to the kernel.
+    // Any other mapping goes straight to the kernel. Finding libc's `mmap` may allocate, and allocators call this.
     let [protection, flags, descriptor] = [protection, flags, descriptor].map(i64::from);
     // SAFETY: the caller's own arguments.
     unsafe {

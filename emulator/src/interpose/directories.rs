@@ -28,7 +28,7 @@ struct Listing {
 }
 
 static LISTINGS: Mutex<Vec<Listing>> = Mutex::new(Vec::new());
-/// Spares every other directory the lock.
+/// The length of `LISTINGS`. While it is zero, reading an ordinary directory takes no lock.
 static LISTING_COUNT: AtomicUsize = AtomicUsize::new(0);
 
 fn with_listings<T>(action: impl FnOnce(&mut Vec<Listing>) -> Option<T>) -> Option<T> {

@@ -140,7 +140,8 @@ unsafe extern "C" fn drmCommandWriteRead(
     0
 }
 
-/// Only sharing between processes needs these. The real library would crash on our objects.
+/// Defines functions that fail for our objects, on which the real ones would crash. Only sharing
+/// between processes needs them.
 macro_rules! refuse {
     ($($name:ident),*) => {$(
         #[unsafe(no_mangle)]

@@ -19,7 +19,7 @@ macro_rules! hidden_definitions {
                 unsafe { std::mem::transmute::<*mut std::ffi::c_void, $type>(ADDRESS.get()) }
             })*
 
-            #[allow(dead_code)]
+            #[allow(dead_code, reason = "libdrm is not loaded yet when libc's functions are looked up")]
             pub fn resolve_all() {
                 $($name();)*
             }
@@ -43,7 +43,7 @@ use crate::driver::Driver;
 use crate::sys::{self, Errno};
 use crate::{report, rocm};
 
-/// Never freed: the program uses its GPUs until its last exit handler.
+/// Null until `/dev/kfd` is opened. It is never freed: the program uses its GPUs until its last exit handler.
 static DRIVER: AtomicPtr<Driver> = AtomicPtr::new(ptr::null_mut());
 
 /// The driver of this process, or of the one from which it was forked.
@@ -56,7 +56,7 @@ fn own_driver() -> Option<&'static Driver> {
     any_driver().filter(|driver| !driver.is_inherited())
 }
 
-/// Takes no lock, which a fork could leave held.
+/// This process's driver, which the first call makes. It takes no lock, which a fork could leave held.
 fn start_driver() -> Result<&'static Driver, Errno> {
     loop {
         let previous = DRIVER.load(Ordering::Acquire);
@@ -101,6 +101,7 @@ unsafe fn path_bytes<'a>(path: *const c_char) -> &'a [u8] {
     unsafe { CStr::from_ptr(path) }.to_bytes()
 }
 
+/// The definition of a function that ours hides, found at its first use.
 struct Symbol {
     name_with_nul: &'static str,
     address: AtomicPtr<c_void>,
@@ -157,7 +158,8 @@ impl Symbol {
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = on_load;
 
-/// `dlsym` takes the loader's lock, which a later caller, such as a forked child, may never get.
+/// Finds libc's definitions at once. `dlsym` takes the loader's lock, which a later caller, such as a
+/// forked child, may never get.
 extern "C" fn on_load() {
     device::next::resolve_all();
     directories::next::resolve_all();
@@ -168,7 +170,8 @@ extern "C" fn on_load() {
 #[unsafe(link_section = ".fini_array")]
 static ON_EXIT: extern "C" fn() = on_exit;
 
-/// Other libraries' destructors follow ours and may use a GPU. A handler added now follows them all.
+/// Has the statistics written last of all. Other libraries' destructors follow this one and may use a
+/// GPU, but an exit handler that is added now follows them all.
 extern "C" fn on_exit() {
     unsafe extern "C" {
         fn __cxa_atexit(

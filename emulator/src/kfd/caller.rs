@@ -24,7 +24,7 @@ impl Caller {
         }
     }
 
-    /// Lets `handler` read and write the argument. A later header may have made it longer than `T`.
+    /// Lets `handler` read and write the argument. It starts with a `T`, and a later header may have made it longer.
     pub fn with<T: Plain>(
         &self,
         handler: impl FnOnce(&mut T) -> Result<(), Errno>,

@@ -16,7 +16,7 @@ const APERTURE_BYTES: u64 = 1 << 32;
 const LOWEST_ADDRESS: u64 = 0x10000;
 const ADDRESS_SPACE_BYTES: u64 = 1 << 47;
 
-/// With room for none, it only counts them.
+/// Tells the program each GPU's ranges of addresses. Given room for none, it says how many GPUs there are.
 pub fn apertures(
     driver: &Driver,
     caller: &Caller,

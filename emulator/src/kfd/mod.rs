@@ -15,8 +15,9 @@ use crate::events::Wanted;
 use crate::queue::{DOORBELLS_OFFSET, Engine, Layout};
 use crate::sys::{self, Errno};
 
-/// Before 1.14 ROCr spins when two threads wait for a signal, and before 1.15 HIP 7.2's
-/// `hipMallocManaged` fails. Later versions make ROCr ask for more than is emulated.
+/// The driver's version is the lowest that every tested ROCm works with, because a later one makes ROCr
+/// ask for more than is emulated. Before 1.14 ROCr spins when two threads wait for a signal, and before
+/// 1.15 HIP 7.2's `hipMallocManaged` fails.
 const VERSION: (u32, u32) = (1, 15);
 const WAIT_FOR_EVER: u32 = u32::MAX;
 
@@ -131,7 +132,7 @@ fn create_event(driver: &Driver, args: &mut abi::CreateEvent) -> Result<(), Errn
     args.event_id = driver.events.create(signal, args.auto_reset != 0)?;
     args.event_trigger_data = args.event_id;
     args.event_slot_index = args.event_id;
-    // Only its being non-zero matters: the program brings its own page of mailboxes.
+    // The program brings its own page of mailboxes, so any offset but zero will do.
     args.event_page_offset = u64::from(signal) << 63;
     Ok(())
 }

@@ -16,7 +16,8 @@ use crate::report;
 use crate::sys::{Errno, Span, Thread};
 use crate::watcher::Watcher;
 
-/// Where the program maps doorbells. Nothing listens to them: queues watch their write pointers.
+/// The `mmap` offset of the page where the program announces new packets. Nothing listens to these
+/// doorbells: queues watch their write pointers.
 pub const DOORBELLS_OFFSET: u64 = 1 << 62;
 pub const DOORBELL_PAGE_BYTES: u64 = 8192;
 const MAX_QUEUES: u32 = 1024;

@@ -37,7 +37,7 @@ pub fn packing(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
         (_, true) => 32,
         _ => 1,
     };
-    // The seed takes the place of a second source.
+    // f32 values come from two sources, unless the seed of stochastic rounding takes the second's place.
     let source_count = if from.bits() == 32 && !has("sr") {
         2
     } else {

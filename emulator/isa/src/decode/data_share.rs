@@ -23,7 +23,7 @@ pub fn access(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
         }))
     };
     match name {
-        // Each barrier carries the count that `gws_init` would set.
+        // `gws_init` sets how many waves a barrier waits for. Each `gws_barrier` repeats that number.
         "nop" | "gws_init" => return Ok(Operation::Nothing),
         "gws_barrier" => return Ok(Operation::Control(Control::GlobalBarrier { waves: index })),
         "swizzle_b32" => return gather(index.into(), Pattern::Swizzle(offset as u16)),
@@ -72,7 +72,7 @@ pub fn access(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
         ));
     }
     if name.starts_with("cmpst_") {
-        // Only gfx9's form has the expected value first.
+        // A compare-and-swap has the new value first, except in this form of gfx9.
         (data.first, data.second) = (second, Some(first));
     }
     let Some((before, after)) = common.split_once("_2addr") else {

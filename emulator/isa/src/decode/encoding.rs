@@ -127,7 +127,7 @@ pub struct Layout {
     /// The operand codes of two scalar registers.
     pub m0: u32,
     pub null: u32,
-    /// The bits that give a scalar access a constant and a register offset. Without them it has both.
+    /// The bits that give a scalar access a constant and a register offset. A family without them always has both.
     pub scalar_offsets: Option<(u32, u32)>,
     /// `glc` or `sc0`, which makes an atomic return the old value.
     pub flat_returns: u32,
@@ -185,7 +185,7 @@ pub fn layout(chip: &Chip) -> &'static Layout {
     }
 }
 
-/// Where patterns overlap, the earlier one wins.
+/// A chip's formats. Where patterns overlap, the earlier one wins.
 pub fn encodings(chip: &Chip) -> impl Iterator<Item = &'static Encoding> + use<> {
     COMMON.iter().chain(layout(chip).formats)
 }

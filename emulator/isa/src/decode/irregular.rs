@@ -23,7 +23,7 @@ pub fn irregular(
     } = fields;
     let operation = match name {
         "nop" | "pipeflush" | "clrexcp" => {
-            // They have no source, but its field can still announce a further word.
+            // These do nothing, but their unused source field can still announce an SDWA or DPP word.
             if first == SDWA && reader.has(Feature::SubDword) {
                 reader.extension()?;
             }

@@ -76,7 +76,7 @@ pub fn scalar(reader: &mut Reader, name: &str) -> Result<Operation, Cause> {
 #[derive(Clone, Copy)]
 pub struct Data {
     pub first: u32,
-    /// Without one, an atomic's second operand follows the first.
+    /// An atomic's second operand. Where the format has no field for it, it follows the first.
     pub second: Option<u32>,
     pub result: u32,
     /// Makes an atomic return the old value.
@@ -200,7 +200,7 @@ pub fn flat(reader: &mut Reader, format: Format, name: &str) -> Result<Operation
         returns,
         fresh: reader.has_flag(layout.flat_scope),
     };
-    // Where that bit has another use, these loads have mnemonics of their own.
+    // A bit sends a load into LDS. On chips where it flags a scratch address instead, the mnemonic says so.
     if name.contains("_lds_") || (!flagged && reader.has_flag(layout.flat_to_lds)) {
         return into_lds(reader, address, &name.replace("_lds", ""), offset as u32);
     }

@@ -36,7 +36,8 @@ pub struct Decoded {
     pub vector_registers: usize,
 }
 
-/// What cannot be executed decodes to a fault, since it may never be reached.
+/// Decodes the instruction at `address`. One that cannot be executed becomes an operation that faults,
+/// since it may never be reached.
 pub fn decode(target: Target, address: u64, words: [u32; MAX_WORDS]) -> Decoded {
     let mut reader = Reader::new(target, address, words);
     let operation =

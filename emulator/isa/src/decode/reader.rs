@@ -15,12 +15,13 @@ use crate::{Cause, LDS_APERTURE, SCRATCH_APERTURE};
 pub const FIRST_VGPR: u32 = 256;
 pub const LITERAL: u32 = 255;
 
+/// One instruction, while it is decoded.
 pub struct Reader {
     pub target: Target,
     pub layout: &'static Layout,
     address: u64,
     pub words: [u32; MAX_WORDS],
-    /// In words, as far as it is known.
+    /// The instruction's words so far. A literal, SDWA or DPP adds one.
     pub length: usize,
     literal: Option<u32>,
     pub vector_registers: usize,
@@ -48,7 +49,7 @@ impl Reader {
         bit(self.words[index as usize / 32], index % 32)
     }
 
-    /// The same for a bit that some families lack.
+    /// A bit that some families lack, and that is then never set.
     pub fn has_flag(&self, index: Option<u32>) -> bool {
         index.is_some_and(|index| self.flag(index))
     }
@@ -76,7 +77,7 @@ impl Reader {
         Ok(word)
     }
 
-    /// All operands share one literal.
+    /// The constant that follows the instruction. All its operands share it.
     pub fn literal(&mut self) -> Result<u32, Cause> {
         let literal = match self.literal {
             Some(literal) => literal,
@@ -86,6 +87,7 @@ impl Reader {
         Ok(literal)
     }
 
+    /// Notes that the instruction uses `count` registers from `first`.
     pub fn vgprs(&mut self, first: u32, count: usize) -> Vgpr {
         self.vector_registers = self.vector_registers.max(first as usize + count);
         first as Vgpr

@@ -123,7 +123,8 @@ pub fn build(
     if let Some(result) = formula.result {
         let high = halves && result.bits == 16 && fields.destination >= 128;
         output.register = reader.vgpr(fields.destination - 128 * u32::from(high), result);
-        // On gfx9 only the newer 16-bit instructions keep the other half. `long` sees to the rest of those.
+        // A 16-bit result keeps the register's other half where halves are registers of their own.
+        // Elsewhere it zeroes it, except in these forms and in those that `long` marks.
         if result.bits == 16
             && (reader.has(Feature::RegisterHalves) || accumulates || literal.is_some())
         {

@@ -305,7 +305,7 @@ fn dot(name: &str, clamp: bool) -> Option<Formula> {
     }))
 }
 
-/// For types of up to 32 bits.
+/// The nearest value of a type of up to 32 bits.
 pub fn saturate<T: Value>(exact: i64) -> T {
     let count = 1i64 << T::TYPE.bits;
     let least = if T::TYPE.signed { -count / 2 } else { 0 };

@@ -61,7 +61,7 @@ fn arithmetic(name: &str) -> Option<Formula> {
     })
 }
 
-/// Most instructions set SCC when their result is not zero.
+/// A result with its SCC, which most instructions set when the result is not zero.
 fn tested<T: Value>(bits: u64) -> (T, bool) {
     let value = T::unpack(bits);
     (value, value.pack() != 0)

@@ -170,7 +170,7 @@ impl Half {
     }
 }
 
-/// For exponents of normal numbers.
+/// Two to the power of `exponent`, which must be that of a normal number.
 #[inline(always)]
 pub fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + f64::BIAS) as u64) << 52)

@@ -14,7 +14,7 @@ use crate::lanes::MAX_LANES;
 /// A scalar register, by its number in the encodings.
 pub type Sgpr = u8;
 pub const VCC: Sgpr = 106;
-/// The families disagree on this number, so the decoder maps both to this one.
+/// The register for indices and messages. The families number it differently, and the decoder maps both to this.
 pub const M0: Sgpr = 124;
 pub const EXEC: Sgpr = 126;
 /// Takes what is written to the null register.
@@ -147,12 +147,12 @@ pub struct Shuffle {
     /// The lanes that the row and bank masks let write.
     pub enabled: u64,
     pub reads_inactive: bool,
-    /// A lane without a source reads zero. Otherwise it does not write.
+    /// Whether a lane without a source reads zero. If not, it does not write.
     pub zero_fill: bool,
 }
 
 pub enum CrossLane {
-    /// Without a lane, reads the first active one.
+    /// Copies one lane to a scalar register: the one that is named, or else the first active one.
     Read {
         destination: Sgpr,
         source: Vgpr,
