@@ -179,19 +179,53 @@ fn length(chip: &'static Chip, words: &[u32]) -> Result<usize, Cause> {
     gpu_pgo_isa::inspect::length(chip, padded)
 }
 
+fn is_left_out(text: &str) -> bool {
+    LEFT_OUT.split(' ').any(|part| text.contains(part))
+}
+
+/// Whether a candidate has an operand or a modifier that is not emulated, though LLVM disassembles it.
+fn has_odd_operands(chip: &'static Chip, text: &str, words: &[u32]) -> bool {
+    const IN_THE_TEXT: [&str; 7] = [
+        "Invalid register",
+        "sendmsg(0,",
+        "sendmsg(255,",
+        " abid:8",
+        " gds",
+        "v_pk_fmac_f16_dpp",
+        "v_pk_fmac_f16_sdwa",
+    ];
+    let is = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
+    let bit = |index: usize| {
+        words
+            .get(index / 32)
+            .is_some_and(|word| word >> (index % 32) & 1 == 1)
+    };
+    // LLVM 23 does not always show these three.
+    let global_data_share = is(&["ds_"]) && chip.family == Family::Gfx9 && bit(16);
+    let no_high_halves = is(&["v_dot"])
+        && classify(chip, words[0]).is_some_and(|(format, _)| format == Format::Vop3p)
+        && !bit(59);
+    let vector_as_mask =
+        (is(&["v_cndmask", "v_addc", "v_subb"]) || text.contains("_co_ci_")) && bit(58);
+    IN_THE_TEXT.iter().any(|part| text.contains(part))
+        || global_data_share
+        || no_high_halves
+        || vector_as_mask
+}
+
 #[test]
 fn lengths_are_llvms() {
     for (chip, instructions) in &*INSTRUCTIONS {
-        let (mut compared, mut wrong) = (0, Vec::new());
-        for (text, words) in instructions {
-            if let Ok(length) = length(chip, words) {
-                wrong.extend((length != words.len()).then_some(text));
-                compared += 1;
-            }
-        }
+        let is_wrong = |(text, words): &&(String, Vec<u32>)| match length(chip, words) {
+            Ok(length) => length != words.len(),
+            Err(_) => !is_left_out(text) && !has_odd_operands(chip, text, words),
+        };
+        let wrong: Vec<_> = instructions
+            .iter()
+            .filter(is_wrong)
+            .map(|(text, words)| (text, length(chip, words)))
+            .collect();
         assert!(wrong.is_empty(), "{chip}: {wrong:#?}");
-        let all = instructions.len();
-        assert!(4 * compared > 3 * all, "{chip}: {compared} of {all}");
     }
 }
 
@@ -203,9 +237,7 @@ fn only_what_is_listed_is_left_out() {
         for (text, words) in instructions {
             *executed.entry(mnemonic(text)).or_default() |= length(chip, words).is_ok();
         }
-        executed.retain(|name, executed| {
-            *executed == LEFT_OUT.split(' ').any(|part| name.contains(part))
-        });
+        executed.retain(|name, executed| *executed == is_left_out(name));
         assert!(executed.is_empty(), "{chip}: {executed:?}");
     }
 }
