@@ -27,6 +27,6 @@ pub use symbols::kernel_name;
 
 /// The decoder by itself, for its tests.
 pub mod inspect {
-    pub use crate::decode::encoding::{Format, classify, encodings};
+    pub use crate::decode::encoding::{Encoding, Format, classify, encodings};
     pub use crate::decode::{length, mnemonic};
 }

@@ -93,7 +93,7 @@ impl<'a> Scheduler<'a> {
         let items: usize = workgroup_size.into_iter().map(usize::from).product();
         let most = MAX_RESIDENT_WAVES / items.div_ceil(self.kernel.lanes as usize);
         let (mut resident, mut spare) = (Vec::new(), Vec::new());
-        let (mut wanted, mut idle_rounds) = (1, 0);
+        let (mut wanted, mut idle_rounds) = (1, 0u32);
         while !grid_size.contains(&0) {
             while resident.len() < wanted
                 && let Some((id, die)) = waiting.next()
@@ -131,7 +131,11 @@ impl<'a> Scheduler<'a> {
             } else {
                 (2 * resident.len()).min(most)
             };
-            idle_rounds = if all_idled { idle_rounds + 1 } else { 0 };
+            idle_rounds = if all_idled {
+                idle_rounds.saturating_add(1)
+            } else {
+                0
+            };
             if idle_rounds >= IDLE_ROUNDS {
                 std::thread::sleep(IDLE_PAUSE);
             }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use gpu_pgo_isa::Fault;
 use gpu_pgo_isa::rig::{Gpu, bytes, words};
 
 use crate::compile::{CDNA3, CDNA4, Target, assemble};
@@ -67,6 +68,32 @@ pub fn check_scalar<T: Into<u64>>(targets: &[Target], snippets: &[Snippet<T>]) {
     );
 }
 
+/// Runs snippets whose results do not matter, and counts those that do not fault.
+pub fn count_finished(target: Target, snippets: &[String]) -> usize {
+    let text: String = snippets.iter().map(|code| frame(target, code)).collect();
+    let gpu = Gpu::new(target.chip);
+    let code = gpu.buffer(&words(&assemble(target, &text)));
+    let input = operands(1, 4 * target.lanes * WAVES);
+    let entries = (code.address..).step_by(SPACING).take(snippets.len());
+    entries
+        .filter(|&entry| run(&gpu, target, entry, &input).is_ok())
+        .count()
+}
+
+/// Gives each lane four words of `input`, and returns four words for each, of which the first is its result.
+fn run(gpu: &Gpu, target: Target, entry: u64, input: &[u64]) -> Result<Vec<u64>, Box<Fault>> {
+    let (from, to) = (gpu.buffer(input), gpu.buffer(&vec![0; input.len()]));
+    let outcome = gpu.run(&gpu.prepare(
+        gpu.descriptor(entry, target.lanes == 32),
+        [(target.lanes * WAVES) as u32, 1, 1],
+        [target.lanes as u16, 1, 1],
+        &[from.address, to.address],
+    ));
+    gpu.free(&from);
+    gpu.free(&to);
+    outcome.map(|_| to.read())
+}
+
 fn check_framed<T: Into<u64>>(
     targets: &[Target],
     snippets: &[Snippet<T>],
@@ -84,23 +111,19 @@ fn check_framed<T: Into<u64>>(
         let code = gpu.buffer(&words(&assemble(target, &text)));
         let input = operands(1, 4 * target.lanes * WAVES);
         for (position, (snippet, formula)) in snippets.iter().enumerate() {
-            let (from, to) = (gpu.buffer(&input), gpu.buffer(&vec![0; input.len()]));
-            let kernel = gpu.descriptor(
+            let output = run(
+                &gpu,
+                target,
                 code.address + (position * SPACING) as u64,
-                target.lanes == 32,
-            );
-            gpu.launch(
-                kernel,
-                (target.lanes * WAVES) as u32,
-                target.lanes as u16,
-                &[from.address, to.address],
-            );
+                &input,
+            )
+            .unwrap_or_else(|fault| panic!("{fault}"));
             let lanes = input
                 .as_chunks()
                 .0
                 .chunks(target.lanes)
                 .flat_map(|wave| (0..wave.len()).map(|at| Lane::new(wave, at)));
-            for (lane, actual) in lanes.zip(to.read().into_iter().step_by(4)) {
+            for (lane, actual) in lanes.zip(output.into_iter().step_by(4)) {
                 let lane = if after.is_empty() {
                     lane
                 } else {
