@@ -15,7 +15,7 @@ mod version;
 pub use decode::decode;
 pub use error::Error;
 pub use layout::Field;
-pub use record::{Function, Record};
+pub use record::{Function, Record, name_ref};
 pub use relocate::{Section, Sections};
 pub use version::{Instrumentation, Version};
 

@@ -3,12 +3,19 @@
 use crate::Version;
 use crate::formats::LARGEST_RECORD;
 use crate::layout::{Field, Layout};
+use byteorder::{ByteOrder, LittleEndian};
+use md5::{Digest, Md5};
+
+/// How records and coverage mappings refer to a function: by the first 8 bytes of the MD5 of its name.
+pub fn name_ref(name: &str) -> u64 {
+    LittleEndian::read_u64(&Md5::digest(name))
+}
 
 /// A record as it lies in memory. Each pointer is its target's address less the record's own,
 /// wrapping, or 0 if there is no such target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Record {
-    /// The first 8 bytes of the MD5 of the function's name.
+    /// See [`name_ref`].
     pub name_ref: u64,
     pub hash: u64,
     pub counter_pointer: u64,
@@ -58,7 +65,7 @@ pub(crate) struct Deltas {
 /// A record, with its pointers turned into byte offsets inside their sections.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Function {
-    /// The first 8 bytes of the MD5 of the function's name.
+    /// See [`name_ref`].
     pub name_ref: u64,
     pub hash: u64,
     pub counter_count: u32,

@@ -25,8 +25,9 @@ fn current() {
 }
 
 #[test]
-fn old() {
-    every_test_passes(Combination::OLD, ALL);
+fn old_and_with_overflow_checks() {
+    let options = format!("{} --checked", Combination::OLD.options).leak();
+    every_test_passes(Combination::new(options, Combination::OLD.gpu), ALL);
 }
 
 /// Neither of the two above has a compiler with these features, so their RUN lines would never run.

@@ -6,16 +6,10 @@
 use std::collections::HashMap;
 
 use gimli::{EndianSlice, LittleEndian, Reader};
-use md5::{Digest, Md5};
 
 use crate::model::Span;
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
-
-/// How records and profiles refer to a function.
-pub(crate) fn name_ref(name: &str) -> u64 {
-    u64::from_le_bytes(Md5::digest(name).as_chunks().0[0])
-}
 
 /// One function's mapping, not yet decoded.
 pub struct MappingRecord {

@@ -7,9 +7,9 @@ use std::collections::{HashMap, HashSet};
 
 use gpu_pgo_contract::llvm::section::MAPPING_FUNCTIONS;
 use gpu_pgo_contract::llvm::symbol::OPENCL_BODY_PREFIX;
+use gpu_pgo_profraw::name_ref;
 
 use super::binary::GpuImage;
-use super::mapping::name_ref;
 
 /// The code object, with each stub's record renamed to its body's. The two are alike otherwise, and
 /// `llvm-cov` keeps one record of a name.

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use gpu_pgo_profraw::name_ref;
 use gpu_pgo_toolchain::llvm_tools::LlvmTools;
 use gpu_pgo_toolchain::process;
 
@@ -12,7 +13,6 @@ use super::export::Export;
 use super::filter::{Filter, Verdict};
 use super::layer::Layer;
 use super::waves::UniformCounts;
-use crate::binaries::mapping::name_ref;
 use crate::model::coverage::{Absorb, Coverage};
 use crate::profiles::pool::Group;
 

@@ -1,7 +1,7 @@
 //! Raw profiles by function. They are read here, since hipRTC's need not suit the toolchain's tools.
 
 use gpu_pgo_contract::file_name::DeviceProfile;
-use md5::{Digest, Md5};
+use gpu_pgo_profraw::name_ref;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -66,9 +66,7 @@ impl Profile {
 
     /// A function that the optimiser has made local has its file's name in front.
     pub fn of(&self, function: &str) -> Option<&Counts> {
-        ["", "gpu.hip;"].iter().find_map(|file| {
-            let digest = Md5::digest(format!("{file}{function}"));
-            self.0.get(&u64::from_le_bytes(*digest.first_chunk()?))
-        })
+        let mut files = ["", "gpu.hip;"].into_iter();
+        files.find_map(|file| self.0.get(&name_ref(&format!("{file}{function}"))))
     }
 }

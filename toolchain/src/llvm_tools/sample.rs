@@ -4,15 +4,13 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use gpu_pgo_profraw::{Profile, Record, Sections, Version};
+use gpu_pgo_profraw::{Profile, Record, Sections, Version, name_ref};
 use tempfile::NamedTempFile;
 
 use crate::process;
 
 /// A names section of one name, `f`, which is not compressed.
 const NAMES: &[u8] = b"\x01\x00f";
-/// The first 8 bytes of the MD5 of `f`.
-const NAME_REF: u64 = u64::from_le_bytes(*b"\x8f\xa1\x4c\xdd\x75\x4f\x91\xcc");
 
 pub struct SampleProfile(NamedTempFile);
 
@@ -21,7 +19,7 @@ impl SampleProfile {
     pub fn write(number: u32) -> Result<Self> {
         let version = Version::new(number.into())?;
         let record = Record {
-            name_ref: NAME_REF,
+            name_ref: name_ref("f"),
             counter_count: 1,
             ..Record::default()
         };

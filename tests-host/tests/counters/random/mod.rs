@@ -71,7 +71,7 @@ fn every_mode_counts_like_the_cpu_and_fast_has_the_uniform_counts_of_wave() {
         &[(FrontEnd, MODES)],
     );
     findings.with_clang(
-        ["--llvm 23", "gfx1100", "-O3 -fgpu-rdc"],
+        ["--llvm 23 --checked", "gfx1100", "-O3 -fgpu-rdc"],
         &program,
         &[(Ir, MODES)],
     );
@@ -114,7 +114,10 @@ fn the_hard_kernels_are_right_with_rocm_7() {
 
 #[test]
 fn the_hard_kernels_are_right_in_waves_of_64_on_rdna() {
-    let (mut findings, setup) = (Findings::default(), ["--llvm 23", "gfx1100-wave64", "-O2"]);
+    let (mut findings, setup) = (
+        Findings::default(),
+        ["--llvm 23 --checked", "gfx1100-wave64", "-O2"],
+    );
     findings.with_clang(
         setup,
         &Program::hard(),
