@@ -10,6 +10,8 @@ pub mod cuda_unit;
 pub mod file_name;
 pub mod libraries;
 pub mod llvm;
+pub mod pool;
+pub mod run_log;
 pub mod spread;
 pub mod tables;
 pub mod target;

@@ -8,5 +8,10 @@ pub const SAMPLE: &str = "GPU_PGO_SAMPLE";
 pub const SAVE_IMAGES: &str = "GPU_PGO_SAVE_IMAGES";
 /// The folder through which a CUDA unit's device jobs hand their coverage mappings to its host job.
 pub const MAPPING_FOLDER: &str = "GPU_PGO_MAPPING_FOLDER";
+/// The seconds between the runtime's periodic drains.
+pub const INTERVAL: &str = "GPU_PGO_INTERVAL";
+/// The absolute path of a [log](crate::run_log), in the folder of profiles. It tells the runtime that
+/// the process is under `gpu-pgo run`.
+pub const RUN_LOG: &str = "__GPU_PGO_RUN_LOG";
 /// LLVM's pattern for the host's profile. Device profiles are named after that one.
 pub const PROFILE_FILE: &str = "LLVM_PROFILE_FILE";

@@ -46,7 +46,7 @@ fn read() -> Settings {
         shadow_pass,
         wait: time("GPU_PGO_WAIT").unwrap_or(DEFAULT_WAIT),
         lock_wait: time("GPU_PGO_LOCK_WAIT").unwrap_or(DEFAULT_LOCK_WAIT),
-        interval: time("GPU_PGO_INTERVAL").filter(|interval| !interval.is_zero()),
+        interval: time(variables::INTERVAL).filter(|interval| !interval.is_zero()),
         save_images: var_os(variables::SAVE_IMAGES)
             .filter(|name| !name.is_empty())
             .map(PathBuf::from),
