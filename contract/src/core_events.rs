@@ -20,7 +20,26 @@ pub struct HostModule {
     pub host_file_name: Option<unsafe extern "C" fn() -> *mut c_char>,
     /// The pattern given to the compiler, or null.
     pub compiled_pattern: *const c_char,
+    /// Not null in the library that `gpu-pgo run` preloads. Release 0.1 lacks this field and the next.
+    pub preloaded: *const c_void,
+    pub host_counts: HostCounts,
 }
+
+/// The functions of the host profile runtime by which a module's counts are kept at `_exit`. Each is
+/// LLVM's `__llvm_profile_NAME`, if the module has it.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct HostCounts {
+    pub write_file: Option<unsafe extern "C" fn() -> c_int>,
+    pub is_continuous_mode_enabled: Option<unsafe extern "C" fn() -> c_int>,
+    pub get_version: Option<unsafe extern "C" fn() -> u64>,
+    pub begin_data: Option<SectionBound>,
+    pub end_data: Option<SectionBound>,
+    pub begin_counters: Option<SectionBound>,
+    pub end_counters: Option<SectionBound>,
+}
+
+pub type SectionBound = unsafe extern "C" fn() -> *mut u8;
 
 /// What a module tells `gpu_pgo_core_event`, with two pointers that are null unless described here.
 pub mod event {
@@ -28,7 +47,7 @@ pub mod event {
     pub const OPEN: u32 = 0;
     /// Comes after the module's own destructors, at `dlclose` or at exit.
     pub const CLOSE: u32 = 1;
-    /// `__llvm_profile_write_file`, or a call of our C API.
+    /// A call of our C API, or of `__llvm_profile_write_file`, for which the first pointer is not null.
     pub const COLLECT: u32 = 2;
     /// `__llvm_profile_dump`.
     pub const DUMP: u32 = 3;

@@ -23,3 +23,11 @@ macro_rules! runtime_note_section {
         ".note.gpu-pgo"
     };
 }
+
+/// The symbol that only the link of [`PRELOAD`] defines.
+#[macro_export]
+macro_rules! preloaded_symbol {
+    () => {
+        "gpu_pgo_is_preloaded"
+    };
+}

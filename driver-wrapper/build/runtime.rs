@@ -50,6 +50,8 @@ pub fn seal(builder: &Builder) {
 pub fn link_preload(builder: &Builder) {
     let mut link = builder.tool("cc");
     link.args(["-shared", "-s", "-o", PRELOAD]);
+    let marker = gpu_pgo_contract::preloaded_symbol!();
+    link.arg(format!("-Wl,--defsym={marker}=__gpu_pgo_module"));
     run(link.args([
         "-Wl,--whole-archive",
         RUNTIME,

@@ -16,7 +16,7 @@ pub use decode::decode;
 pub use error::Error;
 pub use layout::Field;
 pub use record::{Function, Record, name_ref};
-pub use relocate::{Section, Sections};
+pub use relocate::{Section, Sections, counters_of_each_function};
 pub use version::{Instrumentation, Version};
 
 use std::borrow::Cow;

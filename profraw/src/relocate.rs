@@ -3,6 +3,7 @@
 use crate::record::{Deltas, Function};
 use crate::{Error, Profile, Version, padding};
 use std::borrow::Cow;
+use std::ops::Range;
 
 /// A copy of a section, and the address that it was taken from.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +20,26 @@ pub struct Sections<'a> {
     pub bitmap: Section<'a>,
     pub uniform_counters: Section<'a>,
     pub names: Cow<'a, [u8]>,
+}
+
+/// Which counters each record has, by their places in the section at `counters_address`. Nothing is
+/// checked, so they may lie outside it.
+pub fn counters_of_each_function(
+    version: Version,
+    records: &Section,
+    counters_address: u64,
+) -> impl Iterator<Item = Range<usize>> {
+    let deltas = Deltas {
+        counters: counters_address.wrapping_sub(records.address),
+        bitmap: None,
+        uniform_counters: None,
+    };
+    let records = records.bytes.chunks_exact(version.record_size());
+    records.enumerate().map(move |(index, record)| {
+        let function = Function::read(record, index, version, deltas);
+        let first = function.counters_offset as usize / version.counter_size();
+        first..first.saturating_add(function.counter_count as usize)
+    })
 }
 
 /// What to do with a record whose counters an earlier record has too.

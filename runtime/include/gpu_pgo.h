@@ -2,7 +2,8 @@
  * an image is unloaded, and at exit.
  *
  * LLVM's __llvm_profile_write_file, __llvm_profile_dump, __llvm_profile_reset_counters and
- * __llvm_profile_set_filename, from <profile/instr_prof_interface.h>, reach device counts too. */
+ * __llvm_profile_set_filename, from <profile/instr_prof_interface.h>, reach device counts too.
+ * The first two also return -1 if some of those could not be written. */
 #ifndef GPU_PGO_H
 #define GPU_PGO_H
 

@@ -4,7 +4,7 @@
 use crate::log::warning;
 use crate::modules::host_runtime::HostRuntime;
 use crate::request::{Action, Occasion, Request, Scope};
-use crate::{amd, cuda, drain, guest, modules, settings, triggers};
+use crate::{amd, cuda, discovery, drain, guest, modules, settings, triggers};
 use gpu_pgo_contract::core_events::{CoreFunction, HostModule, event};
 use std::ffi::{CStr, c_int, c_void};
 
@@ -33,29 +33,9 @@ unsafe extern "C" fn gpu_pgo_core_event(
             scope,
         })
     };
-    let mut succeeded = true;
-    guest::enter(|| match event {
-        event::OPEN => {
-            settings::get();
-            // SAFETY: `module` is valid until its `CLOSE`, in which `modules::close` drops the result.
-            modules::open(caller, unsafe { HostRuntime::of(&*module) });
-            triggers::module_opened(is_first);
-            amd::hooks::module_opened(is_first);
-            cuda::hooks::module_opened(is_first);
-        }
-        event::CLOSE => {
-            triggers::exit::module_closing(caller);
-            modules::close(caller);
-        }
-        event::COLLECT => succeeded = asked(Action::Write, Scope::Everything),
-        event::DUMP => {
-            succeeded = asked(Action::Write, Scope::Everything);
-            modules::set_dumped(caller, true);
-        }
-        event::RESET => {
-            succeeded = asked(Action::Discard, Scope::GovernedBy(caller));
-            modules::set_dumped(caller, false);
-        }
+    let take_note = || match event {
+        // SAFETY: `module` is valid until its `CLOSE`, in which `modules::close` drops the result.
+        event::OPEN => open(caller, unsafe { HostRuntime::of(module) }, is_first),
         event::SET_FILE_NAME => modules::set_pattern(caller, text(first)),
         event::SHADOW => {
             modules::with_hip_symbols(caller, |symbols| symbols.add_shadow(first.addr()))
@@ -69,6 +49,47 @@ unsafe extern "C" fn gpu_pgo_core_event(
         _ => warning!(
             "a module was built with a newer gpu-pgo than the first that this process loaded, and may lose device counts"
         ),
-    });
+    };
+    let succeeded = match event {
+        event::CLOSE => {
+            let succeeded = guest::enter_to_write(|| triggers::exit::module_closing(caller));
+            // Apart, so that a module is forgotten even if its drain has panicked.
+            let _ = guest::try_enter(|| modules::close(caller));
+            succeeded
+        }
+        event::COLLECT => guest::enter_to_write(|| {
+            if !first.is_null() {
+                modules::host_counts_written(caller);
+            }
+            asked(Action::Write, Scope::Everything)
+        }),
+        event::DUMP => guest::enter_to_write(|| {
+            let succeeded = asked(Action::Write, Scope::Everything);
+            modules::set_dumped(caller, true);
+            succeeded
+        }),
+        event::RESET => guest::enter_to_write(|| {
+            let succeeded = asked(Action::Discard, Scope::GovernedBy(caller));
+            modules::set_dumped(caller, false);
+            modules::host_counts_reset(caller);
+            succeeded
+        }),
+        _ => guest::try_enter(take_note).is_ok(),
+    };
     if succeeded { 0 } else { -1 }
+}
+
+fn open(id: usize, runtime: HostRuntime, is_first: bool) {
+    settings::get();
+    modules::open(id, runtime);
+    triggers::module_opened(is_first);
+    if is_first {
+        drain::before_each(discovery::look_again);
+        amd::hooks::first_module_opened();
+    }
+    discovery::look_again();
+    discovery::look_again_as_exit_begins();
+    if is_first {
+        cuda::hooks::install_in_data();
+    }
 }

@@ -6,7 +6,8 @@
 //!
 //! | Layer | Its job |
 //! | --- | --- |
-//! | `events`, each vendor's `hooks` | Take the calls of the program and of its GPU runtime |
+//! | `events`, `discovery` | Take the calls of the modules, and put hooks into each library that is loaded |
+//! | each vendor's `hooks` | Take the calls that the program makes of its GPU runtime |
 //! | `triggers`, `drain` | Decide when to drain, and ask each vendor in turn |
 //! | each vendor's `source` | Finds the images, and reaches their memory through its `bindings` |
 //! | `ledger` | Works out which counts are new |
@@ -16,6 +17,7 @@
 mod amd;
 mod atomic_state;
 mod cuda;
+mod discovery;
 mod drain;
 mod events;
 mod failure;
@@ -27,6 +29,7 @@ mod modules;
 mod os;
 mod output;
 mod request;
+mod run_log;
 mod settings;
 mod source;
 mod triggers;

@@ -10,6 +10,8 @@ pub struct ProcessState {
     phase: Phase,
     /// The [`GpuUse`]s that have registered the exit handler since the last module was opened.
     armed_by: u8,
+    /// Those that ever have.
+    seen: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,6 +54,10 @@ impl ProcessState {
     pub fn is_armed_by(self, sign: GpuUse) -> bool {
         self.armed_by & sign as u8 != 0
     }
+
+    pub fn has_seen(self, sign: GpuUse) -> bool {
+        self.seen & sign as u8 != 0
+    }
 }
 
 impl State for ProcessState {
@@ -60,7 +66,10 @@ impl State for ProcessState {
     fn after(mut self, event: Event) -> Self {
         match (event, self.phase) {
             (Event::ModuleOpened, _) => self.armed_by = 0,
-            (Event::GpuUsed(sign), _) => self.armed_by |= sign as u8,
+            (Event::GpuUsed(sign), _) => {
+                self.armed_by |= sign as u8;
+                self.seen |= sign as u8;
+            }
             (Event::GaveUpAtExit, Phase::Running) => self.phase = Phase::Stuck,
             (Event::DrainedAtExit, Phase::Running) => self.phase = Phase::Exiting,
             (Event::GaveUpAtExit, Phase::Exiting) | (Event::DrainedAtExit, Phase::Stuck) => {
@@ -72,13 +81,17 @@ impl State for ProcessState {
     }
 
     fn pack(self) -> [u8; 8] {
-        [self.phase as u8, self.armed_by, 0, 0, 0, 0, 0, 0]
+        [self.phase as u8, self.armed_by, self.seen, 0, 0, 0, 0, 0]
     }
 
-    fn unpack([phase, armed_by, ..]: [u8; 8]) -> Self {
+    fn unpack([phase, armed_by, seen, ..]: [u8; 8]) -> Self {
         use Phase::*;
         let phase = [Running, Stuck, Exiting, ExitingStuck][usize::from(phase)];
-        Self { phase, armed_by }
+        Self {
+            phase,
+            armed_by,
+            seen,
+        }
     }
 }
 
@@ -121,6 +134,11 @@ mod tests {
         assert_eq!(
             armed(&[first, ModuleOpened, second]),
             [false, true, false, false]
+        );
+        let state: ProcessState = after_all(&[first, ModuleOpened]);
+        assert_eq!(
+            uses.map(|sign| state.has_seen(sign)),
+            [true, false, false, false]
         );
     }
 

@@ -1,6 +1,7 @@
 //! The lines that we write to stderr. Nothing here takes a lock, so a fork can leave none held.
 
 use crate::os::process::write_stderr;
+use crate::run_log;
 use std::fmt::Arguments;
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -19,7 +20,14 @@ macro_rules! warning {
     ($($text:tt)*) => { $crate::log::write_warning(format_args!($($text)*)) };
 }
 
-pub(crate) use {note, warning};
+/// The whole line of a warning, as a constant, for where nothing may be allocated.
+macro_rules! fixed_warning {
+    ($text:literal) => {
+        concat!("LLVM Profile Warning: gpu-pgo: ", $text, "\n")
+    };
+}
+
+pub(crate) use {fixed_warning, note, warning};
 
 static IS_VERBOSE: AtomicBool = AtomicBool::new(false);
 
@@ -36,9 +44,10 @@ pub fn write_note(text: Arguments) {
 }
 
 pub fn write_warning(text: Arguments) {
-    let line = format!("LLVM Profile Warning: gpu-pgo: {text}").replace('\n', "\\n") + "\n";
-    if is_new(&line) {
-        write_stderr(&line);
+    let text = text.to_string().replace('\n', "\\n");
+    if is_new(&text) {
+        write_stderr(&format!(fixed_warning!("{}"), text));
+        run_log::warned(&text);
     }
 }
 

@@ -12,16 +12,32 @@ use core::ptr::{null, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering};
 use gpu_pgo_contract::core_events::{CoreFunction, HostModule, event};
 
+/// Assembly for the address that a symbol has in this module, or null.
+macro_rules! weak_address {
+    ($name:expr) => {
+        concat!(".weak ", $name, "\n.hidden ", $name, "\n.quad ", $name)
+    };
+}
+
 // Stable Rust has no weak references, so the description of this module is assembly. The note
 // tells `gpu-pgo doctor` that the runtime is linked, and survives stripping.
 core::arch::global_asm!(
-    ".weak __llvm_profile_get_filename, __llvm_profile_filename",
-    ".hidden __llvm_profile_get_filename, __llvm_profile_filename",
     ".pushsection .data.rel.ro.gpu_pgo_module, \"aw\"",
     ".balign 8",
     ".globl __gpu_pgo_module",
     ".hidden __gpu_pgo_module",
-    "__gpu_pgo_module: .quad {size}, __llvm_profile_get_filename, __llvm_profile_filename",
+    "__gpu_pgo_module: .quad {size}",
+    weak_address!("__llvm_profile_get_filename"),
+    weak_address!("__llvm_profile_filename"),
+    weak_address!(gpu_pgo_contract::preloaded_symbol!()),
+    ".weak __real___llvm_profile_write_file",
+    ".quad __real___llvm_profile_write_file",
+    weak_address!("__llvm_profile_is_continuous_mode_enabled"),
+    weak_address!("__llvm_profile_get_version"),
+    weak_address!("__llvm_profile_begin_data"),
+    weak_address!("__llvm_profile_end_data"),
+    weak_address!("__llvm_profile_begin_counters"),
+    weak_address!("__llvm_profile_end_counters"),
     ".popsection",
     concat!(".pushsection \"", gpu_pgo_contract::runtime_note_section!(), "\", \"aR\", %note"),
     ".balign 4",

@@ -38,15 +38,18 @@ macro_rules! wrap {
 
 type Pointer = *mut c_void;
 
+/// The host's failure, or else the device's.
+fn either(device: c_int, host: c_int) -> c_int {
+    if host != 0 { host } else { device }
+}
+
 wrap!(fn __llvm_profile_write_file() -> c_int, |real| {
-    announce(event::COLLECT);
-    real()
+    // SAFETY: the pointer is only compared with null.
+    let device = unsafe { send(event::COLLECT, core::ptr::dangling(), null()) };
+    either(device, real())
 });
 
-wrap!(fn __llvm_profile_dump() -> c_int, |real| {
-    announce(event::DUMP);
-    real()
-});
+wrap!(fn __llvm_profile_dump() -> c_int, |real| either(announce(event::DUMP), real()));
 
 wrap!(fn __llvm_profile_reset_counters() -> (), |real| {
     announce(event::RESET);

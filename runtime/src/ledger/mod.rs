@@ -5,7 +5,7 @@ pub mod image;
 
 use crate::failure::Result;
 use crate::log::note;
-use crate::modules::Module;
+use crate::modules::{self, Module};
 use crate::output;
 use crate::request::{Action, Request};
 use baseline::Baseline;
@@ -49,7 +49,7 @@ impl Ledger {
         }
         let is_written = has_news && request.action == Action::Write;
         if is_written {
-            let destination = image.owner.destination(bounds.pattern.as_deref());
+            let destination = modules::destination(image.owner, bounds.pattern.as_deref());
             output::add(
                 &destination,
                 image.architecture,

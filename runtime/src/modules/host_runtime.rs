@@ -1,7 +1,8 @@
 //! One module's copy of LLVM's host profile runtime.
 #![allow(unsafe_code)]
 
-use gpu_pgo_contract::core_events::HostModule;
+use super::host_counts::Unwritten;
+use gpu_pgo_contract::core_events::{HostCounts, HostModule};
 use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -9,18 +10,30 @@ use std::path::PathBuf;
 pub struct HostRuntime {
     file_name: Option<unsafe extern "C" fn() -> *mut c_char>,
     compiled_pattern: Option<Vec<u8>>,
+    /// Whether the module is the library that `gpu-pgo run` puts into every process.
+    pub is_preloaded: bool,
+    pub counts: Unwritten,
 }
 
 impl HostRuntime {
     /// # Safety
-    /// The result must be dropped before `module` is unloaded.
-    pub unsafe fn of(module: &HostModule) -> Self {
-        let pattern = module.compiled_pattern;
-        // SAFETY: the compiler emits the pattern as a C string.
-        let copy = || unsafe { CStr::from_ptr(pattern) }.to_bytes().to_vec();
-        Self {
-            file_name: module.host_file_name,
-            compiled_pattern: (!pattern.is_null()).then(copy),
+    /// `module` must be as large as it says, and the result be dropped before it is unloaded.
+    pub unsafe fn of(module: *const HostModule) -> Self {
+        // SAFETY: the later fields are read only where there are any. The compiler emits the pattern
+        // as a C string. `Unwritten` has the same contract as this.
+        unsafe {
+            let is_whole = (*module).size >= size_of::<HostModule>();
+            let pattern = (*module).compiled_pattern;
+            let copy = || CStr::from_ptr(pattern).to_bytes().to_vec();
+            Self {
+                file_name: (*module).host_file_name,
+                compiled_pattern: (!pattern.is_null()).then(copy),
+                is_preloaded: is_whole && !(*module).preloaded.is_null(),
+                counts: Unwritten::new(match is_whole {
+                    true => (*module).host_counts,
+                    false => HostCounts::default(),
+                }),
+            }
         }
     }
 

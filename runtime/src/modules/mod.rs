@@ -2,63 +2,55 @@
 //! to one, and its files are named after that module's host profile.
 
 mod hip_symbols;
+mod host_counts;
 pub mod host_runtime;
+mod module;
+mod own_pool;
 pub mod pattern;
 
-use crate::os::threads::lock;
-use crate::os::{loaded, process};
+pub use module::Module;
+
+use crate::os::loaded;
+use crate::os::threads::{Guard, lock};
 use crate::output::{self, Destination};
-use gpu_pgo_contract::variables;
+use crate::run_log;
 use hip_symbols::HipSymbols;
+use host_counts::Unwritten;
 use host_runtime::HostRuntime;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
-/// An image holds on to its module for the file name, so this outlives the module's `dlclose`.
-pub struct Module {
-    /// The address of its `HostModule`.
-    pub id: usize,
-    pub is_executable: bool,
-    pub build_id: Option<Vec<u8>>,
-    extent: Range<usize>,
-    has_host_profile: bool,
-    is_dumped: AtomicBool,
-    /// Locked only under `REGISTRY`, so that holding that one across a fork keeps this free too.
-    naming: Mutex<Naming>,
-}
-
-struct Naming {
-    /// `None` once the module has been unloaded.
-    runtime: Option<HostRuntime>,
-    /// What the host's runtime last called its file.
-    host_file: Option<PathBuf>,
-    pattern: Option<Vec<u8>>,
-    /// As in the host's runtime, `%p` is the process that set the pattern, even after a fork.
-    pattern_process: u32,
-}
+/// False in a process that has only the preloaded library.
+static HAS_LINKED_MODULE: AtomicBool = AtomicBool::new(false);
 
 pub struct Registry {
     open: Vec<Arc<Module>>,
     /// Answers for images once no module is open.
     last_closed: Option<Arc<Module>>,
-    /// By the id of the module.
+    /// The executable stays among the open modules all the same, since drains still follow.
+    has_executable_closed: bool,
+    /// By the id of the module, until it closes.
     hip_symbols: BTreeMap<usize, HipSymbols>,
     /// The host files beside which we have removed an earlier run's device files.
     swept: BTreeSet<PathBuf>,
+    /// The host files that `gpu-pgo run` has been told of.
+    told: BTreeSet<PathBuf>,
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     open: Vec::new(),
     last_closed: None,
+    has_executable_closed: false,
     hip_symbols: BTreeMap::new(),
     swept: BTreeSet::new(),
+    told: BTreeSet::new(),
 });
 
-pub fn registry() -> MutexGuard<'static, Registry> {
+pub fn registry() -> Guard<'static, Registry> {
     lock(&REGISTRY)
 }
 
@@ -81,8 +73,20 @@ pub fn module_holding(address: usize) -> Option<Arc<Module>> {
         .cloned()
 }
 
-pub fn module_ids() -> Vec<usize> {
-    registry().open.iter().map(|module| module.id).collect()
+/// Takes no lock.
+pub fn has_linked_module() -> bool {
+    HAS_LINKED_MODULE.load(Ordering::Relaxed)
+}
+
+pub fn is_last_to_close(id: usize) -> bool {
+    let registry = registry();
+    let has_closed = |module: &Module| module.is_executable && registry.has_executable_closed;
+    (registry.open.iter()).all(|module| module.id == id || has_closed(module))
+}
+
+/// Whether a module that has code for HIP is yet to close. HIP is torn down only after all such.
+pub fn is_any_using_hip() -> bool {
+    !registry().hip_symbols.is_empty()
 }
 
 /// The module that every image must belong to, if there is no other.
@@ -131,49 +135,52 @@ pub fn module_registering(tables: &[&[u8]], kernels: &[&[u8]]) -> Option<Arc<Mod
 }
 
 pub fn open(id: usize, runtime: HostRuntime) {
+    let is_preloaded = runtime.is_preloaded;
     let object = loaded::object_holding(id).unwrap_or_default();
-    let from_environment = std::env::var_os(variables::PROFILE_FILE).map(OsStringExt::into_vec);
-    let patterns = [from_environment, runtime.compiled_pattern()];
-    let pattern = patterns
-        .into_iter()
-        .flatten()
-        .find(|pattern| !pattern.is_empty());
-    let has_host_profile = runtime.is_linked();
-    let name_is_known = has_host_profile || pattern.is_some();
-    let module = Arc::new(Module {
-        id,
-        is_executable: object.is_executable,
-        build_id: object.build_id,
-        extent: object.extent,
-        has_host_profile,
-        is_dumped: AtomicBool::new(false),
-        naming: Mutex::new(Naming {
-            runtime: Some(runtime),
-            host_file: None,
-            pattern,
-            pattern_process: std::process::id(),
-        }),
-    });
+    if run_log::folder().is_some() {
+        announce(&object, is_preloaded);
+    }
+    HAS_LINKED_MODULE.fetch_or(!is_preloaded, Ordering::Relaxed);
+    let module = Arc::new(Module::new(id, object, Some(runtime)));
+    let name_is_known = module.has_host_profile || lock(&module.host).pattern.is_some();
     registry().open.push(module.clone());
     output::stale::start_run();
     // The last run's files go now, as the host's file is truncated now.
     if name_is_known {
-        module.destination(None);
+        prepare_destination(&module, None, !is_preloaded);
     }
 }
 
-/// The executable stays open, since drains still follow its destructors.
+/// What a module does first under `gpu-pgo run`. The preloaded library stands for the executable,
+/// which may have LLVM's runtime and not ours.
+fn announce(object: &loaded::Description, is_preloaded: bool) {
+    let executable = is_preloaded.then(loaded::executable).flatten();
+    let object = executable.as_ref().unwrap_or(object);
+    let path = match object.is_executable {
+        true => std::env::current_exe().unwrap_or_default(),
+        false => OsString::from_vec(object.path.clone()).into(),
+    };
+    own_pool::choose(&path, object.build_id.as_deref());
+    if !is_preloaded {
+        run_log::started(&std::path::absolute(&path).unwrap_or(path));
+    }
+}
+
 pub fn close(id: usize) {
     let mut registry = registry();
-    let Some(module) = registry.find(id).filter(|module| !module.is_executable) else {
+    registry.hip_symbols.remove(&id);
+    let Some(module) = registry.find(id) else {
         return;
     };
-    let mut naming = lock(&module.naming);
-    naming.refresh();
-    naming.runtime = None;
-    drop(naming);
+    if module.is_executable {
+        registry.has_executable_closed = true;
+        return;
+    }
+    let mut host = lock(&module.host);
+    host.refresh();
+    host.runtime = None;
+    drop(host);
     registry.open.retain(|other| other.id != id);
-    registry.hip_symbols.remove(&id);
     registry.last_closed = Some(module);
 }
 
@@ -184,13 +191,12 @@ pub fn set_pattern(id: usize, pattern: Option<&[u8]>) {
         return;
     };
     let pattern = pattern.unwrap_or(pattern::DEFAULT);
-    let mut naming = lock(&module.naming);
-    if naming.pattern.as_deref() != Some(pattern) {
-        naming.pattern = Some(pattern.to_vec());
-        naming.pattern_process = std::process::id();
+    let mut host = lock(&module.host);
+    if host.pattern.as_deref() != Some(pattern) {
+        host.set_pattern(Some(pattern.to_vec()));
     }
-    drop((naming, registry));
-    module.destination(None);
+    drop((host, registry));
+    destination(&module, None);
 }
 
 /// As on the host, nothing more is written after a dump, until the counters are reset.
@@ -204,70 +210,55 @@ pub fn set_dumped(caller: usize, is_dumped: bool) {
     }
 }
 
-impl Naming {
-    fn refresh(&mut self) {
-        if let Some(file) = self.runtime.as_ref().and_then(HostRuntime::file_name) {
-            self.host_file = Some(file);
+/// Where a module's device files go.
+pub fn destination(module: &Module, image_pattern: Option<&[u8]>) -> Destination {
+    prepare_destination(module, image_pattern, true)
+}
+
+/// The first call for each name clears out the last run's files.
+fn prepare_destination(
+    module: &Module,
+    image_pattern: Option<&[u8]>,
+    is_used: bool,
+) -> Destination {
+    let mut registry = registry();
+    let host = module.host_file(image_pattern);
+    let needs_sweep = !host.is_pool && registry.swept.insert(host.path.clone());
+    let is_news = is_used && registry.told.insert(host.path.clone());
+    drop(registry);
+    let destination = Destination::beside(&host.path);
+    if needs_sweep {
+        output::stale::sweep(&destination);
+    }
+    if is_news && !destination.is_discarded {
+        run_log::writes_to(&host.path);
+    }
+    destination
+}
+
+/// Runs `work` on the host counts of the chosen modules, none of which can close meanwhile.
+fn with_host_counts(is_chosen: &dyn Fn(&Module) -> bool, work: fn(&mut Unwritten)) {
+    for module in registry().open.iter().filter(|module| is_chosen(module)) {
+        if let Some(runtime) = &mut lock(&module.host).runtime {
+            work(&mut runtime.counts);
         }
     }
 }
 
-impl Module {
-    pub fn is_dumped(&self) -> bool {
-        self.is_dumped.load(Ordering::Relaxed)
-    }
-
-    /// Whether a dump or reset in the module `caller` applies to this one. It does in the module itself,
-    /// and in each that has no host profile runtime, and so no such function of its own.
-    pub fn is_governed_by(&self, caller: usize) -> bool {
-        self.id == caller || !self.has_host_profile
-    }
-
-    /// Where this module's device files go. The first call for each name clears out the last run's.
-    pub fn destination(&self, image_pattern: Option<&[u8]>) -> Destination {
-        let mut registry = registry();
-        let mut naming = lock(&self.naming);
-        naming.refresh();
-        let image_pattern = image_pattern.filter(|_| !self.has_host_profile);
-        let facts = pattern::Facts {
-            pattern_process: naming.pattern_process,
-            process: std::process::id(),
-            host_name: &process::host_name(),
-            temporary_directory: std::env::var_os("TMPDIR").map(OsStringExt::into_vec),
-            build_id: self.build_id.as_deref(),
-        };
-        let pattern = naming.pattern.as_deref().or(image_pattern);
-        let expanded = pattern::expand(pattern.unwrap_or(pattern::DEFAULT), &facts);
-        // The name is the one that the host's runtime gives. Our own expansion serves until it has started.
-        let host_file = naming.host_file.clone().unwrap_or(expanded.path);
-        let needs_sweep = !expanded.is_pool && registry.swept.insert(host_file.clone());
-        drop(naming);
-        drop(registry);
-        let destination = Destination::beside(&host_file);
-        if needs_sweep {
-            output::stale::sweep(&destination);
-        }
-        destination
-    }
+pub fn host_counts_written(id: usize) {
+    with_host_counts(&|module| module.id == id, |counts| {
+        counts.has_been_written = true
+    });
 }
 
-#[cfg(test)]
-impl Module {
-    /// One that is in no registry, for tests that only pass it around.
-    pub fn unlisted(id: usize) -> Arc<Self> {
-        Arc::new(Self {
-            id,
-            is_executable: false,
-            build_id: None,
-            extent: 0..0,
-            has_host_profile: false,
-            is_dumped: AtomicBool::new(false),
-            naming: Mutex::new(Naming {
-                runtime: None,
-                host_file: None,
-                pattern: None,
-                pattern_process: 0,
-            }),
-        })
-    }
+pub fn host_counts_reset(id: usize) {
+    with_host_counts(&|module| module.id == id, Unwritten::reset);
+}
+
+pub fn host_counts_inherited() {
+    with_host_counts(&|_| true, Unwritten::inherit);
+}
+
+pub fn write_host_counts() {
+    with_host_counts(&|module| !module.is_dumped(), Unwritten::write);
 }

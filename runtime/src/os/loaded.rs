@@ -19,12 +19,24 @@ pub struct Object<'a> {
     base: usize,
     path: &'a [u8],
     segments: &'a [Elf64_Phdr],
+    /// How many objects the process has ever loaded.
+    loads_so_far: u64,
 }
 
-/// Visits the executable, then each library.
-pub(super) fn for_each(visit: &mut dyn FnMut(&Object)) {
+/// Visits the executable, then each library in the order of loading, until `visit` gives a result.
+/// Meanwhile no other thread can add or remove one, or visit them.
+fn find<T>(visit: &mut dyn FnMut(&Object) -> Option<T>) -> Option<T> {
+    let mut found = None;
+    walk(&mut |object| {
+        found = visit(object);
+        found.is_some()
+    });
+    found
+}
+
+fn walk(visit: &mut dyn FnMut(&Object) -> bool) {
     struct Walk<'a> {
-        visit: &'a mut dyn FnMut(&Object),
+        visit: &'a mut dyn FnMut(&Object) -> bool,
         is_first: bool,
     }
     unsafe extern "C" fn step(info: *mut dl_phdr_info, _size: usize, walk: *mut c_void) -> c_int {
@@ -36,14 +48,14 @@ pub(super) fn for_each(visit: &mut dyn FnMut(&Object)) {
                 true => c"",
                 false => CStr::from_ptr(info.dlpi_name),
             };
-            (walk.visit)(&Object {
+            c_int::from((walk.visit)(&Object {
                 is_executable: std::mem::take(&mut walk.is_first),
                 base: info.dlpi_addr as usize,
                 path: name.to_bytes(),
                 segments: std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
-            });
+                loads_so_far: info.dlpi_adds,
+            }))
         }
-        0
     }
     let mut walk = Walk {
         visit,
@@ -53,6 +65,49 @@ pub(super) fn for_each(visit: &mut dyn FnMut(&Object)) {
     unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut walk).cast()) };
 }
 
+pub fn for_each(visit: &mut dyn FnMut(&Object)) {
+    walk(&mut |object| {
+        visit(object);
+        false
+    });
+}
+
+pub fn any(test: &dyn Fn(&Object) -> bool) -> bool {
+    find(&mut |object| test(object).then_some(())).is_some()
+}
+
+pub(super) fn loads_so_far() -> u64 {
+    find(&mut |object| Some(object.loads_so_far)).unwrap_or(0)
+}
+
+/// Visits the objects of these loads, and older ones in place of those that are gone again. Gives
+/// false, and visits none, if there has been a later load.
+pub(super) fn for_each_between(loads: Range<u64>, visit: &mut dyn FnMut(&Object)) -> bool {
+    // The outer walk only holds the list still.
+    let mut visit_newest = |first: &Object| {
+        if first.loads_so_far != loads.end {
+            return Some(false);
+        }
+        let mut left = 0;
+        for_each(&mut |_| left += 1);
+        for_each(&mut |object| {
+            if left <= loads.end - loads.start {
+                visit(object);
+            }
+            left -= 1;
+        });
+        Some(true)
+    };
+    find(&mut visit_newest) == Some(true)
+}
+
+/// Returns once the `dlopen` that another thread may be in has ended.
+pub(super) fn wait_for_loader() {
+    let mut unused = std::mem::MaybeUninit::uninit();
+    // SAFETY: the address is only compared, and the answer is ours to write. The call takes the loader's lock.
+    unsafe { libc::dladdr(wait_for_loader as *const c_void, unused.as_mut_ptr()) };
+}
+
 impl Object<'_> {
     /// Whether its file name starts with `stem`.
     pub fn is_named(&self, stem: &str) -> bool {
@@ -60,13 +115,9 @@ impl Object<'_> {
         name.unwrap_or_default().starts_with(stem.as_bytes())
     }
 
-    /// Whether it is linked with a library whose name starts with `stem`.
-    pub fn needs(&self, stem: &str) -> bool {
-        let strings = self.dynamic_address(elf::DT_STRTAB);
-        // SAFETY: the value of `DT_NEEDED` is an offset into the string table.
-        let name = |offset| unsafe { self.string(strings, offset) };
-        (self.dynamic(elf::DT_NEEDED))
-            .any(|offset| name(offset).to_bytes().starts_with(stem.as_bytes()))
+    /// Whether it imports a name that starts with `stem`.
+    pub fn calls(&self, stem: &str) -> bool {
+        (self.imports()).any(|(name, _)| name.to_bytes().starts_with(stem.as_bytes()))
     }
 
     pub fn holds(&self, address: usize) -> bool {
@@ -163,7 +214,7 @@ impl Object<'_> {
             .chain(table(elf::DT_JMPREL, elf::DT_PLTRELSZ))
     }
 
-    /// Each imported name, with the address of its slot.
+    /// Each name that it uses and does not define, with the address of its slot.
     pub(super) fn imports(&self) -> impl Iterator<Item = (&CStr, usize)> {
         let strings = self.dynamic_address(elf::DT_STRTAB);
         let symbols = self.dynamic_address(elf::DT_SYMTAB);
@@ -174,6 +225,9 @@ impl Object<'_> {
             // offset into its string table.
             let name = unsafe {
                 let symbol = &*symbols.add(relocation.r_sym(NativeEndian, false) as usize);
+                if symbol.st_shndx.get(NativeEndian) != elf::SHN_UNDEF {
+                    return None;
+                }
                 self.string(strings, symbol.st_name.get(NativeEndian) as usize)
             };
             let offset = relocation.r_offset.get(NativeEndian);
@@ -186,22 +240,29 @@ impl Object<'_> {
 #[derive(Default)]
 pub struct Description {
     pub is_executable: bool,
+    /// As the loader was given it. The executable has none.
+    pub path: Vec<u8>,
     pub extent: Range<usize>,
     pub build_id: Option<Vec<u8>>,
 }
 
-pub fn object_holding(address: usize) -> Option<Description> {
-    let mut found = None;
-    for_each(&mut |object| {
-        if object.holds(address) {
-            found = Some(Description {
-                is_executable: object.is_executable,
-                extent: object.extent(),
-                build_id: object.build_id(),
-            });
+impl Object<'_> {
+    fn description(&self) -> Description {
+        Description {
+            is_executable: self.is_executable,
+            path: self.path.to_vec(),
+            extent: self.extent(),
+            build_id: self.build_id(),
         }
-    });
-    found
+    }
+}
+
+pub fn executable() -> Option<Description> {
+    find(&mut |first| Some(first.description()))
+}
+
+pub fn object_holding(address: usize) -> Option<Description> {
+    find(&mut |object| object.holds(address).then(|| object.description()))
 }
 
 pub fn is_in_executable(address: usize) -> bool {
@@ -210,21 +271,20 @@ pub fn is_in_executable(address: usize) -> bool {
 
 /// The path of the object around `address`, or without one, of the first whose name starts with `stem`.
 pub(super) fn path_of(stem: &str, address: Option<usize>) -> Option<Vec<u8>> {
-    let mut found = None;
-    for_each(&mut |object| {
+    find(&mut |object| {
         let is_wanted = match address {
             Some(address) => object.holds(address),
             None => object.is_named(stem),
         };
-        if is_wanted && found.is_none() {
-            found = Some(object.path.to_vec());
-        }
-    });
-    found
+        is_wanted.then(|| object.path.to_vec())
+    })
 }
 
-pub fn is_loaded(stem: &str) -> bool {
-    path_of(stem, None).is_some()
+/// An address in each object whose name starts with `stem`.
+pub fn addresses_of(stem: &str) -> Vec<usize> {
+    let mut found = Vec::new();
+    for_each(&mut |object| found.extend(object.is_named(stem).then(|| object.extent().start)));
+    found
 }
 
 #[cfg(test)]
@@ -237,18 +297,25 @@ mod tests {
     fn the_executable_in_memory_is_as_its_file_says() {
         let bytes = std::fs::read("/proc/self/exe").unwrap();
         let file = ElfFile64::<NativeEndian>::parse(&*bytes).unwrap();
-        let ours = object_holding((is_loaded as *const ()).addr()).unwrap();
+        let ours = object_holding((addresses_of as *const ()).addr()).unwrap();
         assert!(ours.is_executable);
         assert_eq!(ours.build_id.as_deref(), file.build_id().unwrap());
 
-        let mut found = Vec::new();
-        for_each(&mut |object| {
-            if object.is_executable {
-                let imports = |wanted| object.imports().any(|(name, _)| name == wanted);
-                found.extend([object.needs("libc.so"), imports(c"dl_iterate_phdr")]);
-                found.extend([object.needs("libcuda"), imports(c"cuInit")]);
-            }
-        });
-        assert_eq!(found, [true, true, false, false]);
+        let calls = |stem| any(&|object| object.is_executable && object.calls(stem));
+        assert!(calls("dl_iterate_phdr") && !calls("cuInit"));
+    }
+
+    #[test]
+    fn only_the_newest_objects_are_visited_and_none_after_a_later_load() {
+        let mut all = Vec::new();
+        for_each(&mut |object| all.push(object.base));
+        let visited = |loads| {
+            let mut bases = Vec::new();
+            for_each_between(loads, &mut |object| bases.push(object.base)).then_some(bases)
+        };
+        let loads = loads_so_far();
+        assert_eq!(visited(loads - 2..loads).unwrap(), all[all.len() - 2..]);
+        assert_eq!(visited(0..loads), Some(all));
+        assert_eq!(visited(0..loads - 1), None);
     }
 }

@@ -8,4 +8,5 @@ pub mod memory;
 pub mod patch;
 pub mod process;
 pub mod signals;
+pub mod stack;
 pub mod threads;

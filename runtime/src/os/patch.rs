@@ -1,31 +1,70 @@
 //! Sends the calls that chosen objects make to functions of our own.
 
 use super::loaded::{self, Object};
-use std::ffi::CStr;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ffi::{CStr, CString};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 /// A segment that is larger is not searched for pointers, which would take too long.
 const MOST_SEARCHED_BYTES: usize = 64 << 20;
 
+/// How often a patch starts again because another thread has loaded more. The next one catches up.
+const MOST_ATTEMPTS: usize = 8;
+
 /// Chooses the objects to patch. It runs under a lock of the dynamic loader's.
 pub type Filter<'a> = &'a dyn Fn(&Object) -> bool;
 
-/// Fills the objects' import slots for these names with these addresses.
+/// The function that callers get for an imported name.
+pub struct Redirect {
+    pub name: CString,
+    pub function: usize,
+}
+
+impl Redirect {
+    /// For a `hook` that calls `real`, our own import of `name`. There is none if that leads through
+    /// the executable's import, where the hook would call itself. A program that is not
+    /// position-independent brings that about by taking the function's address.
+    pub fn around(name: &CStr, real: *const (), hook: *const ()) -> Option<Self> {
+        (!loaded::is_in_executable(real.addr())).then(|| Self {
+            name: name.into(),
+            function: hook.addr(),
+        })
+    }
+}
+
+/// Fills the import slots of the objects that have been loaded since the last call. If there are
+/// any, it first asks for the `redirects`, under no lock.
 ///
 /// # Safety
-/// Each address must be a function that can stand in for the one named, for ever.
-pub unsafe fn imports(is_wanted: Filter, replacements: &[(&CStr, usize)]) {
-    loaded::for_each(&mut |object| {
-        if !is_wanted(object) {
+/// Each redirect must be to a function that can stand in for the one named, for ever.
+pub unsafe fn newcomers(is_wanted: Filter, redirects: &dyn Fn() -> Vec<Redirect>) {
+    static PATCHED_LOADS: AtomicU64 = AtomicU64::new(0);
+    for _ in 0..MOST_ATTEMPTS {
+        let (patched, loads) = (
+            PATCHED_LOADS.load(Ordering::Acquire),
+            loaded::loads_so_far(),
+        );
+        if patched >= loads {
             return;
         }
-        for (name, slot) in object.imports() {
-            if let Some(&(_, function)) = replacements.iter().find(|(wanted, _)| *wanted == name) {
-                // SAFETY: the slot is the object's own for `name`, which `function` may stand in for.
-                unsafe { fill_slot(object, slot, function) };
+        // An object is listed before it is relocated. To seal its slots then would crash the loader.
+        loaded::wait_for_loader();
+        let redirects = redirects();
+        let mut patch = |object: &Object| {
+            for (name, slot) in is_wanted(object)
+                .then(|| object.imports())
+                .into_iter()
+                .flatten()
+            {
+                if let Some(redirect) = redirects.iter().find(|redirect| *redirect.name == *name) {
+                    // SAFETY: the slot is the object's own for `name`, which the function may stand in for.
+                    unsafe { fill_slot(object, slot, redirect.function) };
+                }
             }
+        };
+        if loaded::for_each_between(patched..loads, &mut patch) {
+            PATCHED_LOADS.fetch_max(loads, Ordering::Release);
         }
-    });
+    }
 }
 
 /// Replaces each first address by the second, wherever the objects' own data holds it.

@@ -31,9 +31,15 @@ pub fn host_name() -> Vec<u8> {
     }
 }
 
+/// The real `_exit`, or what the program has put ahead of it.
+pub fn exit_at_once(status: libc::c_int) -> ! {
+    // SAFETY: it may be called at any time.
+    unsafe { libc::_exit(status) }
+}
+
 /// Call this only while a module is being loaded. No caller can keep the program's other threads out
 /// of the environment, but at that moment LLVM's host runtime changes it too, so we add no new risk.
-pub fn set_variable(name: &str, value: &str) {
+pub fn set_variable(name: &str, value: &[u8]) {
     if let (Ok(name), Ok(value)) = (CString::new(name), CString::new(value)) {
         // SAFETY: both are C strings, which `setenv` copies. For other threads, see above.
         unsafe { libc::setenv(name.as_ptr(), value.as_ptr(), 1) };

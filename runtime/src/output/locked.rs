@@ -15,6 +15,8 @@ pub enum Opened {
     Locked(Locked),
     Missing,
     NotAFile,
+    /// Another process has kept it locked.
+    Held,
     Unlockable(String),
 }
 
@@ -46,8 +48,7 @@ impl Locked {
                 Err(error) => return Ok(Opened::Unlockable(error.to_string())),
             }
             if Instant::now() >= deadline {
-                let cause = format!("another process has held it for {patience:?}");
-                return Ok(Opened::Unlockable(cause));
+                return Ok(Opened::Held);
             }
             pause = LONGEST_PAUSE.min(pause * 2);
         }

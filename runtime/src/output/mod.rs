@@ -8,20 +8,28 @@ pub mod stale;
 
 pub use name::Destination;
 
-use crate::failure::{Result, failure};
+use crate::failure::{Failure, Result, failure};
 use crate::log::{note, warning};
+use crate::os::file;
 use crate::os::memory::zeroed;
+use crate::os::threads::lock;
 use crate::settings;
 use gpu_pgo_profraw::{Profile, decode};
 use locked::{Locked, Opened};
 use staged::Staged;
+use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
 
 /// An image tries this many numbered files, which other processes try too. If none can be used, it
-/// writes one under a name of its own.
+/// adds to one that is this process's own.
 const MOST_SHARED_FILES: u64 = 8;
+
+/// The files whose lock we have waited for in vain. Later drains try them without waiting.
+static HELD_TOO_LONG: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 enum Attempt {
     Added,
@@ -60,11 +68,8 @@ pub fn add(
     let written = match written {
         Some(shared) => shared,
         None => {
-            let own = path(name::unique_number());
-            let staged = Staged::beside(&own, &profile);
-            staged
-                .and_then(|staged| staged.replace(&own))
-                .map_err(|cause| cannot_write(&own, cause.into()))?;
+            let own = path(name::own_number());
+            add_to_own(&own, &mut profile).map_err(|cause| cannot_write(&own, cause))?;
             own
         }
     };
@@ -93,14 +98,24 @@ fn shown(path: &Path) -> String {
 /// Merges the file into `profile`, and writes the sum. If the file is foreign or cannot be locked,
 /// `profile` is left as it was, for another file.
 fn add_to(path: &Path, profile: &mut Profile) -> Result<Attempt> {
+    let lock_wait = settings::get().lock_wait;
+    let patience = match lock(&HELD_TOO_LONG).contains(path) {
+        true => Duration::ZERO,
+        false => lock_wait,
+    };
     loop {
-        match Locked::open(path, settings::get().lock_wait)? {
+        match Locked::open(path, patience)? {
             Opened::Missing => {
                 if Staged::beside(path, profile)?.create(path)? {
                     return Ok(Attempt::Added);
                 }
             }
             Opened::NotAFile => return Ok(Attempt::Foreign("it is not a plain file".into())),
+            Opened::Held => {
+                lock(&HELD_TOO_LONG).insert(path.into());
+                let cause = format!("another process has held it for {lock_wait:?}");
+                return Ok(Attempt::CannotLock(cause));
+            }
             Opened::Unlockable(cause) => return Ok(Attempt::CannotLock(cause)),
             Opened::Locked(locked) => {
                 if let Err(cause) = merge_from(locked.file(), profile)? {
@@ -113,6 +128,16 @@ fn add_to(path: &Path, profile: &mut Profile) -> Result<Attempt> {
             }
         }
     }
+}
+
+/// Needs no lock, since no other process has that name.
+fn add_to_own(path: &Path, profile: &mut Profile) -> Result<()> {
+    match file::open(File::options().read(true), path) {
+        Ok(earlier) => merge_from(&earlier, profile)?.map_err(Failure)?,
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(error) => return Err(error.into()),
+    }
+    Ok(Staged::beside(path, profile)?.replace(path)?)
 }
 
 /// The inner error says why the file cannot be merged.

@@ -2,6 +2,7 @@
 
 use crate::os::process;
 use gpu_pgo_contract::file_name::DeviceProfile;
+use once_cell::race::OnceBox;
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -43,6 +44,13 @@ impl Destination {
     pub fn owns(&self, name: &OsStr) -> bool {
         DeviceProfile::parse(name).is_some_and(|name| name.host_name == self.host_name)
     }
+}
+
+/// The same in each call of this process, and in no other process.
+pub fn own_number() -> u64 {
+    static FIRST: OnceBox<u64> = OnceBox::new();
+    // A forked child inherits the first part.
+    FIRST.get_or_init(|| Box::new(unique_number())) ^ u64::from(std::process::id())
 }
 
 /// A number that no other call gives, on this machine or on another that shares the folder.

@@ -24,7 +24,7 @@ pub fn start_run() -> SystemTime {
         let nanoseconds = inherited.unwrap_or_else(|| {
             let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
             let start = if has_instrumented_ancestor() { 0 } else { now };
-            process::set_variable(RUN_START_VARIABLE, &start.to_string());
+            process::set_variable(RUN_START_VARIABLE, start.to_string().as_bytes());
             start
         });
         Box::new(UNIX_EPOCH + Duration::from_nanos(nanoseconds))

@@ -1,18 +1,21 @@
-//! Lets the child of a process that never used a GPU collect for itself. Any other child stays
-//! out, since `guest::enter` finds that it has another process id.
+//! Hands our state to a forked child. It may use GPUs only if its parent never has.
 
 use crate::modules::{self, Registry};
 use crate::os::process;
-use crate::{drain, guest};
+use crate::os::threads::Guard;
+use crate::{drain, guest, run_log};
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::sync::MutexGuard;
+
+struct Forking {
+    /// The one lock that is used without a GPU runtime, held across the fork so that no other thread has it.
+    registry: Guard<'static, Registry>,
+    child_may_use_gpus: bool,
+}
 
 thread_local! {
-    /// The one lock that is used without a GPU runtime, held across the fork so that no other
-    /// thread has it. `ManuallyDrop` keeps this usable during exit, when a thread-local that has a
-    /// destructor panics.
-    static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, Registry>>>> = const { Cell::new(None) };
+    /// `ManuallyDrop` keeps this usable during exit, when a thread-local that has a destructor panics.
+    static FORKING: Cell<Option<ManuallyDrop<Forking>>> = const { Cell::new(None) };
 }
 
 pub fn install() {
@@ -20,24 +23,30 @@ pub fn install() {
 }
 
 extern "C" fn before() {
-    guest::enter(|| {
-        if !drain::is_any_runtime_started() {
-            HELD.set(Some(ManuallyDrop::new(modules::registry())));
-        }
+    let _ = guest::try_enter(|| {
+        let child_may_use_gpus = guest::may_use_gpus() && !drain::is_any_runtime_started();
+        FORKING.set(Some(ManuallyDrop::new(Forking {
+            registry: modules::registry(),
+            child_may_use_gpus,
+        })));
     });
 }
 
-/// Says whether `before` took the lock.
-fn release() -> bool {
-    HELD.take().map(ManuallyDrop::into_inner).is_some()
+fn take() -> Option<Forking> {
+    FORKING.take().map(ManuallyDrop::into_inner)
 }
 
 extern "C" fn in_parent() {
-    release();
+    take();
 }
 
 extern "C" fn in_child() {
-    if release() {
-        guest::claim_for_child();
+    let Some(forking) = take() else {
+        return;
+    };
+    guest::claim_for_child(forking.child_may_use_gpus);
+    drop(forking.registry);
+    if run_log::folder().is_some() {
+        let _ = guest::try_enter(modules::host_counts_inherited);
     }
 }

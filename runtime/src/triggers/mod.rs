@@ -1,10 +1,12 @@
-//! The moments at which we act without being asked, on every vendor's GPUs: exit, unload, a timer and fork.
+//! The moments at which we act without being asked, on every vendor's GPUs: exit, `_exit`, unload, a timer and fork.
 
 pub mod exit;
 mod fork;
 mod periodic;
+pub mod quick_exit;
 
 use crate::life_cycle::GpuUse;
+use crate::run_log;
 
 pub fn module_opened(is_first: bool) {
     if is_first {
@@ -17,4 +19,5 @@ pub fn module_opened(is_first: bool) {
 pub fn gpu_in_use(sign: GpuUse) {
     exit::arm(sign);
     periodic::start();
+    run_log::used_gpu();
 }

@@ -1,27 +1,22 @@
-//! The route through the import slots of the libraries that call HSA.
+//! The route through the callers of HSA, by their imports and by what `dlsym` gives them.
 
 use super::calls::{self, IMPORT};
 use super::shut_down;
 use crate::amd::bindings::hsa::abi::{HSA_STATUS_ERROR_NOT_INITIALIZED, Status};
-use crate::amd::bindings::hsa::{Hsa, LIBRARY};
+use crate::amd::bindings::hsa::{Hsa, Library};
 use crate::amd::life_cycle::{Event, HSA};
-use crate::amd::source;
+use crate::amd::{copies, source};
 use crate::guest;
-use crate::os::patch;
+use crate::os::patch::Redirect;
+use std::ffi::CStr;
 
-/// Patches every library that has been loaded so far, unless the table's hooks serve.
-pub fn module_opened(is_first: bool) {
-    if HSA.get().has_table() || Hsa::find(None).is_none() {
-        return;
-    }
-    if is_first {
-        // HSA came before every module, so it is torn down after them.
-        HSA.apply(Event::TeardownGuarded);
-    }
-    let replacements = [
+fn hooks() -> [(&'static CStr, usize); 9] {
+    [
+        (c"hsa_init", hsa_init as *const ()),
+        (c"hsa_shut_down", hsa_shut_down as _),
         (
             c"hsa_executable_freeze",
-            calls::hsa_executable_freeze::<IMPORT> as *const (),
+            calls::hsa_executable_freeze::<IMPORT> as _,
         ),
         (
             c"hsa_executable_destroy",
@@ -32,13 +27,56 @@ pub fn module_opened(is_first: bool) {
             c"hsa_queue_destroy",
             calls::hsa_queue_destroy::<IMPORT> as _,
         ),
-        (c"hsa_init", hsa_init as _),
-        (c"hsa_shut_down", hsa_shut_down as _),
-    ];
-    let replacements = replacements.map(|(name, hook)| (name, hook.addr()));
-    // SAFETY: each hook has the signature of the function named, and the core is never unloaded.
-    unsafe { patch::imports(&|object| object.needs(LIBRARY), &replacements) };
+        (
+            c"hsa_amd_queue_create",
+            calls::hsa_amd_queue_create::<IMPORT> as _,
+        ),
+        (
+            c"hsa_amd_counted_queue_acquire",
+            calls::hsa_amd_counted_queue_acquire::<IMPORT> as _,
+        ),
+        (
+            c"hsa_amd_counted_queue_release",
+            calls::hsa_amd_counted_queue_release::<IMPORT> as _,
+        ),
+    ]
+    .map(|(name, hook)| (name, hook.addr()))
+}
+
+pub fn first_module_opened() {
+    if Library::find(None).is_some() {
+        // HSA came before every module, so it is torn down after them.
+        HSA.apply(Event::TeardownGuarded);
+    }
+}
+
+/// Looks for HSA, and gives the hooks for its callers, unless those in its table serve.
+pub fn redirects() -> Vec<Redirect> {
+    let Some(library) = Library::find(None) else {
+        return Vec::new();
+    };
     shut_down::guard_teardown();
+    // With two copies, we cannot tell which one an import is meant for.
+    if !copies::is_only(library) || HSA.get().has_table() {
+        return Vec::new();
+    }
+    let known = hooks()
+        .into_iter()
+        .filter(|(name, _)| library.address_of(name).is_some());
+    let redirect = |(name, function): (&CStr, _)| Redirect {
+        name: name.into(),
+        function,
+    };
+    known.map(redirect).collect()
+}
+
+/// The address to give a caller that asked for `name` and would have got `real`.
+pub fn intercept(name: &CStr, real: usize) -> usize {
+    let is_hsas = || Library::bound().and_then(|library| library.address_of(name)) == Some(real);
+    let hook = hooks()
+        .into_iter()
+        .find(|&(hooked, _)| hooked == name && is_hsas());
+    hook.map_or(real, |(_, hook)| hook)
 }
 
 /// Keeps drains away while the call may be starting HSA. The table needs no such hook: it is lent

@@ -2,7 +2,7 @@
 //!
 //! A call reaches them by one of two routes. As HSA starts, it loads the core as a tool and lets it
 //! edit the [`table`] behind its API, which reaches every caller. For an HSA that has started
-//! already, or that loads no tools, the [`imports`] of the libraries that call it are patched.
+//! already, or that loads no tools, as AMD's own does beside a profiler, its callers get them as [`imports`].
 #![allow(unsafe_code)]
 
 mod calls;
@@ -10,4 +10,4 @@ mod imports;
 mod shut_down;
 mod table;
 
-pub use imports::module_opened;
+pub use imports::{first_module_opened, intercept, redirects};

@@ -2,12 +2,13 @@
 
 use super::calls::{self, TABLE};
 use super::shut_down;
-use crate::amd::bindings::hsa::Hsa;
 use crate::amd::bindings::hsa::abi::{ApiTable, CoreApiTable, HSA_STATUS_SUCCESS, Status};
+use crate::amd::bindings::hsa::{Hsa, Library, later_abi};
 use crate::amd::life_cycle::{Event, HSA};
-use crate::amd::source::{self, queues};
+use crate::amd::{copies, source};
 use crate::guest;
 use crate::log::warning;
+use crate::os::loaded;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// HSA takes every loaded library that has this symbol for a tool, and starts those with lower numbers
@@ -36,9 +37,18 @@ unsafe extern "C" fn OnLoad(
             (size as usize >= size_of::<CoreApiTable>()).then(|| &mut *core)
         }?;
         // The table lies in the library, whatever that file is called.
-        Hsa::find(Some(table.addr()))?;
+        if !Library::find(Some(table.addr()))?.holds(table.addr()) {
+            let path = loaded::object_holding(table.addr())?.path;
+            copies::warn_of(&String::from_utf8_lossy(&path));
+            return None;
+        }
         install_hooks(core);
-        queues::watch_from_the_start();
+        // SAFETY: it is lent with the rest, and states its size too.
+        install_later_hooks(unsafe {
+            let extension = (*table).amd_ext_;
+            let [_major, size, ..] = *extension;
+            std::slice::from_raw_parts_mut(extension.cast(), size as usize / size_of::<usize>())
+        });
         HSA.apply(Event::TableLent);
         shut_down::guard_teardown();
         Some(())
@@ -46,10 +56,35 @@ unsafe extern "C" fn OnLoad(
     guest::enter(attach).flatten().is_some()
 }
 
+fn replace(slot: &mut usize, next: &AtomicUsize, hook: *const ()) {
+    next.store(std::mem::replace(slot, hook.addr()), Ordering::Release);
+}
+
+fn install_later_hooks(extension: &mut [usize]) {
+    for (offset, next, hook) in [
+        (
+            later_abi::QUEUE_CREATE_OFFSET,
+            &calls::NEXT_QUEUES_CREATE,
+            calls::hsa_amd_queue_create::<TABLE> as *const (),
+        ),
+        (
+            later_abi::COUNTED_QUEUE_ACQUIRE_OFFSET,
+            &calls::NEXT_QUEUE_ACQUIRE,
+            calls::hsa_amd_counted_queue_acquire::<TABLE> as _,
+        ),
+        (
+            later_abi::COUNTED_QUEUE_RELEASE_OFFSET,
+            &calls::NEXT_QUEUE_RELEASE,
+            calls::hsa_amd_counted_queue_release::<TABLE> as _,
+        ),
+    ] {
+        if let Some(slot) = extension.get_mut(offset / size_of::<usize>()) {
+            replace(slot, next, hook);
+        }
+    }
+}
+
 fn install_hooks(core: &mut CoreApiTable) {
-    let replace = |slot: &mut usize, next: &AtomicUsize, hook: *const ()| {
-        next.store(std::mem::replace(slot, hook.addr()), Ordering::Release);
-    };
     replace(&mut core.hsa_init_fn, &NEXT_INIT, hsa_init as _);
     replace(
         &mut core.hsa_shut_down_fn,

@@ -1,8 +1,8 @@
 //! The HSA pass: every code object that the loader lists, whoever loaded it.
 
 use super::prefetched::Prefetched;
-use super::read_ahead;
 use super::resident::{Residents, Table};
+use super::{reach, read_ahead};
 use crate::amd::bindings::hsa::{CodeObject, Executable, Loader};
 use crate::failure::{Failure, Result};
 use crate::log::{self, note, warning};
@@ -88,7 +88,13 @@ pub fn visit(
         .filter(|resident| !resident.tables.is_empty())
     {
         summary.found += 1;
-        if !resident.may_have_news(request) {
+        if !request.covers(&resident.owner) {
+            continue;
+        }
+        // It is read even if its GPU seems to have run nothing: there may be queues that we have not seen.
+        let gpu = resident.object.agent();
+        if !reach::check(loader.hsa(), gpu) {
+            summary.has_failed = true;
             continue;
         }
         if settings::get().hsa_pass {
@@ -100,6 +106,9 @@ pub fn visit(
                 }
                 Err(cause) => {
                     summary.has_failed = true;
+                    if !reach::check(loader.hsa(), gpu) {
+                        continue;
+                    }
                     warning!("skipping {}: {cause}", resident.name(loader));
                 }
             }

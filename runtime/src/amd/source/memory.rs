@@ -1,6 +1,6 @@
 //! A code object's device memory, for the length of one drain.
 
-use crate::amd::bindings::hsa::{CodeObject, Loader};
+use crate::amd::bindings::hsa::{CodeObject, Loader, copy};
 use crate::failure::Result;
 use crate::ledger::image::Memory;
 use crate::os::memory::zeroed;
@@ -51,14 +51,14 @@ impl Memory for ImageMemory<'_> {
             .then(|| window_around(self.object, address))
             .filter(|window| buffer.len() as u64 <= window.end - address);
         let Some(Range { start, end }) = window else {
-            return self.loader.read(self.object, address, buffer);
+            return copy::read(self.loader, self.object, address, buffer);
         };
         let mut windows = self.windows.borrow_mut();
         let index = match windows.iter().position(|known| known.start == start) {
             Some(index) => index,
             None => {
                 let mut bytes = zeroed((end - start) as usize)?;
-                self.loader.read(self.object, start, &mut bytes)?;
+                copy::read(self.loader, self.object, start, &mut bytes)?;
                 windows.truncate(MOST_WINDOWS - 1);
                 let bytes = bytes.into();
                 windows.insert(0, Window { start, bytes });
@@ -72,6 +72,6 @@ impl Memory for ImageMemory<'_> {
 
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
         self.windows.borrow_mut().clear();
-        self.loader.write(self.object, address, bytes)
+        copy::write(self.loader, self.object, address, bytes)
     }
 }

@@ -6,19 +6,18 @@ mod locked;
 mod memory;
 mod prefetched;
 pub mod queues;
+mod reach;
 mod read_ahead;
 mod resident;
 pub mod saved;
 mod shadow_pass;
 pub mod table;
+pub mod wait;
 
-use crate::amd::bindings::hip::Hip;
-use crate::amd::bindings::hsa::{Executable, Hsa};
-use crate::amd::life_cycle::{Event, HSA, running};
-use crate::failure::Result;
+use crate::amd::bindings::hsa::{Executable, Hsa, copy, faults};
+use crate::amd::copies;
+use crate::amd::life_cycle::{Event, HSA};
 use crate::life_cycle::PROCESS;
-use crate::log::note;
-use crate::os::threads;
 use crate::request::{Occasion, Request};
 use crate::settings;
 use crate::source::Source;
@@ -26,6 +25,7 @@ use hsa_pass::Summary;
 use locked::Locked;
 use prefetched::Prefetched;
 use std::time::Instant;
+use wait::Moment;
 
 pub struct Amd;
 
@@ -35,14 +35,10 @@ impl Source for Amd {
     }
 
     fn wait(&self, occasion: Occasion, deadline: Instant) -> bool {
-        if running().is_none() {
-            return true;
+        match occasion {
+            Occasion::Exit => wait::for_kernels(Moment::Exit, deadline),
+            _ => wait::for_kernels(Moment::Running, deadline),
         }
-        // Only HIP can wait for the queues that we do not know. That would end a stream capture, so
-        // it is done once, at exit.
-        let needs_hip =
-            !queues::knows_all() && occasion == Occasion::Exit && !PROCESS.get().is_exiting();
-        queues::wait(occasion, deadline) && (!needs_hip || wait_through_hip(deadline))
     }
 
     fn drain(&self, request: &Request) -> bool {
@@ -52,7 +48,7 @@ impl Source for Amd {
         if !repeats || summary.drained > 0 {
             summary.note();
         }
-        !summary.has_failed
+        copies::check() && !summary.has_failed
     }
 }
 
@@ -73,43 +69,16 @@ fn run_passes(request: &Request) -> Summary {
     summary
 }
 
-/// Waits for every GPU that HIP uses, and says whether they finished in time.
-fn wait_through_hip(deadline: Instant) -> bool {
-    let (Ok(gpus), Ok(hip)) = (gpus_that_hip_uses(), Hip::find()) else {
-        return true;
-    };
-    let wait = move || {
-        for gpu in gpus {
-            if let Err(cause) = hip.select(&gpu).and_then(|()| hip.synchronize()) {
-                note!("Cannot wait for the GPU at {gpu}: {cause}");
-            }
-        }
-    };
-    // A limit of zero asks for no wait at all.
-    Instant::now() >= deadline || threads::run_aside(deadline, wait).is_some()
+/// An executable that has had its last drain. No other can start until this is dropped.
+pub struct Retired {
+    _locked: Locked,
+    /// A copy that we have given up on may yet touch it.
+    pub must_stay_loaded: bool,
 }
 
-/// Their PCI addresses. They are known by HIP's own kernels, which it loads with its first queue on a GPU.
-fn gpus_that_hip_uses() -> Result<Vec<String>> {
-    let mut gpus = Vec::new();
-    locked::if_running(|_, loader| {
-        for executable in loader.executables()? {
-            for object in loader.code_objects(executable)? {
-                if loader
-                    .symbol(&object, "__amd_rocclr_copyBuffer.kd")?
-                    .is_some()
-                {
-                    gpus.push(loader.hsa().pci_address(object.agent())?);
-                }
-            }
-        }
-        Ok(())
-    })?;
-    Ok(gpus)
-}
-
-/// Drains an executable for the last time. It must be destroyed before the result is dropped.
-pub fn retire(hsa: &'static Hsa, executable: Executable) -> impl Sized {
+/// Unless it must stay loaded, the executable must be destroyed before the result is dropped.
+pub fn retire(hsa: &'static Hsa, executable: Executable) -> Retired {
+    wait::for_our_own_thread();
     let mut locked = Locked::new();
     let mut summary = Summary::default();
     let request = Request::write_all(Occasion::Unload);
@@ -136,8 +105,14 @@ pub fn retire(hsa: &'static Hsa, executable: Executable) -> impl Sized {
     if let Err(cause) = outcome {
         summary.fail(&cause);
     }
-    locked.residents().forget(executable);
-    locked
+    let must_stay_loaded = copy::must_stay_loaded(executable);
+    if !must_stay_loaded {
+        locked.residents().forget(executable);
+    }
+    Retired {
+        _locked: locked,
+        must_stay_loaded,
+    }
 }
 
 /// Drains every executable, ahead of a shut-down that may destroy them all.
@@ -150,6 +125,7 @@ pub fn retire_all() {
 
 /// Waits for the drain that is under way, and stops all later calls into HSA but those from its own hooks.
 pub fn close() {
+    wait::for_our_own_thread();
     let _no_drain = Locked::new();
     HSA.apply(Event::Close);
     queues::wait_until_unused();
@@ -159,4 +135,5 @@ pub fn close() {
 pub fn forget_everything() {
     *Locked::new().residents() = resident::Residents::new();
     queues::forget_all();
+    faults::forget_all();
 }

@@ -3,17 +3,17 @@
 
 use super::memory;
 use super::prefetched::Prefetched;
-use super::queues::{self, Activity};
+use super::reach;
 use super::resident::Residents;
 use crate::amd::bindings::hsa::batch::{self, Part};
 use crate::amd::bindings::hsa::{Executable, Loader};
 use crate::failure::{Result, failure};
 use crate::log::note;
 use crate::os::memory::zeroed;
-use crate::request::Request;
+use crate::request::{Occasion, Request};
 use crate::settings;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A batch has at most this many images, whose windows then take 2 MiB.
 pub const BATCH_SIZE: usize = 16;
@@ -37,9 +37,11 @@ pub fn fetch(
     loaded: usize,
     request: &Request,
 ) -> Prefetched {
-    // A copy engine bypasses the GPU's cache and may wait behind kernels. Both are harmless only when
-    // every queue has passed a barrier of ours.
-    let is_safe = || queues::are_all_finished() && !HAS_STALLED.load(Ordering::Relaxed);
+    // A copy engine may wait behind kernels, so it serves only the drains that have waited for those.
+    let is_safe = || {
+        matches!(request.occasion, Occasion::Asked | Occasion::Exit)
+            && !HAS_STALLED.load(Ordering::Relaxed)
+    };
     let mut wanted = Prefetched::default();
     if loaded < FEWEST_EXECUTABLES || !settings::get().hsa_pass || !is_safe() {
         return wanted;
@@ -47,14 +49,13 @@ pub fn fetch(
     for &executable in batch {
         for resident in residents.of(loader, executable).unwrap_or_default() {
             if let Some(table) = resident.tables.first().map(|table| table.start)
-                && resident.may_have_news(request)
-                && let Activity::Finished(packets) = queues::activity(resident.object.agent())
+                && request.covers(&resident.owner)
+                && reach::is_reachable(resident.object.agent())
                 && wanted.parts.len() < BATCH_SIZE
             {
                 let object = resident.object.clone();
                 let range = memory::window_around(&object, table);
                 wanted.parts.push(Part { object, range });
-                wanted.packets.push(packets);
             }
         }
     }
@@ -72,7 +73,7 @@ pub fn fetch(
 
 fn copy(loader: &Loader, parts: &[Part]) -> Result<Vec<u8>> {
     let buffer = zeroed(parts.iter().map(Part::size).sum())?;
-    let bytes = batch::read(loader, parts, buffer, Instant::now() + PATIENCE)?;
+    let bytes = batch::read(loader, parts, buffer, PATIENCE)?;
     HAS_STALLED.fetch_or(bytes.is_none(), Ordering::Relaxed);
     bytes.ok_or_else(|| failure!("a copy engine is busy after {PATIENCE:?}"))
 }

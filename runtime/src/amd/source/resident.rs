@@ -2,14 +2,13 @@
 
 use super::memory::ImageMemory;
 use super::prefetched::Prefetched;
-use super::queues::{self, Activity};
 use super::table;
 use crate::amd::bindings::hsa::{CodeObject, Executable, Loader, Symbol};
 use crate::failure::{Result, failure};
 use crate::ledger::{Image, Ledger};
 use crate::log::{self, note};
 use crate::modules::{self, Module};
-use crate::request::{Action, Request};
+use crate::request::Request;
 use gpu_pgo_contract::tables::{ExtensionTable, SectionTable};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -23,8 +22,6 @@ pub struct Resident {
     /// The address of its [`ExtensionTable`], if it has one.
     extension: Option<u64>,
     pub owner: Arc<Module>,
-    /// How many packets its GPU had finished when it was last drained with no kernel running.
-    drained_at: Option<u64>,
     ledger: Ledger,
 }
 
@@ -126,7 +123,6 @@ impl Resident {
         let resident = Self {
             extension: place_of(ExtensionTable::SYMBOL)?.map(|place| place.start),
             owner: owner.ok_or_else(|| failure!("no module has opened the runtime"))?,
-            drained_at: None,
             ledger: Ledger::default(),
             tables,
             object,
@@ -148,19 +144,6 @@ impl Resident {
         format!("the {architecture} image {}", loader.uri(&self.object))
     }
 
-    /// Whether it must be read: the request covers it, and its GPU may have run something since its
-    /// last drain. For a discard, which has flags to unset, anything that it ever ran counts.
-    pub fn may_have_news(&self, request: &Request) -> bool {
-        request.covers(&self.owner)
-            && match queues::activity(self.object.agent()) {
-                Activity::Finished(0) => false,
-                Activity::Finished(packets) | Activity::Submitted(packets) => {
-                    self.drained_at != Some(packets) || request.action == Action::Discard
-                }
-                Activity::Unknown => true,
-            }
-    }
-
     /// Settles the images that these tables describe, and returns how many had counts to write.
     pub fn settle(
         &mut self,
@@ -169,13 +152,8 @@ impl Resident {
         prefetched: &Prefetched,
         request: &Request,
     ) -> Result<usize> {
-        let activity = queues::activity(self.object.agent());
         let architecture = &loader.hsa().architecture(self.object.agent())?;
-        let memory = &ImageMemory::new(
-            loader,
-            &self.object,
-            prefetched.window(&self.object, activity),
-        );
+        let memory = &ImageMemory::new(loader, &self.object, prefetched.window(&self.object));
         let mut images = Vec::new();
         for table in tables {
             let table = match table {
@@ -197,9 +175,6 @@ impl Resident {
                 memory,
             };
             written += usize::from(self.ledger.settle(&image, request)?);
-        }
-        if let Activity::Finished(packets) = activity {
-            self.drained_at = Some(packets);
         }
         Ok(written)
     }

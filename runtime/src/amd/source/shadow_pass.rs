@@ -1,14 +1,14 @@
 //! The shadow pass: asks HIP for the tables of the images that the HSA pass has not drained.
 
 use super::prefetched::Prefetched;
-use super::queues::{self, Activity};
 use super::resident::{Residents, Table, is_unit_table};
 use super::{locked, table};
 use crate::amd::bindings::hip::Hip;
 use crate::amd::bindings::hsa::{CodeObject, Loader};
 use crate::failure::{Result, failure};
+use crate::life_cycle::PROCESS;
 use crate::log::{note, warning};
-use crate::os::threads;
+use crate::os::threads::Aside;
 use crate::request::{Occasion, Request};
 use crate::{modules, settings};
 use std::time::{Duration, Instant};
@@ -46,13 +46,12 @@ pub fn wanted(
             .find_map(|table| Some((table, modules::shadow_of(&resident.owner, &table.name)?)))
             && let Some(place) = loader.variable(object, table)?
         {
-            let is_idle = matches!(queues::activity(object.agent()), Activity::Finished(_));
             wanted.push(Wanted {
                 object: object.clone(),
                 shadow,
                 size: table::checked_size(&place)?,
                 pci_address: loader.hsa().pci_address(object.agent())?,
-                may_copy: is_idle && request.occasion == Occasion::Exit,
+                may_copy: request.occasion == Occasion::Exit && PROCESS.get().waits_for_kernels(),
             });
         }
     }
@@ -91,8 +90,8 @@ fn look_up_and_settle(wanted: Vec<Wanted>, request: &Request) -> Result<bool> {
     let deadline = Instant::now() + settings::get().wait.max(LEAST_PATIENCE);
     let look_up =
         move || Vec::from_iter(wanted.into_iter().map(|one| (one.look_up(hip), one.object)));
-    let answers =
-        threads::run_aside(deadline, look_up).ok_or_else(|| failure!("HIP does not answer"))?;
+    let answers = Aside::start(look_up)?.finish_by(deadline);
+    let answers = answers.map_err(|_| failure!("HIP does not answer"))?;
     let settled =
         locked::if_running(|residents, loader| Ok(settle(residents, loader, answers, request)));
     Ok(settled?.unwrap_or(true))

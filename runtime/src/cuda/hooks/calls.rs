@@ -5,7 +5,7 @@ use crate::cuda::bindings::abi::{
     CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_UNJOINED, CUDA_SUCCESS,
 };
 use crate::cuda::bindings::{CuContext, CuLibrary, CuModule, Device, Driver, Status};
-use crate::cuda::life_cycle::{CUDA, CudaState, Event};
+use crate::cuda::life_cycle::{CUDA, Event};
 use crate::cuda::source::{self, Code, Inventory, Selection};
 use crate::life_cycle::GpuUse;
 use crate::{guest, modules, triggers};
@@ -16,16 +16,11 @@ fn with_inventory<T>(work: impl FnOnce(&mut Inventory, &'static Driver) -> T) ->
     guest::enter(|| source::with_inventory(work))?
 }
 
-/// Makes the call, with our work before and after it. `on_start` runs after the first that succeeds.
+/// Makes the call, with our work before and after it.
 ///
 /// # Safety
 /// `real` must make a call of the kind `call` with `arguments`, which the driver's API must allow.
-pub unsafe fn make(
-    call: Call,
-    arguments: &Arguments,
-    real: &dyn Fn() -> Status,
-    on_start: fn(),
-) -> Status {
+pub unsafe fn make(call: Call, arguments: &Arguments, real: &dyn Fn() -> Status) -> Status {
     let first = arguments[0];
     // SAFETY: the first argument of each of these calls is such a handle, and the inventory forgets it
     // before the call destroys its object.
@@ -53,7 +48,7 @@ pub unsafe fn make(
             let status = real();
             if status == CUDA_SUCCESS {
                 // SAFETY: the driver has just accepted these arguments.
-                unsafe { after_success(call, arguments, on_start) };
+                unsafe { after_success(call, arguments) };
             }
             status
         }
@@ -62,12 +57,8 @@ pub unsafe fn make(
 
 /// # Safety
 /// The driver must just have accepted `arguments` for a call of the kind `call`.
-unsafe fn after_success(call: Call, arguments: &Arguments, on_start: fn()) {
-    guest::enter(|| {
-        if CUDA.apply(Event::CallSucceeded) == CudaState::Unused {
-            on_start();
-        }
-    });
+unsafe fn after_success(call: Call, arguments: &Arguments) {
+    guest::enter(|| CUDA.apply(Event::CallSucceeded));
     // SAFETY: this function has the same contract.
     let sign =
         with_inventory(|inventory, driver| unsafe { record(call, arguments, inventory, driver) });

@@ -5,14 +5,9 @@
 //! If it did so before we were loaded, the pointers that it keeps are found in its data and replaced.
 #![allow(unsafe_code)]
 
-mod callers;
 mod calls;
 mod names;
 mod stand_ins;
 
-pub fn module_opened(is_first: bool) {
-    stand_ins::install_in_imports();
-    if is_first {
-        stand_ins::install_in_data();
-    }
-}
+pub use super::bindings::LIBRARY as DRIVER;
+pub use stand_ins::{install_in_data, intercept, redirects};

@@ -4,13 +4,13 @@
 //! out by address. All that are hooked take at most eight integers and return a status. Passing on
 //! more than a function takes is harmless.
 
-use super::callers;
 use super::calls::{self, Arguments};
 use super::names::Call;
 use crate::cuda::bindings::abi::CUDA_SUCCESS;
 use crate::cuda::bindings::{Driver, Status};
 use crate::log::warning;
-use crate::os::patch;
+use crate::os::loaded::Object;
+use crate::os::patch::{self, Redirect};
 use std::ffi::{CStr, CString, c_char};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -49,22 +49,16 @@ macro_rules! stand_ins {
 
 static STAND_INS: [Hooked; CAPACITY] = stand_ins!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 
-/// Puts stand-ins for the driver's functions, and for `dlsym`, into the import slots of their callers.
-pub fn install_in_imports() {
-    let is_wanted = callers::with_imports_to_patch();
-    let driver = Driver::get();
-    let names: Vec<CString> = driver.iter().flat_map(|_| Call::exported_names()).collect();
-    let mut replacements: Vec<(&CStr, usize)> = (names.iter())
-        .filter_map(|name| Some((&**name, intercept(name, driver?.imported_address_of(name)?))))
-        .collect();
-    // `dlsym` is left alone where our own calls of it lead through the executable's import, as they do
-    // when a program that is not position-independent takes its address. The stand-in would call itself.
-    #[cfg(target_arch = "x86_64")]
-    if !crate::os::loaded::is_in_executable((libc::dlsym as *const ()).addr()) {
-        replacements.push((c"dlsym", (look_up as *const ()).addr()));
-    }
-    // SAFETY: each replacement does what the function of that name does, and is never unloaded.
-    unsafe { patch::imports(&is_wanted, &replacements) };
+/// The stand-ins for the callers that import the driver's functions.
+pub fn redirects() -> Vec<Redirect> {
+    let Some(driver) = Driver::get() else {
+        return Vec::new();
+    };
+    let redirect = |name: CString| {
+        let function = intercept(&name, driver.imported_address_of(&name)?);
+        Some(Redirect { name, function })
+    };
+    Call::exported_names().filter_map(redirect).collect()
 }
 
 /// Replaces the driver's functions in the data of a CUDA runtime that looked them up before we were loaded.
@@ -78,13 +72,14 @@ pub fn install_in_data() {
             .map(|real| (real, intercept(&name, real)))
     };
     let replacements: Vec<_> = Call::exported_names().filter_map(pair).collect();
+    let may_hold_runtime = |object: &Object| object.is_executable || object.is_named("libcudart");
     // SAFETY: a stand-in does what its function does, and is never unloaded. The rest of the contract is
     // assumed, not known: a program that has put a guard page in its data makes this fault.
-    unsafe { patch::pointers(&callers::may_hold_runtime, &replacements) };
+    unsafe { patch::pointers(&may_hold_runtime, &replacements) };
 }
 
 /// The address to give a caller that asked for `name` and would have got `real`.
-fn intercept(name: &CStr, real: usize) -> usize {
+pub fn intercept(name: &CStr, real: usize) -> usize {
     let is_ours = STAND_INS.iter().any(|&function| function as usize == real);
     let Some(call) = Call::named(name).filter(|_| real != 0 && !is_ours) else {
         return real;
@@ -131,7 +126,7 @@ unsafe fn dispatch(slot: &Slot, arguments: Arguments) -> Status {
     let real = || unsafe { real(a, b, c, d, e, f, g, h) };
     if call != Call::LookUp {
         // SAFETY: `call` was stored with `real`, and says what that does.
-        return unsafe { calls::make(call, &arguments, &real, install_in_imports) };
+        return unsafe { calls::make(call, &arguments, &real) };
     }
     let status = real();
     if status == CUDA_SUCCESS {
@@ -140,38 +135,4 @@ unsafe fn dispatch(slot: &Slot, arguments: Arguments) -> Status {
         unsafe { *function = intercept(CStr::from_ptr(name), *function) };
     }
     status
-}
-
-/// Stands in for `dlsym`, and intercepts the names that start with "cu" when a library's handle is given.
-/// All else goes on by a jump, since what `RTLD_DEFAULT` (0) and `RTLD_NEXT` (-1) find depends on the
-/// return address.
-#[cfg(target_arch = "x86_64")]
-#[unsafe(naked)]
-unsafe extern "C" fn look_up(library: *mut libc::c_void, name: *const c_char) -> *mut libc::c_void {
-    std::arch::naked_asm!(
-        "endbr64",
-        "lea rax, [rdi + 1]",
-        "cmp rax, 1",
-        "jbe 2f",
-        "cmp byte ptr [rsi], {c}",
-        "jne 2f",
-        "cmp byte ptr [rsi + 1], {u}",
-        "je {in_library}",
-        "2: jmp qword ptr [rip + {dlsym}@GOTPCREL]",
-        c = const b'c',
-        u = const b'u',
-        in_library = sym look_up_in_library,
-        dlsym = sym libc::dlsym,
-    )
-}
-
-#[cfg(target_arch = "x86_64")]
-unsafe extern "C" fn look_up_in_library(library: *mut libc::c_void, name: *const c_char) -> usize {
-    // SAFETY: these are the arguments of the program's call to `dlsym`.
-    unsafe {
-        intercept(
-            CStr::from_ptr(name),
-            libc::dlsym(library, name).expose_provenance(),
-        )
-    }
 }

@@ -7,13 +7,12 @@ pub use abi::Hip;
 
 use crate::failure::{Result, failure};
 use crate::os::library::KeptLibrary;
-use crate::os::loaded;
-use abi::{hipMemcpyDeviceToHost, hipSuccess};
+use abi::{hipMemcpyDeviceToHost, hipStreamCaptureModeRelaxed, hipSuccess};
 use once_cell::race::OnceBox;
 use std::ffi::{CStr, c_int};
 
 /// How the library's file name begins.
-const LIBRARY: &str = "libamdhip64";
+pub const LIBRARY: &str = "libamdhip64";
 
 static BOUND: OnceBox<Hip> = OnceBox::new();
 
@@ -22,11 +21,6 @@ fn checked(function: &str, status: c_int) -> Result<()> {
         true => Ok(()),
         false => Err(failure!("{function} failed with error {status}")),
     }
-}
-
-/// Whether HIP or ROCm's OpenCL is in the process. Both are built on CLR, which makes their queues.
-pub fn is_clr_loaded() -> bool {
-    [LIBRARY, "libamdocl64"].into_iter().any(loaded::is_loaded)
 }
 
 impl Hip {
@@ -38,41 +32,71 @@ impl Hip {
         })
     }
 
-    /// Makes the GPU at this address the thread's current device. HIP numbers devices after its own
-    /// visibility mask, so an HSA agent's position says nothing.
-    pub fn select(&self, pci_address: &str) -> Result<()> {
+    /// The PCI address of each device. HIP numbers them after its own visibility mask, so an HSA
+    /// agent's position says nothing.
+    fn pci_addresses(&self) -> Result<Vec<String>> {
         let mut count = 0;
         // SAFETY: `count` is ours to write.
         checked("hipGetDeviceCount", unsafe {
             (self.hipGetDeviceCount)(&mut count)
         })?;
-        let mut matches = Vec::new();
-        for device in 0..count {
+        let address_of = |device| {
             let mut text = [0u8; 64];
             // SAFETY: the buffer is longer than the length given.
             let status =
                 unsafe { (self.hipDeviceGetPCIBusId)(text.as_mut_ptr().cast(), 63, device) };
             checked("hipDeviceGetPCIBusId", status)?;
-            let text = CStr::from_bytes_until_nul(&text)?.to_bytes();
-            matches.extend(
-                text.eq_ignore_ascii_case(pci_address.as_bytes())
-                    .then_some(device),
-            );
-        }
-        let [device] = matches[..] else {
-            return Err(failure!(
-                "HIP does not have exactly one device at {pci_address}"
-            ));
+            Ok(CStr::from_bytes_until_nul(&text)?
+                .to_str()?
+                .to_ascii_lowercase())
         };
-        // SAFETY: it takes only a number, which HIP checks.
-        checked("hipSetDevice", unsafe { (self.hipSetDevice)(device) })
+        (0..count).map(address_of).collect()
     }
 
-    pub fn synchronize(&self) -> Result<()> {
-        // SAFETY: it takes no argument.
-        checked("hipDeviceSynchronize", unsafe {
-            (self.hipDeviceSynchronize)()
+    fn set_device(&self, device: usize) -> Result<()> {
+        // SAFETY: it takes only a number, which HIP checks.
+        checked("hipSetDevice", unsafe {
+            (self.hipSetDevice)(device as c_int)
         })
+    }
+
+    /// Makes the GPU at this address the thread's current device.
+    pub fn select(&self, pci_address: &str) -> Result<()> {
+        let all = self.pci_addresses()?;
+        match Vec::from_iter((0..all.len()).filter(|&device| all[device] == pci_address))[..] {
+            [device] => self.set_device(device),
+            _ => Err(failure!(
+                "HIP does not have exactly one device at {pci_address}"
+            )),
+        }
+    }
+
+    /// Waits for every stream on the GPUs at these addresses, with no time limit. It changes the
+    /// thread's capture mode and current device.
+    ///
+    /// HIP's documentation promises that wait before it frees host memory. `hipDeviceSynchronize` would
+    /// spoil any stream capture in the process, whatever the thread's mode.
+    pub fn wait_for(&self, pci_addresses: &[String]) -> Result<()> {
+        let mut mode = hipStreamCaptureModeRelaxed;
+        // SAFETY: `mode` is ours to write.
+        checked("hipThreadExchangeStreamCaptureMode", unsafe {
+            (self.hipThreadExchangeStreamCaptureMode)(&mut mode)
+        })?;
+        for (device, address) in self.pci_addresses()?.iter().enumerate() {
+            // The parts of a split MI300 differ only after the dot, which HIP may not show.
+            let is_same_card =
+                |other: &String| other.split('.').next() == address.split('.').next();
+            if pci_addresses.iter().any(is_same_card) {
+                self.set_device(device)?;
+                let mut memory = std::ptr::null_mut();
+                // SAFETY: `memory` is ours to write, and is freed once if it was allocated.
+                unsafe {
+                    checked("hipHostMalloc", (self.hipHostMalloc)(&mut memory, 1, 0))?;
+                    checked("hipHostFree", (self.hipHostFree)(memory))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The address of a shadow's variable on the current device. Ask only for one that is known to be

@@ -10,6 +10,7 @@ pub type Handle = u64;
 
 constants! {
     HSA_STATUS_SUCCESS: Status = 0;
+    HSA_STATUS_ERROR: Status = 0x1000;
     HSA_STATUS_ERROR_NOT_INITIALIZED: Status = 0x100b;
     HSA_STATUS_ERROR_INVALID_SYMBOL_NAME: Status = 0x1013;
     HSA_SYSTEM_INFO_VERSION_MAJOR: u32 = 0;
@@ -41,11 +42,14 @@ constants! {
     HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE: u32 = 9;
     HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE: u32 = 11;
     HSA_FENCE_SCOPE_SYSTEM: u32 = 2;
+    HSA_AMD_GPU_MEMORY_FAULT_EVENT: u32 = 0;
+    HSA_AMD_GPU_HW_EXCEPTION_EVENT: u32 = 1;
 }
 
 pub type Visit = unsafe extern "C" fn(Handle, *mut c_void) -> Status;
 pub type VisitPart = unsafe extern "C" fn(Handle, Handle, *mut c_void) -> Status;
 pub type VisitSymbol = unsafe extern "C" fn(Handle, Handle, Handle, *mut c_void) -> Status;
+pub type HandleEvent = unsafe extern "C" fn(*const Event, *mut c_void) -> Status;
 pub type GetInfo = unsafe extern "C" fn(Handle, u32, *mut c_void) -> Status;
 
 functions! {
@@ -54,6 +58,7 @@ functions! {
         hsa_system_get_major_extension_table: fn(u16, u16, usize, *mut c_void) -> Status,
         hsa_init: fn() -> Status,
         hsa_shut_down: fn() -> Status,
+        hsa_amd_register_system_event_handler: fn(HandleEvent, *mut c_void) -> Status,
         hsa_iterate_agents: fn(Visit, *mut c_void) -> Status,
         hsa_agent_get_info: fn(Handle, u32, *mut c_void) -> Status,
         hsa_memory_copy: fn(*mut c_void, *const c_void, usize) -> Status,
@@ -113,11 +118,20 @@ pub struct BarrierPacket {
     pub completion_signal: Handle,
 }
 
+/// The start of `hsa_amd_event_t`, for a memory fault or a hardware exception.
+#[repr(C)]
+pub struct Event {
+    pub event_type: u32,
+    pub agent: Handle,
+}
+
 /// The start of `HsaApiTable`, which ROCr hands to tools.
 #[repr(C)]
 pub struct ApiTable {
     pub version: [u32; 4],
     pub core_: *mut CoreApiTable,
+    /// Starts with a version, as the core's does.
+    pub amd_ext_: *mut [u32; 4],
 }
 
 /// The start of `CoreApiTable`. Its `minor_id`, the second field of `version`, is its size.

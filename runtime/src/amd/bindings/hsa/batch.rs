@@ -1,6 +1,7 @@
 //! Reads from several code objects at once, through the GPUs' copy engines.
 
 use super::abi::Hsa;
+use super::copy;
 use super::library::{Agent, checked};
 use super::loader::{CodeObject, Loader};
 use super::signal::Signal;
@@ -24,13 +25,12 @@ impl Part {
     }
 }
 
-/// Returns `buffer` with the parts in it, one after another, or nothing if they were not copied by
-/// the deadline. A copy engine bypasses the GPU's cache, so kernels must have released their writes.
+/// Returns `buffer` with the parts in it, one after another, or nothing if they were not copied in time.
 pub fn read(
     loader: &Loader,
     parts: &[Part],
     mut buffer: Vec<u8>,
-    deadline: Instant,
+    patience: Duration,
 ) -> Result<Option<Vec<u8>>> {
     assert_eq!(buffer.len(), parts.iter().map(Part::size).sum());
     let hsa = loader.hsa();
@@ -39,6 +39,8 @@ pub fn read(
     for part in parts {
         if !gpus.contains(&part.object.agent().0) {
             gpus.push(part.object.agent().0);
+            // A copy engine bypasses the GPU's cache. This copy is a kernel, which ends by writing that out.
+            copy::read(loader, &part.object, part.range.start, &mut [0])?;
         }
     }
     let (start, mut next) = (buffer.as_mut_ptr().cast(), null_mut());
@@ -55,11 +57,14 @@ pub fn read(
         next = next.wrapping_byte_add(part.size());
         Ok(())
     });
-    let mut pause = SHORTEST_PAUSE;
+    let (deadline, mut pause) = (Instant::now() + patience, SHORTEST_PAUSE);
     while !signals.iter().rev().all(Signal::is_set) {
         if Instant::now() >= deadline {
-            // The engine may write to it yet.
+            // The engine may get to them yet.
             std::mem::forget(buffer);
+            for part in parts {
+                copy::keep_loaded(hsa, &part.object);
+            }
             return Ok(None);
         }
         std::thread::sleep(pause);

@@ -1,18 +1,57 @@
 //! The HSA library that the process already has. Nothing here starts it.
 
 use super::abi::*;
+use super::later_abi::LaterHsa;
 use crate::failure::{Result, failure};
 use crate::log::warning;
 use crate::os::library::KeptLibrary;
+use crate::os::loaded;
 use once_cell::race::OnceBox;
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 
 /// How the library's file name begins, in every ROCm release and in Python wheels.
 pub const LIBRARY: &str = "libhsa-runtime64";
 
-static BOUND: OnceBox<Hsa> = OnceBox::new();
+static BOUND: OnceBox<Library> = OnceBox::new();
 
-/// A CPU or a GPU. It exists for as long as HSA runs.
+/// One loaded copy of HSA.
+pub struct Library {
+    file: KeptLibrary,
+    pub hsa: Hsa,
+    pub later: LaterHsa,
+}
+
+impl Library {
+    /// The copy that we work with, if [`Self::find`] has found one. This takes no lock.
+    pub fn bound() -> Option<&'static Self> {
+        BOUND.get()
+    }
+
+    /// The same, or else the one around `address` if that is given, or the first. See [`KeptLibrary::open`].
+    pub fn find(address: Option<usize>) -> Option<&'static Self> {
+        let bind = || Self::bind(address).map(Box::new).ok_or(());
+        BOUND.get_or_try_init(bind).ok()
+    }
+
+    pub fn bind(address: Option<usize>) -> Option<Self> {
+        let file = KeptLibrary::open(LIBRARY, address)?;
+        let both = Hsa::bind(&file).and_then(|hsa| Ok((hsa, LaterHsa::bind(&file)?)));
+        let (hsa, later) =
+            (both.map_err(|cause| warning!("cannot use this ROCm: {cause}"))).ok()?;
+        Some(Self { file, hsa, later })
+    }
+
+    pub fn address_of(&self, name: &CStr) -> Option<usize> {
+        self.file.address_of(name)
+    }
+
+    pub fn holds(&self, address: usize) -> bool {
+        let ours = (self.hsa.hsa_init as *const ()).addr();
+        loaded::any(&|object| object.holds(ours) && object.holds(address))
+    }
+}
+
+/// A CPU, a GPU or an NPU. It exists for as long as HSA runs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Agent(pub(super) Handle);
 
@@ -69,20 +108,9 @@ pub(super) fn gathered(
 }
 
 impl Hsa {
-    /// The library, if [`Self::find`] has found it. This takes no lock.
+    /// The functions of [`Library::bound`].
     pub fn bound() -> Option<&'static Self> {
-        BOUND.get()
-    }
-
-    /// Binds the loaded library: the one around `address`, if that is given. See [`KeptLibrary::open`].
-    pub fn find(address: Option<usize>) -> Option<&'static Self> {
-        let bind = || {
-            let bound = Self::bind(&KeptLibrary::open(LIBRARY, address).ok_or(())?);
-            bound
-                .map(Box::new)
-                .map_err(|cause| warning!("cannot use this ROCm: {cause}"))
-        };
-        BOUND.get_or_try_init(bind).ok()
+        Library::bound().map(|library| &library.hsa)
     }
 
     /// Whether the program has started it. Asking starts nothing.
@@ -109,6 +137,15 @@ impl Hsa {
         }
     }
 
+    fn device_type(&self, agent: Agent) -> Result<u32> {
+        // SAFETY: this attribute is an enum of 32 bits.
+        unsafe { self.agent_info(agent, HSA_AGENT_INFO_DEVICE) }
+    }
+
+    pub fn is_gpu(&self, agent: Agent) -> bool {
+        self.device_type(agent) == Ok(HSA_DEVICE_TYPE_GPU)
+    }
+
     fn agents(&self, wanted: u32) -> Result<Vec<Agent>> {
         // SAFETY: `gather` gets the list that it expects.
         let all = gathered("hsa_iterate_agents", |list| unsafe {
@@ -116,8 +153,7 @@ impl Hsa {
         })?;
         let mut agents = Vec::new();
         for agent in all.into_iter().map(Agent) {
-            // SAFETY: this attribute is an enum of 32 bits.
-            if unsafe { self.agent_info::<u32>(agent, HSA_AGENT_INFO_DEVICE) }? == wanted {
+            if self.device_type(agent)? == wanted {
                 agents.push(agent);
             }
         }

@@ -268,22 +268,6 @@ impl Loader {
         let end = address.saturating_add(number(HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)?);
         Ok(object.extent.contains(&address).then_some(address..end))
     }
-
-    pub fn read(&self, object: &CodeObject, address: u64, buffer: &mut [u8]) -> Result<()> {
-        let (from, size) = (object.pointer(address, buffer.len())?, buffer.len());
-        // SAFETY: `size` bytes lie in our buffer and in the code object, which `self` keeps loaded.
-        checked("hsa_memory_copy", unsafe {
-            (self.hsa.hsa_memory_copy)(buffer.as_mut_ptr().cast(), from, size)
-        })
-    }
-
-    pub fn write(&self, object: &CodeObject, address: u64, bytes: &[u8]) -> Result<()> {
-        let (to, size) = (object.pointer(address, bytes.len())?, bytes.len());
-        // SAFETY: `size` bytes lie in our buffer and in the code object, which `self` keeps loaded.
-        checked("hsa_memory_copy", unsafe {
-            (self.hsa.hsa_memory_copy)(to, bytes.as_ptr().cast(), size)
-        })
-    }
 }
 
 /// Whether two are the same load. The storage is left out, since it reads as empty when asking for it fails.

@@ -2,12 +2,15 @@
 
 pub mod abi;
 pub mod batch;
+pub mod copy;
+pub mod faults;
+pub mod later_abi;
 mod library;
 mod loader;
 mod queue;
 mod signal;
 
 pub use abi::Hsa;
-pub use library::{Agent, LIBRARY};
+pub use library::{Agent, LIBRARY, Library};
 pub use loader::{CodeObject, Executable, JustFrozen, Loader, Symbol};
 pub use queue::{Barrier, Queue};

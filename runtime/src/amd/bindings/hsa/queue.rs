@@ -41,10 +41,6 @@ impl Queue {
         unsafe { &*std::ptr::with_exposed_provenance(self.address) }
     }
 
-    pub fn has_one_producer(&self) -> bool {
-        self.fields().r#type == HSA_QUEUE_TYPE_SINGLE
-    }
-
     /// How many packets have been submitted.
     pub fn submitted(&self) -> u64 {
         // SAFETY: by the contract of `new` the queue exists, and any thread may read its indices.
@@ -87,7 +83,10 @@ impl Queue {
             (*packet).dep_signal = [0; 5];
             (*packet).reserved2 = 0;
             (*packet).completion_signal = signal.handle();
-            AtomicU32::from_ptr(&raw mut (*packet).header).store(BARRIER_HEADER, Ordering::SeqCst);
+            // A ring in device memory is write-combined, and only this fence orders writes to it.
+            #[cfg(target_arch = "x86_64")]
+            std::arch::x86_64::_mm_sfence();
+            AtomicU32::from_ptr(&raw mut (*packet).header).store(BARRIER_HEADER, Ordering::Release);
             (self.hsa.hsa_signal_store_screlease)(queue.doorbell_signal, index as i64);
         }
         Some(index + 1)

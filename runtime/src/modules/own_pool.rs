@@ -1,0 +1,36 @@
+//! Under `gpu-pgo run`, gives each program and library a [pool](gpu_pgo_contract::pool) of its own.
+
+use crate::os::process;
+use crate::run_log;
+use gpu_pgo_contract::{pool, variables};
+use siphasher::sip::SipHasher13;
+use std::hash::Hasher;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// Call this as a module opens. Its copy of LLVM's runtime starts next, and reads the variable then.
+pub fn choose(module: &Path, build_id: Option<&[u8]>) {
+    if let Some(folder) = run_log::folder()
+        && let Some(pattern) = std::env::var_os(variables::PROFILE_FILE).map(PathBuf::from)
+        && let Some(name) = pattern.strip_prefix(folder).ok().and_then(Path::to_str)
+        && let Some(own) = pool::for_program(name, identity(module, build_id))
+    {
+        let pattern = folder.join(own);
+        process::set_variable(variables::PROFILE_FILE, pattern.as_os_str().as_bytes());
+    }
+}
+
+/// The same in every run of one build, on every machine. Pools are named by it, so the hash is fixed.
+fn identity(module: &Path, build_id: Option<&[u8]>) -> u64 {
+    let mut hasher = SipHasher13::new();
+    if let Some(build_id) = build_id {
+        hasher.write(build_id);
+    } else if let Ok(file) = module.metadata() {
+        hasher.write(module.file_name().unwrap_or_default().as_bytes());
+        for number in [file.size() as i64, file.mtime(), file.mtime_nsec()] {
+            hasher.write(&number.to_le_bytes());
+        }
+    }
+    hasher.finish()
+}
