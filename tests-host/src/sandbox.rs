@@ -37,13 +37,17 @@ impl Sandbox {
     /// For one that a static holds, and so is never dropped: it lies in `parent`, which should be
     /// `CARGO_TARGET_TMPDIR`, and takes the place of the last run's.
     pub fn lasting(version: u32, name: &str, parent: &str) -> Self {
+        Self::lasting_with(Toolchain::llvm(version), name, parent)
+    }
+
+    pub fn lasting_with(toolchain: &'static Toolchain, name: &str, parent: &str) -> Self {
         let _ = fs::remove_dir_all(Path::new(parent).join(name));
         let directory = tempfile::Builder::new()
             .prefix(name)
             .rand_bytes(0)
             .tempdir_in(parent);
         Self {
-            toolchain: Toolchain::llvm(version),
+            toolchain,
             directory: directory.expect("a folder"),
         }
     }

@@ -102,18 +102,20 @@ fn many_images_are_copied_together_or_else_one_by_one() {
     };
     // The last batch has the few that ROCm's own executables pushed out of the others.
     let (together, alone) = collect("", "", launches);
+    // Each batch starts with one copy alone, which empties the GPU's cache.
+    let batches = (together + alone).saturating_sub(IMAGES);
     assert!(
-        together >= 40 && together + alone == IMAGES,
+        together >= 40 && (3..=4).contains(&batches),
         "{together} {alone}"
     );
 
     for function in ["lock", "unlock", "async_copy"] {
         let (_, alone) = collect(&format!("FAIL=hsa_amd_memory_{function}"), "", launches);
-        assert_eq!(alone, IMAGES, "{function}");
+        assert_eq!(alone, IMAGES + batches, "{function}");
     }
     assert!(collect("FAIL_COPY=20", "", launches).1 >= 16);
     let (tried, alone) = collect("NEVER_COPY=1", "", launches);
-    assert!(tried <= 16 && alone == IMAGES, "{tried} {alone}");
+    assert!(tried <= 16 && alone == IMAGES + 1, "{tried} {alone}");
     collect("", "racing", launches + 1);
 }
 

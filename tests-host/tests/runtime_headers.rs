@@ -128,7 +128,12 @@ fn hsa_and_hip_are_as_their_headers_say() {
     facts.extend(offsets!(Queue as "hsa_queue_t": r#type, base_address, doorbell_signal, size, id));
     facts.extend(offsets!(BarrierPacket as "hsa_barrier_and_packet_t":
         header, reserved1, dep_signal, reserved2, completion_signal));
-    facts.extend(offsets!(ApiTable as "HsaApiTable": core_));
+    facts.extend(offsets!(ApiTable as "HsaApiTable": core_, amd_ext_));
+    facts.extend(offsets!(Event as "hsa_amd_event_t": event_type));
+    for kind in ["memory_fault", "hw_exception"] {
+        let ours = offset_of!(hsa::Event, agent);
+        facts.push(format!("offsetof(hsa_amd_event_t, {kind}.agent) == {ours}"));
+    }
     facts.extend(offsets!(CoreApiTable as "CoreApiTable": hsa_init_fn, hsa_shut_down_fn,
         hsa_queue_create_fn, hsa_queue_destroy_fn, hsa_executable_destroy_fn, hsa_executable_freeze_fn));
     let sizes = [
@@ -144,8 +149,9 @@ fn hsa_and_hip_are_as_their_headers_say() {
     let start = "#include <hip/hip_runtime_api.h>
         #include <hsa_api_trace.h>
         #include <hsa_ven_amd_loader.h>
-        // C++ also has a template of this name, so the C function has to be picked by its type.
-        #define hipGetSymbolAddress static_cast<hipError_t (*)(void **, const void *)>(hipGetSymbolAddress)";
+        // C++ also has templates of these names, so the C functions have to be picked by their types.
+        #define hipGetSymbolAddress static_cast<hipError_t (*)(void **, const void *)>(hipGetSymbolAddress)
+        #define hipHostMalloc static_cast<hipError_t (*)(void **, size_t, unsigned)>(hipHostMalloc)";
     let flags = r#"-DAMD_INTERNAL_BUILD -D__HIP_PLATFORM_AMD__ -I"$HIP_INCLUDE_PATH"/hsa"#;
     check(&Sandbox::llvm(23), flags, start, &facts);
 }

@@ -7,6 +7,7 @@ unsafe extern "C" {
         step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
         argument: *mut c_void,
     ) -> c_int;
+    fn __cxa_finalize(library: *mut c_void);
     fn _Unwind_GetIP(context: *mut c_void) -> usize;
     fn _Unwind_GetRegionStart(context: *mut c_void) -> usize;
 }
@@ -67,6 +68,21 @@ pub fn any(test: &mut dyn FnMut(&Frame) -> bool) -> bool {
     // SAFETY: `step` gets the `Walk` that it expects, which outlives the call.
     unsafe { _Unwind_Backtrace(step, (&raw mut walk).cast()) };
     walk.has_passed
+}
+
+/// Whether a library's constructor or destructor has called us, perhaps under the dynamic loader's lock.
+pub fn may_be_in_loader() -> bool {
+    // A walk from a static destructor may end at `__cxa_finalize`, whose caller has no unwind table.
+    let functions = [
+        libc::dlopen as *const (),
+        libc::dlclose as _,
+        __cxa_finalize as _,
+    ];
+    any(&mut |frame| {
+        functions
+            .iter()
+            .any(|function| function.addr() == frame.function)
+    })
 }
 
 pub fn is_in_signal_handler() -> bool {

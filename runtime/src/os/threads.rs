@@ -116,8 +116,9 @@ impl<T: Send + 'static> Aside<T> {
     pub fn finish_by(self, deadline: Instant) -> Result<T, Self> {
         let (result, is_done) = &*self.0;
         let limit = deadline.saturating_duration_since(Instant::now());
-        let waited =
-            is_done.wait_timeout_while(lock(result).guard, limit, |result| result.is_none());
+        // Not counted as held: a signal handler that interrupts the wait never needs this lock.
+        let result = result.lock().unwrap_or_else(PoisonError::into_inner);
+        let waited = is_done.wait_timeout_while(result, limit, |result| result.is_none());
         let result = waited.unwrap_or_else(PoisonError::into_inner).0.take();
         result.ok_or(self)
     }

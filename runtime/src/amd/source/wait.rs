@@ -8,6 +8,7 @@ use crate::failure::{Failure, Result};
 use crate::life_cycle::PROCESS;
 use crate::log::warning;
 use crate::modules;
+use crate::os::stack;
 use crate::os::threads::{Aside, lock};
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -49,11 +50,20 @@ pub fn for_kernels(moment: Moment, deadline: Instant) -> bool {
         warn_of(&cause);
         Gpus::default()
     });
-    let is_hip_alive =
-        moment != Moment::ShutDown && (!PROCESS.get().is_exiting() || modules::is_any_using_hip());
-    let is_hip_done = gpus.of_hip.is_empty() || !is_hip_alive || for_hip(&gpus, deadline);
+    let is_hip_done = gpus.of_hip.is_empty() || !may_ask_hip(moment) || for_hip(&gpus, deadline);
     let is_other = |maker, agent| maker != Maker::Hip && gpus.all.contains(&agent);
     queues::wait(&is_other, moment != Moment::Running, deadline) && is_hip_done
+}
+
+/// Where it may not, nothing is lost: HIP unloads an image only once its kernels have finished.
+fn may_ask_hip(moment: Moment) -> bool {
+    // A thread's first call of HIP takes the dynamic loader's lock, which this one must not hold.
+    match (moment, PROCESS.get().is_exiting()) {
+        (Moment::ShutDown, _) => false,
+        (Moment::Exit, false) => true,
+        (Moment::Running, false) => !stack::may_be_in_loader(),
+        (_, true) => modules::is_any_using_hip() && !stack::may_be_in_loader(),
+    }
 }
 
 fn warn_of(cause: &Failure) {
