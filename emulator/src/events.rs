@@ -11,7 +11,24 @@ use crate::sys::Errno;
 const SIGNAL_IDS: Range<u32> = 1..4096;
 const OTHER_IDS: Range<u32> = 1 << 30..1 << 31;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Signal,
+    /// The driver sets it at a memory fault.
+    Memory,
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub struct MemoryFault {
+    pub gpu_id: u32,
+    pub page: u64,
+    /// The page is there, and was written to.
+    pub read_only: bool,
+}
+
 struct Event {
+    kind: Kind,
     /// Tells this event from an earlier one with the same id.
     serial: u64,
     auto_reset: bool,
@@ -19,6 +36,17 @@ struct Event {
     /// One more than the number of times it was set.
     age: u64,
     waiters: u32,
+    fault: Option<MemoryFault>,
+}
+
+impl Event {
+    /// Returns whether a thread waits for it.
+    fn fire(&mut self) -> bool {
+        let awaited = self.waiters > 0;
+        self.set = !(self.auto_reset && awaited);
+        self.age += 1;
+        awaited
+    }
 }
 
 #[derive(Default)]
@@ -38,6 +66,18 @@ pub struct Wanted {
     pub id: u32,
     /// The age at which the thread last saw the event, or 0 if it keeps no track.
     pub age: u64,
+    /// After the wait, the fault that has set the event.
+    pub fault: Option<MemoryFault>,
+}
+
+impl Wanted {
+    pub fn new(id: u32, age: u64) -> Self {
+        Self {
+            id,
+            age,
+            fault: None,
+        }
+    }
 }
 
 /// How an event stood when a wait began.
@@ -48,9 +88,13 @@ struct Start {
 }
 
 impl Events {
-    pub fn create(&self, signal: bool, auto_reset: bool) -> Result<u32, Errno> {
+    pub fn create(&self, kind: Kind, auto_reset: bool) -> Result<u32, Errno> {
         let mut table = self.table.lock().unwrap();
-        let ids = if signal { SIGNAL_IDS } else { OTHER_IDS };
+        let ids = if kind == Kind::Signal {
+            SIGNAL_IDS
+        } else {
+            OTHER_IDS
+        };
         let mut taken = table.by_id.range(ids.clone()).map(|(id, _)| *id);
         let id = ids
             .into_iter()
@@ -61,11 +105,13 @@ impl Events {
         table.by_id.insert(
             id,
             Event {
+                kind,
                 serial,
                 auto_reset,
                 set: false,
                 age: 1,
                 waiters: 0,
+                fault: None,
             },
         );
         Ok(id)
@@ -87,15 +133,25 @@ impl Events {
 
     pub fn set(&self, id: u32) -> Result<(), Errno> {
         let mut table = self.table.lock().unwrap();
-        let event = table.by_id.get_mut(&id).ok_or(Errno::INVAL)?;
-        let awaited = event.waiters > 0;
-        event.set = !(event.auto_reset && awaited);
-        event.age += 1;
+        let awaited = table.by_id.get_mut(&id).ok_or(Errno::INVAL)?.fire();
         drop(table);
         if awaited {
             self.changed.notify_all();
         }
         Ok(())
+    }
+
+    pub fn set_memory_events(&self, fault: MemoryFault) {
+        let mut table = self.table.lock().unwrap();
+        for event in table
+            .by_id
+            .values_mut()
+            .filter(|event| event.kind == Kind::Memory)
+        {
+            event.fault = Some(fault);
+            event.fire();
+        }
+        self.changed.notify_all();
     }
 
     pub fn reset(&self, id: u32) -> Result<(), Errno> {
@@ -137,6 +193,9 @@ impl Events {
             let event = table.by_id.get_mut(&wanted.id);
             if let Some(event) = event.filter(|event| event.serial == start.serial) {
                 event.waiters -= 1;
+                wanted.fault = event
+                    .fault
+                    .filter(|_| start.fired || event.age != start.age);
                 if wanted.age != 0 && outcome == Ok(true) {
                     wanted.age = event.age;
                 }
@@ -182,7 +241,7 @@ mod tests {
     use super::*;
 
     fn poll(events: &Events, id: u32, age: u64) -> (bool, u64) {
-        let mut wanted = [Wanted { id, age }];
+        let mut wanted = [Wanted::new(id, age)];
         let fired = events.wait(&mut wanted, true, Some(Duration::ZERO));
         (fired.unwrap(), wanted[0].age)
     }
@@ -190,7 +249,8 @@ mod tests {
     #[test]
     fn an_event_stays_set_until_it_is_taken_or_reset() {
         let events = Events::default();
-        let [automatic, manual] = [true, false].map(|auto| events.create(true, auto).unwrap());
+        let [automatic, manual] =
+            [true, false].map(|auto| events.create(Kind::Signal, auto).unwrap());
         for id in [automatic, manual] {
             events.set(id).unwrap();
             assert!(poll(&events, id, 0).0);
@@ -204,7 +264,7 @@ mod tests {
     #[test]
     fn its_age_tells_a_second_waiter_what_the_first_one_took() {
         let events = Events::default();
-        let id = events.create(true, true).unwrap();
+        let id = events.create(Kind::Signal, true).unwrap();
         events.set(id).unwrap();
         assert_eq!(poll(&events, id, 1), (true, 2));
         assert_eq!(poll(&events, id, 1), (true, 2));
@@ -214,14 +274,14 @@ mod tests {
     #[test]
     fn destroying_an_event_fails_its_waiter_even_if_the_id_is_used_again() {
         let events = Events::default();
-        let id = events.create(true, true).unwrap();
+        let id = events.create(Kind::Signal, true).unwrap();
         std::thread::scope(|scope| {
-            let waiter = scope.spawn(|| events.wait(&mut [Wanted { id, age: 0 }], true, None));
+            let waiter = scope.spawn(|| events.wait(&mut [Wanted::new(id, 0)], true, None));
             while events.table.lock().unwrap().by_id[&id].waiters == 0 {
                 std::thread::yield_now();
             }
             events.destroy(id).unwrap();
-            assert_eq!(events.create(true, true), Ok(id));
+            assert_eq!(events.create(Kind::Signal, true), Ok(id));
             assert_eq!(waiter.join().unwrap(), Err(Errno::IO));
         });
     }
@@ -229,8 +289,8 @@ mod tests {
     #[test]
     fn signal_events_run_out_with_the_mailboxes() {
         let events = Events::default();
-        let created = std::iter::from_fn(|| events.create(true, true).ok()).count();
+        let created = std::iter::from_fn(|| events.create(Kind::Signal, true).ok()).count();
         assert_eq!(created, 4095);
-        assert!(events.create(false, true).is_ok());
+        assert!(events.create(Kind::Other, true).is_ok());
     }
 }

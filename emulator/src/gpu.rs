@@ -2,6 +2,7 @@
 
 use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use gpu_pgo_chips::Chip;
 use gpu_pgo_isa::Processor;
@@ -39,6 +40,8 @@ pub struct Gpu {
     pub processor: Processor,
     pub copy_kernels: CopyKernels,
     pub statistics: Statistics,
+    /// After a memory fault, none of the process's queues runs on this GPU again.
+    pub faulted: AtomicBool,
 }
 
 impl Gpu {
@@ -55,6 +58,7 @@ impl Gpu {
             processor: Processor::new(chip),
             copy_kernels: CopyKernels::default(),
             statistics: Statistics::default(),
+            faulted: AtomicBool::new(false),
         })
     }
 }

@@ -27,12 +27,16 @@ static HIP_7: LazyLock<String> = LazyLock::new(|| {
         "-x hip -O2 --offload-arch=gfx942,gfx950",
     )
 });
+static NOT_MANAGED_7: LazyLock<String> = LazyLock::new(|| {
+    let flags = "-x hip -O1 --offload-arch=gfx942,gfx1100 -DNOT_MANAGED";
+    build(ROCM_7, "features.hip", flags)
+});
 static HSA: LazyLock<String> = LazyLock::new(|| build(ROCM_6, "hsa.cpp", "-lhsa-runtime64"));
 static HSA_7: LazyLock<String> = LazyLock::new(|| build(ROCM_7, "hsa.cpp", "-lhsa-runtime64"));
 
 /// Returns the program as a shell word. It finds its own ROCm in any environment.
 fn build(toolchain: &str, source: &str, flags: &str) -> String {
-    let name = format!("emulator-{source}{toolchain}.out").replace(' ', "");
+    let name = format!("emulator-{source}{toolchain}{flags}.out").replace([' ', '='], "");
     let program = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
     let program = shlex::try_quote(&program).unwrap();
     Sandbox::new(Toolchain::with(toolchain)).run(&format!(
@@ -41,9 +45,10 @@ fn build(toolchain: &str, source: &str, flags: &str) -> String {
     program.into_owned()
 }
 
+/// With no core files, since HIP 7 aborts at a fault if it can leave one.
 fn attempt(options: &str, program: &str, scenarios: &str) -> Outcome {
     Sandbox::llvm(23).attempt(&format!(
-        "gpu-pgo emulate {options} -- {program} {scenarios}"
+        "ulimit -c 0; gpu-pgo emulate {options} -- {program} {scenarios}"
     ))
 }
 
@@ -64,11 +69,27 @@ fn pass(options: &str, program: &str, scenarios: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_stops(outcome: Outcome, parts: &[&str]) {
-    assert_eq!(outcome.status, ABORTED, "{outcome:?}");
+fn assert_ends(outcome: &Outcome, status: i32, parts: &[&str]) {
+    assert_eq!(outcome.status, status, "{outcome:?}");
     for part in parts {
         assert!(outcome.stderr.contains(part), "no `{part}` in {outcome:?}");
     }
+}
+
+/// The emulator has printed one line for each of `parts`, and no other.
+#[track_caller]
+fn assert_diagnoses(outcome: &Outcome, parts: &[&str]) {
+    let lines = Vec::from_iter(
+        outcome
+            .stderr
+            .lines()
+            .filter(|line| line.starts_with("gpu-pgo emulator: ")),
+    );
+    let all_match = lines
+        .iter()
+        .zip(parts)
+        .all(|(line, part)| line.contains(part));
+    assert!(all_match && lines.len() == parts.len(), "{outcome:?}");
 }
 
 #[test]
@@ -119,10 +140,6 @@ fn a_rocm_that_is_too_old_for_a_chip_is_named() {
 #[test]
 fn kernels_reach_any_mapped_memory_with_xnack() {
     pass("--gpus gfx942:xnack+", &HIP_7, "unpinned_memory variables");
-    assert_stops(
-        attempt("--gpus gfx942:xnack+", &HIP_7, "bad_address"),
-        &["device address 0x1234000"],
-    );
 }
 
 #[test]
@@ -207,34 +224,106 @@ fn the_dispatch_delay_holds_back_kernels_but_not_copies() {
 }
 
 #[test]
-fn a_fault_stops_the_program_and_says_where() {
-    let bad_address = [
-        "GPU 0 (gfx90a): kernel addIndex",
-        "device address 0x1234000",
-        "global_load_dword",
-    ];
-    assert_stops(attempt("", &HIP, "bad_address"), &bad_address);
+fn hip_6_aborts_at_a_fault_and_the_emulator_says_where() {
+    let outcome = attempt("", &HIP, "bad_address");
+    let by_rocr = "Memory access fault by GPU node-1";
+    assert_ends(
+        &outcome,
+        ABORTED,
+        &[by_rocr, "on address 0x1234000. Reason: Page not present"],
+    );
+    assert_diagnoses(
+        &outcome,
+        &["GPU 0 (gfx90a): kernel addIndex: read of bad device address 0x1234000, at"],
+    );
+    assert!(outcome.stderr.contains("global_load_dword"), "{outcome:?}");
     for scenario in ["unpinned_memory", "unmapped_memory"] {
-        assert_stops(attempt("", &HIP, scenario), &["bad device address"]);
+        assert_ends(
+            &attempt("", &HIP, scenario),
+            ABORTED,
+            &["bad device address", by_rocr],
+        );
     }
-    let assertion = ["`value > 0' failed", "kernel requirePositive", "s_trap"];
-    assert_stops(
-        attempt("--gpus gfx1100", &HIP, "failed_assertion"),
-        &assertion,
+    let outcome = attempt("--gpus gfx1100", &HIP, "failed_assertion");
+    assert_ends(
+        &outcome,
+        ABORTED,
+        &["`value > 0' failed", "s_trap", "HSA_STATUS_ERROR_EXCEPTION"],
     );
-    assert_stops(
-        attempt("", &HSA, "unknown_packet"),
-        &["unknown AQL packet with header 0x0000004d"],
-    );
+    assert_diagnoses(&outcome, &["kernel requirePositive: trap 2"]);
+}
+
+#[test]
+fn hip_7_returns_an_error_and_the_program_ends_with_its_own_status() {
+    for (scenario, error, diagnosis) in [
+        (
+            "bad_address",
+            "hipErrorIllegalAddress\n",
+            "kernel addIndex: read of bad device address 0x1234000",
+        ),
+        (
+            "failed_assertion",
+            "hipErrorLaunchFailure\n",
+            "kernel requirePositive: trap 2",
+        ),
+    ] {
+        let outcome = attempt(
+            "--gpus gfx942:xnack+",
+            &format!("timeout 60 {}", *NOT_MANAGED_7),
+            scenario,
+        );
+        assert!(
+            outcome.status == 9 && outcome.stdout.ends_with(error),
+            "{outcome:?}"
+        );
+        assert_diagnoses(&outcome, &[diagnosis]);
+    }
+}
+
+#[test]
+fn a_memory_fault_stops_every_queue_of_its_gpu_and_no_other() {
+    let diagnosis = "the DMA engine: write to bad device address 0x1234560";
+    for program in [&HSA, &HSA_7] {
+        let outcome = attempt("--gpus gfx90a,gfx942", program, "second_gpu_faults");
+        assert_ends(&outcome, 0, &["GPU 1 (gfx942)"]);
+        assert_diagnoses(&outcome, &[diagnosis]);
+        let outcome = attempt("", program, "unhandled_memory_fault");
+        assert_ends(&outcome, ABORTED, &["Memory access fault by GPU node-1"]);
+        assert_diagnoses(&outcome, &[diagnosis]);
+    }
+}
+
+#[test]
+fn a_trap_or_a_bad_packet_stops_its_own_queue_and_reaches_its_callback() {
+    for program in [&HSA, &HSA_7] {
+        let outcome = attempt("", program, "queue_errors");
+        assert_ends(&outcome, 0, &[]);
+        assert_diagnoses(
+            &outcome,
+            &[
+                "trap 2",
+                "read of bad device address 0x1000",
+                "1025 work-items",
+                "1048576 bytes of LDS",
+                "unknown AQL packet with header 0x0000004d",
+            ],
+        );
+    }
+}
+
+#[test]
+fn what_is_not_emulated_ends_even_a_program_that_handles_faults() {
+    let outcome = attempt("", &HSA_7, "unknown_instruction");
+    assert_ends(&outcome, ABORTED, &[]);
+    assert_diagnoses(&outcome, &["unknown instruction"]);
 }
 
 #[test]
 fn statistics_show_which_gpu_did_what() {
-    let script = r#"clang++ -x hip -O1 --offload-arch=gfx90a,gfx1100 -DNOT_MANAGED "$FIXTURES/emulator/features.hip"
-        echo stale > 'the stats'
-        gpu-pgo emulate --gpus gfx90a,gfx1100 --stats 'the stats' -- env -C / "$PWD/a.out" last_device launch copies >&2
-        cat 'the stats'"#;
-    let text = Sandbox::llvm(23).run(script).stdout;
+    let script = format!("echo stale > 'the stats'
+        gpu-pgo emulate --gpus gfx942,gfx1100 --stats 'the stats' -- env -C / {} last_device launch copies >&2
+        cat 'the stats'", *NOT_MANAGED_7);
+    let text = Sandbox::llvm(23).run(&script).stdout;
     let fields = |line| {
         str::split(line, ' ')
             .filter_map(|field| field.split_once('='))

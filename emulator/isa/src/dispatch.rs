@@ -5,12 +5,11 @@ use crate::code::{self, Code, SharedCode};
 use crate::decode::{self, Target};
 use crate::descriptor::Kernel;
 use crate::execute::Machine;
+use crate::fault::MAX_WORKGROUP_ITEMS;
 use crate::memory::Global;
 use crate::schedule::{Crash, Scheduler};
 use crate::symbols::Image;
 use crate::{Cause, DeviceMemory, Fault, Location};
-
-const MAX_WORKGROUP_ITEMS: u64 = 1024;
 
 /// The fields of an AQL dispatch packet, and what the queue adds to them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -147,15 +146,11 @@ impl Processor {
 fn check(chip: &Chip, dispatch: &Dispatch) -> Result<(), Cause> {
     let items: u64 = dispatch.workgroup_size.into_iter().map(u64::from).product();
     if !(1..=MAX_WORKGROUP_ITEMS).contains(&items) {
-        return Err(Cause::BadDispatch(format!(
-            "a workgroup has {items} work-items, not 1 to {MAX_WORKGROUP_ITEMS}"
-        )));
+        return Err(Cause::WorkgroupSize { items });
     }
     if dispatch.group_segment_size > chip.lds_bytes {
         let (size, most) = (dispatch.group_segment_size, chip.lds_bytes);
-        return Err(Cause::BadDispatch(format!(
-            "a workgroup asks for {size} bytes of LDS, and {most} is the most"
-        )));
+        return Err(Cause::LdsSize { size, most });
     }
     Ok(())
 }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-/// A kernel did something that stops the program.
+pub(crate) const MAX_WORKGROUP_ITEMS: u64 = 1024;
+
+/// A kernel did something that a GPU refuses, or that is not emulated.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     /// The kernel's symbol, or its descriptor's address when the code object has no name for it.
@@ -42,7 +44,13 @@ pub enum Cause {
     },
     /// `s_trap`, which is how `abort`, a failed `assert` and `__builtin_trap` end.
     Trap(u8),
-    BadDispatch(String),
+    WorkgroupSize {
+        items: u64,
+    },
+    LdsSize {
+        size: u32,
+        most: u32,
+    },
 }
 
 impl fmt::Display for Cause {
@@ -62,7 +70,14 @@ impl fmt::Display for Cause {
                 "access to byte {offset} of a work-item's {size} bytes of private memory (a stack overflow?)"
             ),
             Self::Trap(id) => write!(f, "trap {id} (an abort or a failed assertion)"),
-            Self::BadDispatch(why) => write!(f, "bad dispatch: {why}"),
+            Self::WorkgroupSize { items } => write!(
+                f,
+                "bad dispatch: a workgroup has {items} work-items, not 1 to {MAX_WORKGROUP_ITEMS}"
+            ),
+            Self::LdsSize { size, most } => write!(
+                f,
+                "bad dispatch: a workgroup asks for {size} bytes of LDS, and {most} is the most"
+            ),
         }
     }
 }

@@ -35,9 +35,24 @@ constants! {
     QUEUE_TYPE_SDMA_XGMI: u32 = 3 => KFD_IOC_QUEUE_TYPE_SDMA_XGMI;
 
     EVENT_SIGNAL: u32 = 0 => KFD_IOC_EVENT_SIGNAL;
+    EVENT_MEMORY: u32 = 8 => KFD_IOC_EVENT_MEMORY;
     EVENT_DEBUG: u32 = 5 => KFD_IOC_EVENT_DEBUG_EVENT;
     WAIT_RESULT_COMPLETE: u32 = 0 => KFD_IOC_WAIT_RESULT_COMPLETE;
     WAIT_RESULT_TIMEOUT: u32 = 1 => KFD_IOC_WAIT_RESULT_TIMEOUT;
+
+    FAULT_NOT_PRESENT: usize = 0 => offsetof(kfd_memory_exception_failure, NotPresent);
+    FAULT_READ_ONLY: usize = 4 => offsetof(kfd_memory_exception_failure, ReadOnly);
+    FAULT_ADDRESS: usize = 16 => offsetof(kfd_hsa_memory_exception_data, va);
+    FAULT_GPU: usize = 24 => offsetof(kfd_hsa_memory_exception_data, gpu_id);
+
+    EXCEPTION_TRAP: u64 = 1 << 1 => KFD_EC_MASK(EC_QUEUE_WAVE_TRAP);
+    EXCEPTION_APERTURE: u64 = 1 << 5 => KFD_EC_MASK(EC_QUEUE_WAVE_APERTURE_VIOLATION);
+    EXCEPTION_LDS_SIZE: u64 = 1 << 16 => KFD_EC_MASK(EC_QUEUE_PACKET_DISPATCH_GROUP_SEGMENT_SIZE_INVALID);
+    EXCEPTION_PACKET: u64 = 1 << 19 => KFD_EC_MASK(EC_QUEUE_PACKET_UNSUPPORTED);
+    EXCEPTION_WORKGROUP_SIZE: u64 = 1 << 20 => KFD_EC_MASK(EC_QUEUE_PACKET_DISPATCH_WORK_GROUP_SIZE_INVALID);
+    SAVE_AREA_HEADER_BYTES: u64 = 40 => sizeof(kfd_context_save_area_header);
+    SAVE_AREA_ERRORS: u64 = 24 => offsetof(kfd_context_save_area_header, err_payload_addr);
+    SAVE_AREA_EVENT: u64 = 32 => offsetof(kfd_context_save_area_header, err_event_id);
 
     MEMORY_VRAM: u32 = 1 => KFD_IOC_ALLOC_MEM_FLAGS_VRAM;
     MEMORY_USERPTR: u32 = 1 << 2 => KFD_IOC_ALLOC_MEM_FLAGS_USERPTR;
@@ -117,7 +132,7 @@ mirror! {
     }
     // The first field is a union. For a signal event, it starts with the event's age.
     struct EventData = kfd_event_data {
-        memory_exception_data: [u64; 4], kfd_event_data_ext: u64, event_id: u32, pad: u32,
+        memory_exception_data: [u8; 32], kfd_event_data_ext: u64, event_id: u32, pad: u32,
     }
     struct AllocMemory = kfd_ioctl_alloc_memory_of_gpu_args {
         va_addr: u64, size: u64, handle: u64, mmap_offset: u64, gpu_id: u32, flags: u32,

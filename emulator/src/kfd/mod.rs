@@ -1,17 +1,16 @@
 //! The ioctls of `/dev/kfd`.
 
 mod caller;
+mod events;
 mod memory;
 mod shared_memory;
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 pub use caller::Caller;
 
 use crate::abi::kfd as abi;
 use crate::driver::Driver;
-use crate::events::Wanted;
 use crate::queue::{DOORBELLS_OFFSET, Engine, Layout};
 use crate::sys::{self, Errno};
 
@@ -19,7 +18,6 @@ use crate::sys::{self, Errno};
 /// ask for more than is emulated. Before 1.14 ROCr spins when two threads wait for a signal, and before
 /// 1.15 HIP 7.2's `hipMallocManaged` fails.
 const VERSION: (u32, u32) = (1, 15);
-const WAIT_FOR_EVER: u32 = u32::MAX;
 
 pub fn ioctl(driver: &'static Driver, number: u8, caller: &Caller) -> Result<(), Errno> {
     driver.watcher.look();
@@ -52,7 +50,7 @@ pub fn ioctl(driver: &'static Driver, number: u8, caller: &Caller) -> Result<(),
             driver.queues.check(args.queue_id)
         }),
 
-        abi::CREATE_EVENT => caller.with(|args| create_event(driver, args)),
+        abi::CREATE_EVENT => caller.with(|args| events::create(driver, args)),
         abi::DESTROY_EVENT => {
             caller.with(|args: &mut abi::OneEvent| driver.events.destroy(args.event_id))
         }
@@ -60,7 +58,7 @@ pub fn ioctl(driver: &'static Driver, number: u8, caller: &Caller) -> Result<(),
         abi::RESET_EVENT => {
             caller.with(|args: &mut abi::OneEvent| driver.events.reset(args.event_id))
         }
-        abi::WAIT_EVENTS => caller.with(|args| wait_for_events(driver, caller, args)),
+        abi::WAIT_EVENTS => caller.with(|args| events::wait(driver, caller, args)),
 
         // These tune what the emulator has no model of: caches, priorities, the placing of waves and
         // of their private memory, the code that hardware runs after a fault, and debuggers.
@@ -118,6 +116,7 @@ fn create_queue(driver: &'static Driver, args: &mut abi::CreateQueue) -> Result<
         ring_bytes: args.ring_size.into(),
         read_pointer: args.read_pointer_address,
         write_pointer: args.write_pointer_address,
+        save_area: args.ctx_save_restore_address,
     };
     args.queue_id =
         driver
@@ -125,48 +124,4 @@ fn create_queue(driver: &'static Driver, args: &mut abi::CreateQueue) -> Result<
             .create(driver.services(), driver.gpu(args.gpu_id)?, engine, layout)?;
     args.doorbell_offset = DOORBELLS_OFFSET + 8 * u64::from(args.queue_id);
     Ok(())
-}
-
-fn create_event(driver: &Driver, args: &mut abi::CreateEvent) -> Result<(), Errno> {
-    let signal = matches!(args.event_type, abi::EVENT_SIGNAL | abi::EVENT_DEBUG);
-    args.event_id = driver.events.create(signal, args.auto_reset != 0)?;
-    args.event_trigger_data = args.event_id;
-    args.event_slot_index = args.event_id;
-    // The program brings its own page of mailboxes, so any offset but zero will do.
-    args.event_page_offset = u64::from(signal) << 63;
-    Ok(())
-}
-
-fn wait_for_events(
-    driver: &Driver,
-    caller: &Caller,
-    args: &mut abi::WaitEvents,
-) -> Result<(), Errno> {
-    let timeout =
-        (args.timeout != WAIT_FOR_EVER).then(|| Duration::from_millis(args.timeout.into()));
-    caller.with_array(
-        args.events_ptr,
-        args.num_events,
-        |events: &mut [abi::EventData]| {
-            let mut wanted: Vec<_> = events
-                .iter()
-                .map(|event| Wanted {
-                    id: event.event_id,
-                    age: event.memory_exception_data[0],
-                })
-                .collect();
-            let fired = driver
-                .events
-                .wait(&mut wanted, args.wait_for_all != 0, timeout)?;
-            for (event, wanted) in events.iter_mut().zip(wanted) {
-                event.memory_exception_data[0] = wanted.age;
-            }
-            args.wait_result = if fired {
-                abi::WAIT_RESULT_COMPLETE
-            } else {
-                abi::WAIT_RESULT_TIMEOUT
-            };
-            Ok(())
-        },
-    )
 }

@@ -6,12 +6,14 @@ use std::sync::atomic::Ordering;
 use byteorder::{ByteOrder, LittleEndian};
 use gpu_pgo_isa::{Dispatch, Outcome, Supervisor};
 
+use super::fault::Kind;
 use super::signal::Signal;
 use super::{Queue, Stop};
 use crate::abi::hsa::{
     self, BARRIER_AND, BARRIER_OR, FORMAT_BARRIER_VALUE, INVALID, KERNEL_DISPATCH, PACKET_BYTES,
     VENDOR_SPECIFIC,
 };
+use crate::abi::kfd;
 use crate::sys;
 
 /// The vendor packet that carries commands in the hardware's own language, PM4. No public header has it.
@@ -44,9 +46,14 @@ pub(super) fn step(queue: &Arc<Queue>) -> Result<(), Stop> {
             queue.gpu.statistics.code_loads.add(1);
         }
         _ => {
-            return Err(Stop::Fault(format!(
-                "unknown AQL packet with header {:#010x}",
-                LittleEndian::read_u32(&packet)
+            // HSA fixes the types of packets, but AMD keeps adding formats to the vendor's type.
+            let fault = match kind {
+                VENDOR_SPECIFIC => Kind::NotEmulated,
+                _ => Kind::Exception(kfd::EXCEPTION_PACKET),
+            };
+            let header = LittleEndian::read_u32(&packet);
+            return Err(fault.because(format_args!(
+                "unknown AQL packet with header {header:#010x}"
             )));
         }
     }
@@ -98,8 +105,8 @@ fn run_kernel(queue: &Arc<Queue>, dispatch: &Dispatch) -> Result<(), Stop> {
     let start_time = sys::now();
     let wave_instructions = match gpu.processor.dispatch(dispatch, &gpu.memory, &**queue) {
         Ok(Outcome::Finished { wave_instructions }) => wave_instructions,
-        Ok(Outcome::Cancelled) => return Err(Stop::Destroyed),
-        Err(fault) => return Err(Stop::Fault(fault.to_string())),
+        Ok(Outcome::Cancelled) => return Err(Stop::Halted),
+        Err(fault) => return Err(Kind::of_kernel(&fault.cause).because(fault)),
     };
     let elapsed = sys::now() - start_time;
     if is_copy {
@@ -138,7 +145,7 @@ fn wait_for_value(queue: &Arc<Queue>, packet: &Packet) -> Result<(), Stop> {
         hsa::CONDITION_LT => i64::lt,
         hsa::CONDITION_GTE => i64::ge,
         other => {
-            return Err(Stop::Fault(format!(
+            return Err(Kind::NotEmulated.because(format_args!(
                 "unknown condition {other} in a barrier packet"
             )));
         }
@@ -152,7 +159,7 @@ fn wait_for_value(queue: &Arc<Queue>, packet: &Packet) -> Result<(), Stop> {
 
 impl Supervisor for Queue {
     fn cancelled(&self) -> bool {
-        self.is_destroyed()
+        self.is_halted()
     }
 
     fn interrupt(&self, event_id: u32) {

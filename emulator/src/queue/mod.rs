@@ -1,6 +1,7 @@
 //! Queues. Each has a thread of its own, so a kernel that never ends holds up only its queue.
 
 mod aql;
+mod fault;
 mod sdma;
 mod signal;
 
@@ -12,7 +13,6 @@ use std::time::Duration;
 use crate::address_space::{Access, BadAddress};
 use crate::events::Events;
 use crate::gpu::Gpu;
-use crate::report;
 use crate::sys::{Errno, Span, Thread};
 use crate::watcher::Watcher;
 
@@ -38,6 +38,8 @@ pub struct Layout {
     pub ring_bytes: u64,
     pub read_pointer: u64,
     pub write_pointer: u64,
+    /// Where hardware would save the waves of a compute queue. This one is an address of the CPU's.
+    pub save_area: u64,
 }
 
 /// What the driver shares among all queues.
@@ -114,8 +116,9 @@ impl Queues {
 /// Why a queue does not go on to its next packet.
 #[derive(Debug, PartialEq, Eq)]
 enum Stop {
-    Destroyed,
-    Fault(String),
+    /// It was destroyed, or another queue of its GPU had a memory fault.
+    Halted,
+    Fault(fault::Kind, String),
 }
 
 struct Queue {
@@ -155,17 +158,14 @@ impl Queue {
         loop {
             match step(&self) {
                 Ok(()) => {}
-                Err(Stop::Destroyed) => return,
-                Err(Stop::Fault(what)) => {
-                    let (index, chip) = (self.gpu.index, self.gpu.chip.name);
-                    report::fatal(format_args!("GPU {index} ({chip}): {what}"))
-                }
+                Err(Stop::Halted) => return,
+                Err(Stop::Fault(kind, what)) => return fault::raise(&self, kind, &what),
             }
         }
     }
 
-    fn is_destroyed(&self) -> bool {
-        self.destroyed.load(Ordering::Acquire)
+    fn is_halted(&self) -> bool {
+        self.destroyed.load(Ordering::Acquire) || self.gpu.faulted.load(Ordering::Acquire)
     }
 
     fn read_position(&self) -> u64 {
@@ -187,9 +187,9 @@ impl Queue {
         let queue = self.clone();
         self.services
             .watcher
-            .sleep_until(move || queue.is_destroyed() || ready(&queue));
-        if self.is_destroyed() {
-            Err(Stop::Destroyed)
+            .sleep_until(move || queue.is_halted() || ready(&queue));
+        if self.is_halted() {
+            Err(Stop::Halted)
         } else {
             Ok(())
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::fault::Kind;
 use super::{Queue, Stop};
 use crate::address_space::{Access, AddressSpace, BadAddress};
 use crate::sys;
@@ -52,7 +53,7 @@ impl Packet<'_> {
 
 impl From<BadAddress> for Stop {
     fn from(bad: BadAddress) -> Self {
-        Self::Fault(format!("the DMA engine: {bad}"))
+        Kind::Memory(bad).because(format_args!("the DMA engine: {bad}"))
     }
 }
 
@@ -119,7 +120,7 @@ fn execute(queue: &Arc<Queue>, packet: &Packet) -> Result<u64, Stop> {
         }
         (CACHE_CONTROL, _) => 5,
         _ => {
-            return Err(Stop::Fault(format!(
+            return Err(Kind::NotEmulated.because(format_args!(
                 "unknown SDMA packet with header {:#010x}",
                 packet.word(0)
             )));

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use super::fault::Kind;
 use super::{Queue, Stop};
 use crate::abi::hsa;
 use crate::address_space::Access;
@@ -21,7 +22,7 @@ impl Signal {
             .structure(handle, hsa::SIGNAL_BYTES, Access::Write)
         {
             Ok(span) => Ok(Some(Self(span))),
-            Err(bad) => Err(Stop::Fault(format!("a packet's signal: {bad}"))),
+            Err(bad) => Err(Kind::Memory(bad).because(format_args!("a packet's signal: {bad}"))),
         }
     }
 

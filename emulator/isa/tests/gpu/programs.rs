@@ -257,7 +257,7 @@ fn impossible_dispatches_are_refused_and_empty_ones_do_nothing() {
     ] {
         assert!(matches!(
             gpu.run(&bad).unwrap_err().cause,
-            Cause::BadDispatch(_)
+            Cause::WorkgroupSize { .. } | Cause::LdsSize { .. }
         ));
     }
     let nowhere = gpu
