@@ -1,7 +1,7 @@
 //! The boundary that everything the program calls, directly or through a hook, has to cross.
 
 use crate::log::warning;
-use crate::os::{process, threads};
+use crate::os::{process, sanitizer, threads};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
@@ -57,7 +57,8 @@ pub fn try_enter<T>(work: impl FnOnce() -> T) -> Result<T, Refusal> {
     }
     process::keeping_errno(|| match threads::holds_a_lock() {
         true => Err(Refusal::Reentered),
-        false => panic::catch_unwind(AssertUnwindSafe(work)).or(Err(Refusal::Panicked)),
+        false => sanitizer::unchecked(|| panic::catch_unwind(AssertUnwindSafe(work)))
+            .or(Err(Refusal::Panicked)),
     })
 }
 

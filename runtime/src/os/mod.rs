@@ -7,6 +7,7 @@ pub mod loaded;
 pub mod memory;
 pub mod patch;
 pub mod process;
+pub mod sanitizer;
 pub mod signals;
 pub mod stack;
 pub mod threads;
