@@ -180,7 +180,8 @@ impl Trial<'_> {
             .status()
             .with_context(|| format!("cannot run {}", clang.display()))?;
         Ok(match status.success() {
-            true => fs::read_to_string(output)?,
+            // A comment names the source, whose path may be any bytes.
+            true => String::from_utf8_lossy(&fs::read(output)?).into_owned(),
             false => String::new(),
         })
     }

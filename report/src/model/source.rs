@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::span::Span;
@@ -74,10 +75,11 @@ impl Sources {
         }
         // Only a regular file is read: a unit compiled from a pipe is mapped to /dev/stdin, where a
         // read would wait.
-        if !std::fs::metadata(path)?.is_file() {
+        let file = with_original_bytes(path.as_ref());
+        if !file.metadata()?.is_file() {
             return Err(std::io::Error::other("it is not a regular file"));
         }
-        let source = Rc::new(Source::new(&std::fs::read(path)?));
+        let source = Rc::new(Source::new(&std::fs::read(file)?));
         self.0.borrow_mut().insert(path.to_owned(), source.clone());
         Ok(source)
     }
@@ -92,6 +94,20 @@ impl Sources {
         };
         self.read(path).ok().and_then(text).unwrap_or_default()
     }
+}
+
+/// `llvm-cov` puts U+FFFD for what is not UTF-8 in a path. This finds the names that read so.
+fn with_original_bytes(path: &Path) -> PathBuf {
+    path.iter().fold(PathBuf::new(), |folder, name| {
+        let original = || {
+            let is_mangled = name.to_str()?.contains(char::REPLACEMENT_CHARACTER);
+            let entries = is_mangled.then(|| Path::new(".").join(&folder).read_dir())?;
+            let names = entries.ok()?.flatten().map(|entry| entry.file_name());
+            let fitting = Vec::from_iter(names.filter(|own| *name == *own.to_string_lossy()));
+            <[_; 1]>::try_from(fitting).ok()
+        };
+        original().map_or_else(|| folder.join(name), |[only]| folder.join(only))
+    })
 }
 
 #[cfg(test)]

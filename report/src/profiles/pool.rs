@@ -59,6 +59,13 @@ pub struct Part {
 pub fn list_files(directory: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in WalkDir::new(directory).min_depth(1) {
+        // A run that is starting makes temporary folders there, and deletes them again.
+        if let Err(error) = &entry
+            && error.depth() > 0
+            && error.io_error().map(std::io::Error::kind) == Some(ErrorKind::NotFound)
+        {
+            continue;
+        }
         let entry = entry.map_err(|error| {
             let place = error.path().unwrap_or(directory).display();
             let cause = error
