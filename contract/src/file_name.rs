@@ -36,8 +36,14 @@ pub fn saved_image(architecture: &str, identity: u64) -> String {
     format!("{architecture}.{identity:016x}.{SAVED_IMAGE_EXTENSION}")
 }
 
+/// Holds only for what [`saved_image`] can give, so that no code object of the user's is taken for one.
 pub fn is_saved_image(file: &Path) -> bool {
-    file.extension() == Some(SAVED_IMAGE_EXTENSION.as_ref())
+    let as_saved = |name: &OsStr| {
+        let (architecture, rest) = first_part(name)?;
+        let identity = u64::from_str_radix(first_part(rest)?.0, 16).ok()?;
+        Some(saved_image(architecture, identity))
+    };
+    (file.file_name()).is_some_and(|name| as_saved(name).is_some_and(|saved| *name == *saved))
 }
 
 /// The name of a raw profile that the runtime writes.
@@ -127,7 +133,10 @@ mod tests {
     fn a_saved_image_is_known_by_its_name() {
         let name = saved_image("gfx942", 0xab);
         assert_eq!(name, "gfx942.00000000000000ab.hsaco");
-        assert!(is_saved_image(name.as_ref()) && !is_saved_image("prelude.h".as_ref()));
+        assert!(is_saved_image(name.as_ref()));
+        for other in ["prelude.h", "kernel.hsaco", "gfx942.add.hsaco"] {
+            assert!(!is_saved_image(other.as_ref()), "{other}");
+        }
     }
 
     #[test]

@@ -10,6 +10,10 @@ pub const EMULATOR: &str = "libgpu_pgo_emulator.so";
 /// What clang loads into each of its jobs.
 pub const HOOK: &str = "libgpu_pgo_device_ir.so";
 
+/// ASan's shared runtime stops a program in which another library comes before it, since that one
+/// could hide its `malloc`. Those that we preload do not, so they come with this option of ASan's.
+pub const ASAN_ANY_LINK_ORDER: &str = "verify_asan_link_order=0";
+
 /// How each module of a process finds the core that the first one loaded.
 pub const CORE_SONAME: &CStr = c"libgpu_pgo_core.so.1";
 /// The one function through which modules call the core.

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use gpu_pgo_contract::libraries::{CORE_FUNCTION, CORE_SONAME, PRELOAD, RUNTIME};
+use gpu_pgo_contract::libraries::{
+    ASAN_ANY_LINK_ORDER, CORE_FUNCTION, CORE_SONAME, PRELOAD, RUNTIME,
+};
 use gpu_pgo_contract::llvm::symbol::RUNTIME_PREFIX;
 use object::read::archive::ArchiveFile;
 
@@ -48,7 +50,13 @@ pub fn seal(builder: &Builder) {
 
 /// The runtime as a library for `LD_PRELOAD`, for programs that compile their kernels as they run.
 pub fn link_preload(builder: &Builder) {
+    // For a test that replaces the `ASAN_OPTIONS` of `gpu-pgo run`. A program's own defaults come first.
+    let defaults = format!(
+        r#"const char *__asan_default_options(void) {{ return "{ASAN_ANY_LINK_ORDER}"; }}"#
+    );
+    builder.write("asan.c", &defaults);
     let mut link = builder.tool("cc");
+    link.args(["-fPIC", "asan.c"]);
     link.args(["-shared", "-s", "-o", PRELOAD]);
     let marker = gpu_pgo_contract::preloaded_symbol!();
     link.arg(format!("-Wl,--defsym={marker}=__gpu_pgo_module"));

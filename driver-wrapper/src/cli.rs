@@ -42,6 +42,7 @@ enum Command {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    process::inherited::prepare_for_children();
     add_cxx_name();
     match dispatch(Cli::parse_from(command_line()).command) {
         Ok(status) => status,

@@ -386,7 +386,7 @@ fn an_inner_emulator_replaces_the_outer_also_from_an_awkward_path_and_leaves_no_
     );
     assert_eq!(
         Sandbox::llvm(23).run(&script).stdout,
-        "libm.so.6:/proc\ngfx1100 wave32 large_bar=0\npassed describe\n"
+        "libm.so.6:/tmp\ngfx1100 wave32 large_bar=0\npassed describe\n"
     );
 }
 

@@ -34,7 +34,7 @@ impl Cache {
             .or_else(|| Some(setting("HOME")?.join(".cache")))
             .and_then(|base| Self::at(&base.join("gpu-pgo")).ok())
             .filter(|cache| access(&cache.root, Access::WRITE_OK).is_ok())
-            .map_or_else(Self::temporary, Ok)
+            .map_or_else(|| Self::private_in(&env::temp_dir()), Ok)
     }
 
     pub fn at(root: &Path) -> Result<Self> {
@@ -44,9 +44,10 @@ impl Cache {
         })
     }
 
-    fn temporary() -> Result<Self> {
+    /// This user's own cache, in a directory that everyone may write to.
+    pub fn private_in(directory: &Path) -> Result<Self> {
         let user = rustix::process::geteuid().as_raw();
-        let root = env::temp_dir().join(format!("gpu-pgo-{user}"));
+        let root = directory.join(format!("gpu-pgo-{user}"));
         let _ = DirBuilder::new().mode(0o700).create(&root);
         // What is cached gets linked into programs, so nobody else may be able to replace it.
         let is_private = fs::symlink_metadata(&root)
@@ -92,6 +93,18 @@ impl Cache {
         })?;
         files::replace(&checksum_file, sum)?;
         Ok(file)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A symbolic link to `target`, of the same name.
+    pub fn link_to(&self, target: &Path) -> Result<PathBuf> {
+        let entry = self.root.join(format!("{:016x}", digest(target)));
+        let link = entry.join(target.file_name().unwrap_or_default());
+        files::replace_link(target, &link)?;
+        Ok(link)
     }
 
     /// A file with these contents, at a path that no other contents get.

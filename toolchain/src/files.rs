@@ -1,11 +1,28 @@
 //! Replacing a file that others may be reading: the new one is made beside it, and then renamed.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use tempfile::TempPath;
+
+const STAGING_PREFIX: &str = ".gpu-pgo-";
+
+/// Whether this is the name of something that stands beside a file while that is being made.
+pub fn is_staging(name: &OsStr) -> bool {
+    (name.as_encoded_bytes()).starts_with(STAGING_PREFIX.as_bytes())
+}
+
+/// Deletes a file, unless another process has just done so.
+pub fn delete(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        deleted => deleted.with_context(|| format!("cannot delete {}", path.display())),
+    }
+}
 
 /// Has `make` create a file at the path that it is given, and then puts that in the place of `path`.
 /// If `make` fails, `path` stays as it was. Missing folders are made.
@@ -16,7 +33,7 @@ pub fn replace_with(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Resu
         (whole_path.parent().zip(whole_path.file_name())).with_context(cannot_write)?;
     // In a folder of its own, `make` may leave other files too.
     let workshop = fs::create_dir_all(folder)
-        .and_then(|()| tempfile::TempDir::with_prefix_in(".gpu-pgo-", folder))
+        .and_then(|()| tempfile::TempDir::with_prefix_in(STAGING_PREFIX, folder))
         .with_context(cannot_write)?;
     let staged = TempPath::try_from_path(workshop.path().join(name)).with_context(cannot_write)?;
     make(&staged)?;

@@ -7,6 +7,7 @@ use std::process::{Command, ExitCode};
 use gpu_pgo_toolchain::process;
 
 fn main() -> ExitCode {
+    process::inherited::prepare_for_children();
     let mut arguments = env::args_os();
     let name = arguments.next().unwrap_or_else(|| "gpu-pgo-clang".into());
     let program = env::current_exe()

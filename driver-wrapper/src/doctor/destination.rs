@@ -1,11 +1,13 @@
 //! Where the profiles will go.
 
 use std::ffi::OsStr;
+use std::fs::DirEntry;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use gpu_pgo_contract::variables;
 use gpu_pgo_report::binaries::Binary;
+use regex_lite::Regex;
 
 use super::findings::Findings;
 
@@ -56,6 +58,37 @@ pub fn check(binary: Option<&Binary>, findings: &mut Findings) {
     if !keeps_runs_apart {
         findings.note("without %m or %p in the name, each run replaces the one before; `gpu-pgo run` adds them up");
     }
+    if binary.is_some() {
+        check_last_run(&path, findings);
+    }
+}
+
+/// LLVM empties the host's profile when the program starts, and fills it when the program exits.
+fn check_last_run(pattern: &Path, findings: &mut Findings) {
+    let files = pattern.with_file_name(".").read_dir().into_iter().flatten();
+    let names = names_of(&pattern.file_name().unwrap_or_default().to_string_lossy());
+    let is_empty =
+        |file: &DirEntry| (file.metadata()).is_ok_and(|file| file.is_file() && file.len() == 0);
+    let mut files = files.flatten();
+    match files.find(|file| names.is_match(&file.file_name().to_string_lossy()) && is_empty(file)) {
+        Some(file) => findings.problem(
+            format_args!(
+                "{} is empty: the program that made it crashed, was killed, left by `_exit` or is still running",
+                pattern.with_file_name(file.file_name()).display()
+            ),
+            "let it exit, or keep its GPU counts with `gpu-pgo run --drain-every SECONDS`; then delete that file",
+        ),
+        None => findings.note(
+            "a program that crashes, is killed or launches no kernel leaves no GPU profile; `gpu-pgo run` says which it was",
+        ),
+    }
+}
+
+/// Matches the names that a pattern can give.
+fn names_of(pattern: &str) -> Regex {
+    let specifier = Regex::new("%[0-9]*.").expect("a valid expression");
+    let fixed_parts = Vec::from_iter(specifier.split(pattern).map(regex_lite::escape));
+    Regex::new(&format!("^{}$", fixed_parts.join(".*"))).expect("the rest is escaped")
 }
 
 fn built_in_pattern(binary: &Binary) -> Option<PathBuf> {

@@ -5,6 +5,21 @@ use std::fmt::Display;
 use gpu_pgo_report::console::{self, Style};
 use gpu_pgo_report::text;
 
+/// Why counts are lost, and what to do about it.
+pub struct Problem {
+    pub cause: String,
+    pub fix: String,
+}
+
+impl Problem {
+    pub fn new(cause: impl Display, fix: impl Display) -> Self {
+        Self {
+            cause: cause.to_string(),
+            fix: fix.to_string(),
+        }
+    }
+}
+
 /// Prints findings as they come, since a broken GPU can stall a later check.
 #[derive(Default)]
 pub struct Findings {
@@ -39,6 +54,10 @@ impl Findings {
 
     pub fn note(&self, finding: impl Display) {
         self.entry(Style::Yellow, "note", finding);
+    }
+
+    pub fn add(&mut self, problem: Problem) {
+        self.problem(problem.cause, problem.fix);
     }
 
     pub fn problem(&mut self, cause: impl Display, fix: impl Display) {

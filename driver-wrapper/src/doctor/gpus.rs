@@ -8,10 +8,11 @@ use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_report::model::Side;
 use gpu_pgo_toolchain::process;
 
-use super::findings::Findings;
+use super::findings::{Findings, Problem};
 use crate::emulate;
 
 const TOPOLOGY: &str = "/sys/class/kfd/kfd/topology/nodes";
+const EMULATED: &str = "emulated AMD GPU";
 
 pub struct Gpu {
     pub architecture: Side,
@@ -21,13 +22,24 @@ pub struct Gpu {
     pub hidden_by: Option<&'static str>,
 }
 
+impl Gpu {
+    fn is_amd(&self) -> bool {
+        !self.architecture.is_cuda()
+    }
+}
+
 pub fn are_emulated() -> bool {
     std::env::var_os(emulate::GPUS_VARIABLE).is_some()
 }
 
-pub fn check(findings: &mut Findings) -> Vec<Gpu> {
-    let setting = |name: &'static str| Some((name, std::env::var(name).ok()?));
-    let (mut amd, mut nvidia) = (amd_gpus(), nvidia_gpus());
+fn setting(name: &'static str) -> Option<(&'static str, String)> {
+    Some((name, std::env::var(name).ok()?))
+}
+
+/// AMD's GPUs and then NVIDIA's. The emulated ones, if given, take the place of this machine's AMD GPUs.
+pub fn find(emulated: Option<&emulate::Gpus>) -> Vec<Gpu> {
+    let mut amd = emulated.map_or_else(amd_gpus, emulated_gpus);
+    let mut nvidia = nvidia_gpus();
     // HIP numbers the GPUs that ROCr's mask has left, and takes CUDA's mask when its own is empty.
     let hip_mask = ["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"]
         .into_iter()
@@ -40,6 +52,7 @@ pub fn check(findings: &mut Findings) -> Vec<Gpu> {
     apply_masks(&mut nvidia, setting("CUDA_VISIBLE_DEVICES"));
 
     if let Some((_, version)) = setting("HSA_OVERRIDE_GFX_VERSION")
+        && emulated.is_none()
         && let Ok(&[major, minor, step]) = version
             .split('.')
             .map(|part| part.parse::<u8>().map(u32::from))
@@ -50,7 +63,14 @@ pub fn check(findings: &mut Findings) -> Vec<Gpu> {
         amd.iter_mut()
             .for_each(|gpu| gpu.architecture = architecture.clone());
     }
-    for (index, gpu) in amd.iter().enumerate().chain(nvidia.iter().enumerate()) {
+    amd.append(&mut nvidia);
+    amd
+}
+
+pub fn check(findings: &mut Findings) -> Vec<Gpu> {
+    let gpus = find(None);
+    let vendors = gpus.chunk_by(|one, next| one.is_amd() == next.is_amd());
+    for (index, gpu) in vendors.flat_map(|gpus| gpus.iter().enumerate()) {
         let gpu_name = format!("{} {index}: {}", gpu.name, gpu.architecture);
         match gpu.hidden_by {
             Some(mask) => findings.note(format_args!("{gpu_name}, hidden by {mask}")),
@@ -67,31 +87,40 @@ pub fn check(findings: &mut Findings) -> Vec<Gpu> {
     for (name, value) in settings.into_iter().filter_map(setting) {
         findings.note(format_args!("{name}={}", process::quote(value)));
     }
-    if !amd.is_empty()
-        && let Err(error) = fs::File::options().read(true).write(true).open("/dev/kfd")
-    {
-        findings.problem(
-            format_args!("cannot open /dev/kfd: {error}"),
-            "join the group that owns it (often `render`); give a container --device /dev/kfd --device /dev/dri",
+    if gpus.is_empty() {
+        findings.note(
+            "this machine has no GPU; --emulate gfx90a gives `run` and `doctor` an emulated one",
         );
     }
-    amd.append(&mut nvidia);
-    match amd
-        .iter()
-        .map(|gpu| gpu.hidden_by)
-        .collect::<Option<Vec<_>>>()
-        .as_deref()
-    {
-        Some([]) => findings.note(
-            "this machine has no GPU; --emulate gfx90a gives `run` and `doctor` an emulated one",
-        ),
-        Some([mask, ..]) => findings.problem(
+    problems(&gpus).for_each(|problem| findings.add(problem));
+    gpus
+}
+
+/// What keeps a program from these GPUs.
+pub fn problems(gpus: &[Gpu]) -> impl Iterator<Item = Problem> {
+    let needs_driver = gpus.iter().any(|gpu| gpu.is_amd() && gpu.name != EMULATED);
+    let driver = needs_driver.then(|| fs::File::options().read(true).write(true).open("/dev/kfd"));
+    let no_access = driver.and_then(Result::err).map(|error| {
+        Problem::new(
+            format_args!("cannot open /dev/kfd: {error}"),
+            "join the group that owns it (often `render`); give a container --device /dev/kfd --device /dev/dri",
+        )
+    });
+    let masks: Option<Vec<_>> = gpus.iter().map(|gpu| gpu.hidden_by).collect();
+    let all_hidden = (masks.unwrap_or_default().first()).map(|mask| {
+        Problem::new(
             "every GPU is hidden",
             format_args!("unset or correct {mask}"),
-        ),
-        None => {}
-    }
-    amd
+        )
+    });
+    no_access.into_iter().chain(all_hidden)
+}
+
+/// Whether code for this target runs on a GPU that is not hidden.
+pub fn can_run(gpus: &[Gpu], target: &str) -> bool {
+    gpus.iter().any(|gpu| {
+        gpu.hidden_by.is_none() && Side::of_target(target).fit(&gpu.architecture).is_some()
+    })
 }
 
 /// Each mask lists indices into what the one before has left, or UUIDs, and ends at a bad entry.
@@ -138,17 +167,22 @@ fn amd_gpus() -> Vec<Gpu> {
         let version = property("gfx_target_version").filter(|&version| version > 0)? as u32;
         Some(Gpu {
             architecture: amd_architecture(version),
-            name: if are_emulated() {
-                "emulated AMD GPU"
-            } else {
-                "AMD GPU"
-            }
-            .to_owned(),
+            name: if are_emulated() { EMULATED } else { "AMD GPU" }.to_owned(),
             uuid: format!("GPU-{:016x}", property("unique_id").unwrap_or(0)),
             hidden_by: None,
         })
     };
     nodes.into_iter().filter_map(gpu).collect()
+}
+
+fn emulated_gpus(gpus: &emulate::Gpus) -> Vec<Gpu> {
+    let gpu = |target: &str| Gpu {
+        architecture: Side::of_target(target),
+        name: EMULATED.to_owned(),
+        uuid: String::new(),
+        hidden_by: None,
+    };
+    gpus.to_string().split(',').map(gpu).collect()
 }
 
 fn nvidia_gpus() -> Vec<Gpu> {

@@ -1,80 +1,57 @@
 //! What a binary and its libraries hold: GPU images, instrumented and the runtime.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-
 use anyhow::Result;
 use gpu_pgo_contract::counting::Counting;
 use gpu_pgo_contract::llvm::section::{COUNTERS, MAPPING_FUNCTIONS};
 use gpu_pgo_report::binaries::elf::Correlation;
-use gpu_pgo_report::binaries::{Binary, Gap, ImageKind, survey};
-use gpu_pgo_report::model::Side;
+use gpu_pgo_report::binaries::{Binary, Gap, ImageKind};
 use gpu_pgo_report::profiles::describe_kind;
 use gpu_pgo_report::text::{a_few, counted};
 
+use super::build::Build;
 use super::findings::Findings;
-use super::gpus::Gpu;
+use super::gpus::{self, Gpu};
 
 pub fn check(
     binary: &Binary,
-    dependencies: &[PathBuf],
+    libraries: &[Binary],
     gpus: &[Gpu],
     findings: &mut Findings,
 ) -> Result<()> {
-    let libraries: Vec<_> = dependencies
-        .iter()
-        .filter_map(|path| Binary::open(path).ok())
-        .filter(|library| library.has_runtime() || library.has_offload_section())
-        .collect();
-    let (mut has_images, mut instrumented) = (false, BTreeSet::new());
-    let mut gaps = BTreeSet::new();
-    // Vendors' libraries are large and never instrumented, so only those with the runtime are opened up.
-    for module in
-        std::iter::once(binary).chain(libraries.iter().filter(|library| library.has_runtime()))
-    {
+    let build = Build::of(binary, libraries)?;
+    for (module, images) in &build.modules {
         findings.heading(module.path.display());
         check_host(module, findings);
-        let images = survey(module)?;
-        has_images |= !images.is_empty();
-        gaps.extend(images.keys().filter_map(|kind| kind.gap));
-        for (kind, &count) in &images {
+        for (kind, &count) in images {
             check_images(kind, count, gpus, findings);
         }
-        instrumented.extend(
-            images
-                .into_keys()
-                .filter(|kind| kind.instrumented.is_some())
-                .map(|kind| kind.target),
-        );
     }
 
     findings.heading("Collection");
-    let plain_libraries: Vec<_> = libraries
-        .iter()
-        .filter(|library| !library.has_runtime())
-        .map(|library| library.path.display())
-        .collect();
-    if !plain_libraries.is_empty() {
+    if !build.plain_libraries.is_empty() {
+        let libraries = build.plain_libraries.iter();
         findings.note(format_args!(
             "{}: GPU code, not linked through `gpu-pgo cc`",
-            a_few(&plain_libraries)
+            a_few(libraries.map(|library| library.path.display()))
         ));
     }
-    match std::iter::once(binary).chain(&libraries).find(|module| module.has_runtime()) {
-        Some(module) => findings.ok(format_args!("the runtime is linked, in {}", module.path.display())),
-        None if binary.host().is_none() => findings.note("the program that loads this code has to be linked through `gpu-pgo cc`"),
-        None => findings.problem(
-            "the runtime is not linked, so nothing reads the GPU's counters",
-            "link through `gpu-pgo cc` with the same profile flag as the compiles, or add what `gpu-pgo flags` prints",
-        ),
+    match build.holder_of_runtime() {
+        Some(module) => findings.ok(format_args!(
+            "the runtime is linked, in {}",
+            module.path.display()
+        )),
+        None if binary.host().is_none() => {
+            findings.note("the program that loads this code has to be linked through `gpu-pgo cc`")
+        }
+        None => findings.add(build.lack_of_runtime()),
     }
-    if instrumented.is_empty() && (has_images || !plain_libraries.is_empty()) {
-        let fix = gaps.first().unwrap_or(&Gap::NotInstrumented).fix();
-        findings.problem("none of the GPU code is instrumented", fix);
-    } else if instrumented.is_empty() {
+    if !build.has_gpu_code() {
         findings.note("there is no GPU code here; if the program loads some while it runs, give that file to doctor");
+    } else if let Some(problem) = build.lack_of_counters().or_else(|| build.lack_of_gpu(gpus)) {
+        findings.add(problem);
+    } else {
+        findings.ok("instrumented code fits a visible GPU");
     }
-    check_fit(&instrumented, gpus, findings);
     Ok(())
 }
 
@@ -94,12 +71,6 @@ fn check_host(binary: &Binary, findings: &Findings) {
         Some(Correlation::DebugInfo) => findings.note("it uses profile correlation by debug info, so `gpu-pgo report` and `gpu-pgo merge` skip its profiles"),
         None => {}
     }
-}
-
-fn runs_on_any(target: &str, gpus: &[Gpu]) -> bool {
-    gpus.iter().any(|gpu| {
-        gpu.hidden_by.is_none() && Side::of_target(target).fit(&gpu.architecture).is_some()
-    })
 }
 
 fn describe(counting: Counting) -> String {
@@ -144,7 +115,7 @@ fn check_images(kind: &ImageKind, count: usize, gpus: &[Gpu], findings: &mut Fin
             .to_owned(),
         ),
         Some(
-            if runs_on_any(&kind.target, gpus) {
+            if gpus::can_run(gpus, &kind.target) {
                 "GPU present"
             } else {
                 "no such GPU here"
@@ -159,7 +130,7 @@ fn check_images(kind: &ImageKind, count: usize, gpus: &[Gpu], findings: &mut Fin
     if !found.has_table {
         findings.problem(
             format_args!("{subject}: there is no table through which to find the counters"),
-            Gap::NotInstrumented.fix(),
+            "keep the flags, and put `gpu-pgo cc` before the compiler, for compiles and links alike",
         );
     }
     if found.counting.is_some_and(|way| way.sample.skips_blocks()) {
@@ -174,39 +145,5 @@ fn check_images(kind: &ImageKind, count: usize, gpus: &[Gpu], findings: &mut Fin
         && std::env::var_os("HSA_XNACK").is_none_or(|value| value != "1")
     {
         findings.note("xnack+ code loads only where XNACK is on, which usually takes HSA_XNACK=1");
-    }
-}
-
-fn check_fit(targets: &BTreeSet<String>, gpus: &[Gpu], findings: &mut Findings) {
-    let visible: BTreeSet<_> = gpus
-        .iter()
-        .filter(|gpu| gpu.hidden_by.is_none())
-        .map(|gpu| &gpu.architecture)
-        .collect();
-    if targets.iter().any(|target| runs_on_any(target, gpus)) {
-        findings.ok("instrumented code fits a visible GPU");
-    } else if !targets.is_empty() {
-        let mut fix = match visible.first() {
-            Some(gpu) => format!("add --offload-arch={gpu} to the build"),
-            None => "run it on a machine with such a GPU".to_owned(),
-        };
-        if let Some(emulated) = targets
-            .iter()
-            .find(|target| target.parse::<crate::emulate::Gpus>().is_ok())
-        {
-            fix += &format!(", or use `gpu-pgo run --emulate {emulated}`");
-        }
-        let present = if visible.is_empty() {
-            "no GPU is visible".to_owned()
-        } else {
-            format!("the visible GPUs are {}", a_few(&visible))
-        };
-        findings.problem(
-            format_args!(
-                "the instrumented code is built for {}, and {present}",
-                a_few(targets)
-            ),
-            fix,
-        );
     }
 }

@@ -1,10 +1,11 @@
 //! `gpu-pgo doctor`: answers "why did I get nothing?".
 
+pub mod build;
 mod destination;
-mod findings;
-mod gpus;
+pub mod findings;
+pub mod gpus;
 mod images;
-mod libraries;
+pub mod libraries;
 mod self_test;
 
 use std::ffi::OsString;
@@ -56,12 +57,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         check_tools(version, &mut findings);
     }
     findings.heading("GPU libraries");
-    let dependencies = libraries::check(binary.as_ref(), &mut findings);
+    let dependencies = binary.as_ref().map_or(Vec::new(), libraries::needed_by);
+    libraries::check(&dependencies, &mut findings);
     findings.heading("GPUs");
     let gpus = gpus::check(&mut findings);
     match (&binary, compiler) {
         (Some(binary), _) => {
-            images::check(binary, &dependencies, &gpus, &mut findings)?;
+            let libraries = libraries::with_gpu_code(&dependencies);
+            images::check(binary, &libraries, &gpus, &mut findings)?;
             findings.heading("Profile files");
             destination::check(Some(binary), &mut findings);
         }

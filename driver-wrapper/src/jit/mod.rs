@@ -3,29 +3,24 @@
 //! ROCm takes extra compiler options from the environment, and a preloaded runtime collects the counts.
 //! It also saves each such code object, which is the only holder of its coverage mapping and its source.
 
+mod folder;
 mod sources;
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
-use gpu_pgo_contract::{file_name, variables};
-use gpu_pgo_toolchain::{files, process};
+use anyhow::Result;
+use gpu_pgo_contract::variables;
+use gpu_pgo_toolchain::files;
 
+use self::folder::{OPTIONS_FILE, PRELUDE_FILE};
+pub use self::folder::{code_objects, delete_code_objects, delete_settings, is_saved};
+use self::sources::TEMPORARY_PREFIX;
 use crate::{payload, preload};
 
-/// Below the directory of profiles.
-const FOLDER: &str = "jit";
-const PRELUDE_NAME: &str = "prelude.h";
 const PRELUDE: &str = include_str!("prelude.h");
-/// How every release's prelude starts. `clean` knows the folder by it.
-const PRELUDE_START: &str = "// ROCm's compiler reads this ahead of each OpenCL or HIP source";
-/// How ROCm's compiler library starts the names of its temporary directories.
-const TEMPORARY_PREFIX: &str = "comgr-";
 
 /// What each run-time compile is given. The first line instruments it, straight in the compiler since
 /// clang 19's driver drops those flags for HIP device code. The line tables carry the source text.
@@ -44,8 +39,8 @@ const OPTIONS: &str = "\
 
 /// Makes `command` and its children instrument what they compile, and keep it under `profiles`.
 pub fn prepare(command: &mut Command, profiles: &Path) -> Result<()> {
-    let folder = path::absolute(profiles.join(FOLDER))?;
-    let (prelude, options) = (folder.join(PRELUDE_NAME), folder.join("options.cfg"));
+    let folder = folder::choose(profiles)?;
+    let (prelude, options) = (PRELUDE_FILE.path(&folder), OPTIONS_FILE.path(&folder));
     // Another run may be reading both.
     files::replace(&prelude, PRELUDE)?;
     files::replace(
@@ -71,54 +66,6 @@ pub fn prepare(command: &mut Command, profiles: &Path) -> Result<()> {
     command.env("AMD_COMGR_CACHE", "0");
     command.env(variables::SAVE_IMAGES, folder);
     preload::add(command, &payload::PRELOAD.path()?)
-}
-
-/// The code objects that were compiled at run time. Their sources are put where their mappings say.
-pub fn code_objects(profiles: &Path) -> Result<Vec<PathBuf>> {
-    let folder = path::absolute(profiles.join(FOLDER))?;
-    let listing = match fs::read_dir(&folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        listing => listing.with_context(|| format!("cannot list {}", folder.display()))?,
-    };
-    let mut objects: Vec<_> = listing.flatten().map(|entry| entry.path()).collect();
-    objects.retain(|path| file_name::is_saved_image(path));
-    objects.sort();
-    for object in &objects {
-        if let Err(error) = restore_sources(object, &folder) {
-            process::warn(format_args!(
-                "cannot restore the sources of {}: {error:#}",
-                object.display()
-            ));
-        }
-    }
-    Ok(objects)
-}
-
-/// Whether the file is one of [`code_objects`].
-pub fn is_saved(file: &Path) -> bool {
-    file.parent().is_some_and(|folder| folder.ends_with(FOLDER))
-}
-
-/// Deletes what earlier runs compiled.
-pub fn clean(profiles: &Path) -> Result<()> {
-    let folder = profiles.join(FOLDER);
-    // A folder of this name that has no prelude is not ours.
-    if fs::read(folder.join(PRELUDE_NAME))
-        .is_ok_and(|text| text.starts_with(PRELUDE_START.as_bytes()))
-    {
-        fs::remove_dir_all(&folder)
-            .with_context(|| format!("cannot delete {}", folder.display()))?;
-    }
-    Ok(())
-}
-
-fn restore_sources(object: &Path, folder: &Path) -> Result<()> {
-    for source in sources::embedded_in(&fs::read(object)?)? {
-        if let Some(name) = sources::name_below_temporary(&source.path, TEMPORARY_PREFIX) {
-            files::replace(&folder.join(name), source.text)?;
-        }
-    }
-    Ok(())
 }
 
 /// A clang configuration file. It maps `TEMPORARY/comgr-ID/input/NAME` to `FOLDER/ID/input/NAME`.
@@ -152,4 +99,15 @@ fn temporary_directory() -> PathBuf {
         .unwrap_or_else(|| "/tmp".into())
         .components()
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_settings_start_as_they_are_known_to() {
+        assert!(PRELUDE.starts_with(PRELUDE_FILE.start));
+        assert!(OPTIONS.starts_with(OPTIONS_FILE.start));
+    }
 }

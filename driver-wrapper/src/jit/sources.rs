@@ -9,6 +9,9 @@ use gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection};
 
+/// How ROCm's compiler library starts the names of its temporary directories.
+pub const TEMPORARY_PREFIX: &str = "comgr-";
+
 pub struct Source<'a> {
     pub path: PathBuf,
     pub text: &'a [u8],
@@ -52,8 +55,8 @@ pub fn embedded_in(code_object: &[u8]) -> Result<Vec<Source<'_>>> {
     Ok(sources)
 }
 
-/// `ID/input/NAME` for `…/PREFIXID/input/NAME`, and likewise for a header. Other files are on disk.
-pub fn name_below_temporary(path: &Path, prefix: &str) -> Option<PathBuf> {
+/// `ID/input/NAME` for `…/comgr-ID/input/NAME`, and likewise for a header. Other files are on disk.
+pub fn name_below_temporary(path: &Path) -> Option<PathBuf> {
     let parts: Vec<_> = path.components().collect();
     let (index, id) = parts
         .windows(2)
@@ -63,7 +66,7 @@ pub fn name_below_temporary(path: &Path, prefix: &str) -> Option<PathBuf> {
             let id = pair[0]
                 .as_os_str()
                 .as_bytes()
-                .strip_prefix(prefix.as_bytes())?;
+                .strip_prefix(TEMPORARY_PREFIX.as_bytes())?;
             matches!(pair[1].as_os_str().as_bytes(), b"input" | b"include").then_some((index, id))
         })?;
     let mut name = PathBuf::from(OsStr::from_bytes(id));
@@ -90,10 +93,7 @@ mod tests {
             ("/tmp/comgr-1f/include/../../../a.h", None),
             ("/tmp/comgr-../input/a.h", None),
         ] {
-            assert_eq!(
-                name_below_temporary(path.as_ref(), "comgr-"),
-                name.map(PathBuf::from)
-            );
+            assert_eq!(name_below_temporary(path.as_ref()), name.map(PathBuf::from));
         }
     }
 }

@@ -6,27 +6,30 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use gpu_pgo_toolchain::process::{self, inherited};
 use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::flag::register_conditional_default;
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
-const FORWARDED: [c_int; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+const FORWARDED: [c_int; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
 
 type Signals = SignalsInfo<WithRawSiginfo>;
 
-/// Runs the command, and meanwhile passes on the signals that would have ended this process.
-/// Afterwards they end it again.
+/// Runs the command, and meanwhile passes on the signals that are meant to end it. That includes those
+/// which it starts with ignored or blocked, as it may still take them. Afterwards the others end this
+/// process again.
 pub fn run_to_end(command: &mut Command) -> io::Result<ExitStatus> {
-    // What `nohup` ignores stays ignored, for the child too.
-    let caught = Vec::from_iter(FORWARDED.into_iter().filter(|&signal| !is_ignored(signal)));
-    let mut signals = Signals::new(&caught)?;
+    let mut signals = Signals::new(FORWARDED)?;
     let has_ended = Arc::new(AtomicBool::new(false));
-    for &signal in &caught {
-        register_conditional_default(signal, has_ended.clone())?;
+    for signal in FORWARDED {
+        if !inherited::is_shielded_from(signal) {
+            register_conditional_default(signal, has_ended.clone())?;
+        }
     }
-    let status = command
+    inherited::unblock(&FORWARDED);
+    let status = process::tie(command)
         .spawn()
         .and_then(|child| wait_and_forward(child, &mut signals));
     has_ended.store(true, SeqCst);
@@ -54,15 +57,4 @@ fn wait_and_forward(mut child: Child, signals: &mut Signals) -> io::Result<ExitS
         handle.close();
         status
     })
-}
-
-/// Neither signal-hook nor rustix has a way to ask this.
-#[allow(unsafe_code)]
-fn is_ignored(signal: c_int) -> bool {
-    // SAFETY: all zeros is a valid action, and without a new one the call only fills in the old.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action);
-        action.sa_sigaction == libc::SIG_IGN
-    }
 }

@@ -1,5 +1,6 @@
-//! What a run collected, and what it should have.
+//! What a run collected.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -11,6 +12,7 @@ use gpu_pgo_report::profiles::{self, Pool};
 use gpu_pgo_report::text::{counted, grouped};
 use gpu_pgo_toolchain::process;
 
+use super::log;
 use crate::jit;
 
 /// A profile, and when it was last written.
@@ -28,8 +30,23 @@ pub fn stamps(directory: &Path) -> Result<Vec<Stamp>> {
         .collect())
 }
 
+/// The sides of the profiles that have been written since `earlier`.
+pub fn written_since(directory: &Path, earlier: &[Stamp]) -> Result<BTreeSet<Side>> {
+    let stamps = stamps(directory)?.into_iter();
+    let written = stamps.filter(|stamp| earlier.binary_search(stamp).is_err());
+    Ok(written.map(|(path, _)| Side::of_profile(&path)).collect())
+}
+
 /// Says on stderr what the directory holds. `earlier` are its stamps from before the run.
 pub fn print(directory: &Path, earlier: &[Stamp], shares_files: bool) -> Result<()> {
+    // Their files may be half written. And where each rank of a job is a run, one table is enough.
+    if log::is_any_run_going(directory) {
+        process::say(format_args!(
+            "other runs are still adding to {}; the last to end says what it holds",
+            directory.display()
+        ));
+        return Ok(());
+    }
     let pool = Pool::read(directory)?;
     pool.list_skipped();
     let sides = profiles::summarise(&pool);
@@ -75,20 +92,6 @@ pub fn print(directory: &Path, earlier: &[Stamp], shares_files: bool) -> Result<
             "kept {} compiled at run time, for `gpu-pgo report`",
             counted(compiled, "code object")
         ));
-    }
-
-    let mut written = stamps(directory)?;
-    written.retain(|stamp| earlier.binary_search(stamp).is_err());
-    if written.is_empty() {
-        process::warn(
-            "the command wrote no profile; build with `gpu-pgo cc` and -fprofile-instr-generate or \
-             -fprofile-generate, or ask `gpu-pgo doctor BINARY` why",
-        );
-    } else if !written
-        .iter()
-        .any(|(path, _)| Side::of_profile(path).is_device())
-    {
-        process::warn("the command wrote no GPU profile; `gpu-pgo doctor BINARY` tells why");
     }
     Ok(())
 }

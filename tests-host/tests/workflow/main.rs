@@ -1,5 +1,7 @@
 //! `gpu-pgo run`, `merge`, `report` and `doctor`, from the command line. GPU code runs on the emulator.
 
+mod advice;
+mod clean;
 mod doctor;
 mod errors;
 mod formats;
@@ -8,11 +10,12 @@ mod merge;
 mod releases;
 mod report;
 mod run;
+mod transparency;
 
 use std::path::Path;
 use std::sync::OnceLock;
 
-use gpu_pgo_tests_host::{Sandbox, fixture};
+use gpu_pgo_tests_host::{Outcome, Sandbox, fixture};
 use serde_json::Value;
 
 const COVERAGE: &str = "-fprofile-instr-generate -fcoverage-mapping";
@@ -49,6 +52,20 @@ fn build_lean(compiler: &str, flags: &str) -> String {
         clang -c "$FIXTURES"/runtime/plugin-host.c
         gpu-pgo cc clang -fprofile-instr-generate -Wl,--build-id -rdynamic kernel.o plugin-host.o -lamdhip64 -o app"#
     )
+}
+
+/// A sandbox with that `app` for gfx90a, and the objects that it is made of. They are built once.
+fn with_lean_app() -> Sandbox {
+    static BUILT: OnceLock<Sandbox> = OnceLock::new();
+    let built = BUILT.get_or_init(|| {
+        let built = Sandbox::lasting(23, "workflow-lean", env!("CARGO_TARGET_TMPDIR"));
+        built.run(&build_lean("gpu-pgo cc clang++", "--offload-arch=gfx90a"));
+        built
+    });
+    let sandbox = Sandbox::llvm(23);
+    let folder = shlex::try_quote(built.root().to_str().unwrap()).unwrap();
+    sandbox.run(&format!("cp {folder}/* ."));
+    sandbox
 }
 
 /// The counts on each side of that kernel's first line and of its branch: 100 and 10 for each block.

@@ -102,3 +102,43 @@ fn without_a_pool_each_process_keeps_its_temporal_profile() {
     assert_says(&outcome.stdout, &["Traces (samples=5 seen=5)"]);
     assert!(!outcome.stderr.contains(advice), "{outcome:?}");
 }
+
+#[test]
+fn the_interval_reaches_the_command_if_the_runtime_can_read_it() {
+    let sandbox = Sandbox::llvm(23);
+    let run = |seconds| {
+        sandbox.attempt(&format!(
+            "gpu-pgo run --drain-every={seconds} printenv GPU_PGO_INTERVAL"
+        ))
+    };
+    for good in ["30", "0.5", ".25"] {
+        assert_eq!(run(good).stdout.trim(), good);
+    }
+    for bad in ["", "0", "-1", "1e3", "5s", "inf", "1.2.3", "+2"] {
+        let outcome = run(bad);
+        assert_eq!(outcome.status, 2, "{bad}");
+        assert_says(&outcome.stderr, &["a number of seconds"]);
+    }
+}
+
+/// Each has only `main`, with one counter, so LLVM's `%m` is the same for both.
+#[test]
+fn programs_of_one_signature_keep_their_own_counts_beside_an_old_pool() {
+    let sandbox = Sandbox::llvm(23);
+    sandbox.write("one.c", "int main(void) { return 0; }\n");
+    sandbox.write("two.c", "int main(void) { return 0 + 0; }\n");
+    let outcome = sandbox.run(&format!(
+        "for name in one two; do
+          gpu-pgo cc clang {COVERAGE} -Wl,--build-id $name.c -o $name
+          LLVM_PROFILE_FILE=$name.alone/%m.profraw ./$name
+        done
+        test $(ls one.alone) = $(ls two.alone); mv one.alone profiles
+        gpu-pgo run --pool-size 1 -- sh -c './one; ./two; ./one; ./two; ./two; ./two; ./two'
+        gpu-pgo merge"
+    ));
+    assert_says(&outcome.stdout, &["host 3 files"]);
+    assert_eq!(sandbox.counts("default.profdata").of("main"), [1 + 2 + 5]);
+    let report = report(&sandbox, "one two");
+    let count = |name| on_line(&report, name, "lines", 1)["count"].clone();
+    assert_eq!(["one.c", "two.c"].map(count), [1 + 2, 5]);
+}

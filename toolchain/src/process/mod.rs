@@ -1,8 +1,9 @@
 //! Running other programs, and ending the way they did.
 
+pub mod inherited;
 mod tied;
 
-pub use tied::spawn_tied;
+pub use tied::{spawn_tied, tie};
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::{self, Display};
@@ -43,9 +44,10 @@ pub fn pasteable(command: &Command) -> String {
     words.map(quote).collect::<Vec<_>>().join(" ")
 }
 
-/// [`shell_word`] as text, for a message.
+/// [`shell_word`] as text, for a message. Bytes that are not UTF-8 are spelt as bash reads them.
 pub fn quote(word: impl AsRef<OsStr>) -> String {
-    shell_word(word).to_string_lossy().into_owned()
+    let escaped = |_| format!("$'{}'", word.as_ref().as_bytes().escape_ascii());
+    shell_word(&word).into_string().unwrap_or_else(escaped)
 }
 
 /// The word, quoted if a shell needs that.
@@ -89,7 +91,7 @@ pub fn is_program(path: &Path) -> bool {
 /// The command takes this process over, so its output, status, signals and terminal are its own.
 /// This returns only if it cannot start.
 pub fn become_command(command: &mut Command) -> ExitCode {
-    let error = command.exec();
+    let error = inherited::hand_on(command).exec();
     cannot_start(command.get_program(), &error)
 }
 
@@ -148,6 +150,9 @@ mod tests {
             ]
             .concat();
             let printed = capture(Command::new("sh").arg("-c").arg(OsStr::from_bytes(&script)));
+            assert_eq!(printed.unwrap().stdout, word);
+            let script = format!("printf %s {}", quote(OsStr::from_bytes(word)));
+            let printed = capture(Command::new("bash").args(["-c", &script]));
             assert_eq!(printed.unwrap().stdout, word);
         }
     }
