@@ -7,6 +7,7 @@ mod errors;
 mod formats;
 mod gaps;
 mod merge;
+mod mpi;
 mod releases;
 mod report;
 mod run;
