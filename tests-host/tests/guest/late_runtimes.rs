@@ -69,3 +69,22 @@ fn a_second_hsa_is_named() {
     let run = python("", steps).ended(0, &["a second copy of HSA, ./deaf/"]);
     assert_eq!(run.entries("work"), 100);
 }
+
+#[test]
+fn multiprocessing_workers_keep_their_counts_under_run() {
+    for (steps, calls, blocks) in [
+        ("launch=0 workers=fork:2 launch=1", 4, 5),
+        ("workers=fork:2", 2, 4),
+        ("workers=forkserver:2", 2, 4),
+        ("launch=1 workers=spawn:2", 3, 5),
+        // As a data loader's do, these stay on the host.
+        ("launch=1 workers=fork:0", 3, 1),
+    ] {
+        let run = python("gpu-pgo run --", steps).ended(0, &[]);
+        assert_eq!(
+            (run.entries("launch"), run.entries("work")),
+            (calls, 100 * blocks),
+            "{steps}"
+        );
+    }
+}

@@ -5,6 +5,7 @@ mod faults;
 mod late_runtimes;
 mod queues;
 mod signals;
+mod under_run;
 
 use gpu_pgo_tests_host::{Combination, Outcome, Sandbox, Toolchain};
 use std::sync::OnceLock;
