@@ -22,6 +22,8 @@ pub mod symbol {
     pub const RUNTIME_PREFIX: &str = "__llvm_profile_";
     /// The version word.
     pub const RAW_VERSION: &str = "__llvm_profile_raw_version";
+    /// How the name of a function's counters begins.
+    pub const COUNTERS_PREFIX: &str = "__profc_";
     /// The pattern of `-fprofile-instr-generate=`.
     pub const FILE_NAME: &str = "__llvm_profile_filename";
     /// What GPU code calls to count, from clang 23 on: `void (u64 *counter, u64 *uniform, u64 step)`.

@@ -16,6 +16,9 @@ const GPUS: &str = "gfx90a,gfx90a,gfx90a,gfx90a";
 /// Seconds after which a scenario is said to hang.
 const TIME_LIMIT: &str = "90";
 
+/// From here on the page lists tests that are not in `tests-gpu`, and is kept as it is.
+const KEPT_HEADING: &str = "\n## Inside real programs";
+
 /// One line of what `tests-gpu/Inputs/scenario.sh` logs.
 struct Row {
     test: String,
@@ -37,7 +40,11 @@ pub fn run() -> Result<()> {
 
     let version = output_of(environment.command("clang").arg("-dumpversion"))?;
     let page = workspace().join("docs/scenarios.md");
-    fs::write(&page, document(version.trim(), &ours, &upstream))?;
+    let earlier = fs::read_to_string(&page)?;
+    let kept = earlier
+        .find(KEPT_HEADING)
+        .map_or("", |start| &earlier[start..]);
+    fs::write(&page, document(version.trim(), &ours, &upstream) + kept)?;
     println!("wrote {}", page.display());
     Ok(())
 }
@@ -129,7 +136,7 @@ fn document(llvm: &str, ours: &[Row], upstream: &[Row]) -> String {
     let mut text = format!(
         "# Scenarios\n\n\
          What gpu-pgo and LLVM's own `libclang_rt.profile_rocm` do in each scenario of `tests-gpu`. \
-         `cargo xtask scenarios` runs them and writes this page. Of {total}, gpu-pgo has the right \
+         `cargo xtask scenarios` runs them and writes this table; [more](#inside-real-programs) follow it. Of {total}, gpu-pgo has the right \
          counts in {} and LLVM in {}.\n\n\
          Both columns are from clang {llvm} and the real ROCm libraries on **the emulator**, with \
          four gfx90a unless the scenario brings its own GPUs; nothing here ran on AMD hardware. \

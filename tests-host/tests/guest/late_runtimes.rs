@@ -64,6 +64,13 @@ fn a_gpu_runtime_that_comes_after_every_module_is_found() {
 }
 
 #[test]
+fn the_temporary_folder_is_the_one_at_the_start() {
+    let launcher = "gpu-pgo run -- env TMPDIR=early LLVM_PROFILE_FILE=%t/a.profraw";
+    let run = python(launcher, "setenv=TMPDIR=late module=1").ended(0, &[]);
+    assert_eq!(run.folder.counts("early/gfx*").of("work")[0], 100);
+}
+
+#[test]
 fn a_second_hsa_is_named() {
     let steps = "load launch=1 init=./deaf/libhsa-runtime64.so.1";
     let run = python("", steps).ended(0, &["a second copy of HSA, ./deaf/"]);

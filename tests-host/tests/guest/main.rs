@@ -3,6 +3,7 @@
 
 mod faults;
 mod late_runtimes;
+mod loader;
 mod queues;
 mod signals;
 mod under_run;

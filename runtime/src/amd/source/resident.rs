@@ -6,9 +6,10 @@ use super::table;
 use crate::amd::bindings::hsa::{CodeObject, Executable, Loader, Symbol};
 use crate::failure::{Result, failure};
 use crate::ledger::{Image, Ledger};
-use crate::log::{self, note};
+use crate::log::{self, note, warning};
 use crate::modules::{self, Module};
 use crate::request::Request;
+use gpu_pgo_contract::llvm::symbol::COUNTERS_PREFIX;
 use gpu_pgo_contract::tables::{ExtensionTable, SectionTable};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -127,7 +128,13 @@ impl Resident {
             tables,
             object,
         };
-        if resident.tables.is_empty() && log::is_verbose() {
+        let is_counters = |symbol: &Symbol| symbol.name.starts_with(COUNTERS_PREFIX.as_bytes());
+        if resident.tables.is_empty() && symbols.iter().any(is_counters) {
+            warning!(
+                "{} has counters but no table of them, so they are not collected; build it with `gpu-pgo cc`",
+                resident.name(loader)
+            );
+        } else if resident.tables.is_empty() && log::is_verbose() {
             let kernel = kernel_names(&symbols)
                 .into_iter()
                 .min()
