@@ -1,11 +1,12 @@
 //! LLVM's names for what only its IR shows. Those that reach an image are in the contract.
 
-/// How the name of a function's array of counters begins. The function's name follows, as below.
-pub(crate) const COUNTERS_PREFIX: &str = "__profc_";
+pub(crate) use gpu_pgo_contract::llvm::symbol::COUNTERS_PREFIX;
+
+/// How the name of a function's uniform counters begins. The function's name follows, as below.
 pub(crate) const UNIFORM_COUNTERS_PREFIX: &str = "__llvm_prf_unifcnt_";
 /// Of its MC/DC bitmap.
 pub(crate) const BITMAP_PREFIX: &str = "__profbm_";
-/// Of its record, which points to the three above.
+/// Of its record, which points to its counters and the two above.
 pub(crate) const RECORD_PREFIX: &str = "__profd_";
 /// Of its coverage mapping. The hash of the function's name follows.
 pub(crate) const MAPPING_PREFIX: &str = "__covrec_";

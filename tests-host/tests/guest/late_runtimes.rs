@@ -65,9 +65,9 @@ fn a_gpu_runtime_that_comes_after_every_module_is_found() {
 
 #[test]
 fn the_temporary_folder_is_the_one_at_the_start() {
-    let launcher = "gpu-pgo run -- env TMPDIR=early LLVM_PROFILE_FILE=%t/a.profraw";
-    let run = python(launcher, "setenv=TMPDIR=late module=1").ended(0, &[]);
-    assert_eq!(run.folder.counts("early/gfx*").of("work")[0], 100);
+    let launcher = "gpu-pgo run -- env TMPDIR=. LLVM_PROFILE_FILE=%t/a.profraw";
+    let run = python(launcher, "setenv=TMPDIR=profiles module=1").ended(0, &[]);
+    assert_eq!(run.folder.counts("gfx*").of("work")[0], 100);
 }
 
 #[test]
