@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::log::warning;
-use crate::modules::host_runtime::HostRuntime;
+use crate::modules::host_runtime::{self, HostRuntime};
 use crate::request::{Action, Occasion, Request, Scope};
 use crate::{amd, cuda, discovery, drain, guest, modules, settings, triggers};
 use gpu_pgo_contract::core_events::{CoreFunction, HostModule, event};
@@ -57,6 +57,8 @@ unsafe extern "C" fn gpu_pgo_core_event(
             let _ = guest::try_enter(|| modules::close(caller));
             succeeded
         }
+        // SAFETY: `module` is valid.
+        event::COLLECT if unsafe { host_runtime::is_calling(module) } => true,
         event::COLLECT => guest::enter_to_write(|| {
             if !first.is_null() {
                 modules::host_counts_written(caller);

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::host_counts::Unwritten;
+use crate::os::stack;
 use gpu_pgo_contract::core_events::{HostCounts, HostModule};
 use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
@@ -15,6 +16,24 @@ pub struct HostRuntime {
     pub counts: Unwritten,
 }
 
+/// Whether the module's own `__llvm_profile_write_file` has called us, as LLVM 23's does. It is known
+/// only where it is wrapped, and then every way to it has a drain of its own.
+///
+/// # Safety
+/// `module` must be as large as it says.
+pub unsafe fn is_calling(module: *const HostModule) -> bool {
+    // SAFETY: the later fields are read only where there are any.
+    let write_file = unsafe { is_whole(module).then(|| (*module).host_counts.write_file) };
+    (write_file.flatten()).is_some_and(|function| stack::is_called_by(&[function as _]))
+}
+
+/// # Safety
+/// `module` must be valid.
+unsafe fn is_whole(module: *const HostModule) -> bool {
+    // SAFETY: every release has this field.
+    unsafe { (*module).size >= size_of::<HostModule>() }
+}
+
 impl HostRuntime {
     /// # Safety
     /// `module` must be as large as it says, and the result be dropped before it is unloaded.
@@ -22,7 +41,7 @@ impl HostRuntime {
         // SAFETY: the later fields are read only where there are any. The compiler emits the pattern
         // as a C string. `Unwritten` has the same contract as this.
         unsafe {
-            let is_whole = (*module).size >= size_of::<HostModule>();
+            let is_whole = is_whole(module);
             let pattern = (*module).compiled_pattern;
             let copy = || CStr::from_ptr(pattern).to_bytes().to_vec();
             Self {

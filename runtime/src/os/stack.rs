@@ -21,10 +21,6 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn is_in_exit(&self) -> bool {
-        self.function == (libc::exit as *const ()).addr()
-    }
-
     /// Whether the frame above is that of a signal handler, which returns to a call of `rt_sigreturn`.
     fn ends_signal_handler(&self) -> bool {
         const SIGRETURN: &[u8] = match cfg!(target_arch = "x86_64") {
@@ -70,6 +66,18 @@ pub fn any(test: &mut dyn FnMut(&Frame) -> bool) -> bool {
     walk.has_passed
 }
 
+pub fn is_called_by(functions: &[*const ()]) -> bool {
+    any(&mut |frame| {
+        functions
+            .iter()
+            .any(|function| function.addr() == frame.function)
+    })
+}
+
+pub fn is_in_exit() -> bool {
+    is_called_by(&[libc::exit as _])
+}
+
 /// Whether a library's constructor or destructor has called us, perhaps under the dynamic loader's lock.
 pub fn may_be_in_loader() -> bool {
     // A walk from a static destructor may end at `__cxa_finalize`, whose caller has no unwind table.
@@ -78,11 +86,7 @@ pub fn may_be_in_loader() -> bool {
         libc::dlclose as _,
         __cxa_finalize as _,
     ];
-    any(&mut |frame| {
-        functions
-            .iter()
-            .any(|function| function.addr() == frame.function)
-    })
+    is_called_by(&functions)
 }
 
 pub fn is_in_signal_handler() -> bool {

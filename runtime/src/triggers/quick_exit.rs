@@ -35,7 +35,7 @@ fn write() -> bool {
     static LEAVING: Mutex<()> = Mutex::new(());
     let _leaving = LEAVING.lock();
     // Inside `exit`, LLVM's handler may have written the host's counts, and a pool would get them twice.
-    if !stack::any(&mut stack::Frame::is_in_exit) {
+    if !stack::is_in_exit() {
         modules::write_host_counts();
     }
     let succeeded = drain::run_at_exit();
