@@ -5,6 +5,7 @@
 
 pub mod core_events;
 pub mod counting;
+pub mod coverage_mapping;
 pub mod cuda_mapping;
 pub mod cuda_unit;
 pub mod file_name;

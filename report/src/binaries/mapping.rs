@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 
 use gimli::{EndianSlice, LittleEndian, Reader};
+pub use gpu_pgo_contract::coverage_mapping::Term;
+use gpu_pgo_contract::coverage_mapping::{Kind, Mapping, Region};
 
 use crate::model::Span;
 
@@ -35,30 +37,6 @@ pub fn records(section: &[u8]) -> impl Iterator<Item = MappingRecord> {
     std::iter::from_fn(move || next().ok())
 }
 
-/// Zero, a counter, or a sum or difference of two terms, as the mapping encodes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Term(u64);
-
-impl Term {
-    const ZERO: u64 = 0;
-    const COUNTER: u64 = 1;
-    const DIFFERENCE: u64 = 2;
-
-    /// One of the constants, or else a sum.
-    fn tag(self) -> u64 {
-        self.0 & 3
-    }
-
-    /// The index of its counter, or of the expression that holds its operands.
-    fn index(self) -> usize {
-        (self.0 >> 2) as usize
-    }
-
-    pub(crate) fn is_zero(self) -> bool {
-        self.tag() == Self::ZERO
-    }
-}
-
 /// The regions of one function, and the terms that count them.
 #[derive(Default)]
 pub struct FunctionMapping {
@@ -73,9 +51,9 @@ impl MappingRecord {
     /// A unit that sees a function and does not emit it records one region that never runs.
     pub(crate) fn is_placeholder(&self) -> bool {
         self.hash == 0
-            && self.decode().is_some_and(
-                |function| matches!(function.code[..], [(_, _, term)] if term.is_zero()),
-            )
+            && self
+                .decode()
+                .is_some_and(|function| matches!(function.code[..], [(_, _, Term::Zero)]))
     }
 
     /// Whether two records of one name stand for the same source.
@@ -86,71 +64,28 @@ impl MappingRecord {
 
     /// `None` if the record is damaged, or has a kind of region that is not known.
     pub fn decode(&self) -> Option<FunctionMapping> {
-        let rest = &mut Bytes::new(&self.encoded, LittleEndian);
-        let mut function = FunctionMapping::default();
-        let files = u32::try_from(number(rest)?).ok()?;
-        for _ in 0..files {
-            number(rest)?;
-        }
-        for _ in 0..number(rest)? {
-            function.expressions.push(two_terms(rest)?);
-        }
-        for file in 0..files {
-            let mut line = 0;
-            for _ in 0..number(rest)? {
-                function.decode_region(rest, file, &mut line)?;
+        let mapping = Mapping::decode(&self.encoded)?;
+        let mut function = FunctionMapping {
+            expressions: mapping.expressions,
+            ..FunctionMapping::default()
+        };
+        for Region {
+            file,
+            start,
+            end,
+            kind,
+        } in mapping.regions
+        {
+            let span = Span { start, end };
+            match kind {
+                Kind::Code(term) => function.code.push((file, span, term)),
+                Kind::Branch(arms) | Kind::Condition(arms, _) => {
+                    function.branches.push((file, span, arms))
+                }
+                _ => {}
             }
         }
         Some(function)
-    }
-}
-
-fn number(rest: &mut Bytes) -> Option<u64> {
-    rest.read_uleb128().ok()
-}
-
-fn two_terms(rest: &mut Bytes) -> Option<[Term; 2]> {
-    Some([Term(number(rest)?), Term(number(rest)?)])
-}
-
-impl FunctionMapping {
-    fn decode_region(&mut self, rest: &mut Bytes, file: u32, line: &mut u32) -> Option<()> {
-        // A region starts with the term that counts it. If that is zero, the bits above it hold
-        // either the expansion flag, or one of these kinds.
-        const EXPANSION: u64 = 4;
-        const CODE: u64 = 0;
-        const SKIPPED: u64 = 2;
-        const BRANCH: u64 = 4;
-        const MCDC_DECISION: u64 = 5;
-        const MCDC_BRANCH: u64 = 6;
-        // This bit of the end column says that the region is the space between two statements.
-        const GAP: u32 = 1 << 31;
-        let header = number(rest)?;
-        let (code, arms, mcdc_fields) = match header >> 3 {
-            _ if !Term(header).is_zero() => (Some(Term(header)), None, 0),
-            _ if header & EXPANSION != 0 => (None, None, 0),
-            CODE => (Some(Term(0)), None, 0),
-            SKIPPED => (None, None, 0),
-            BRANCH => (None, Some(two_terms(rest)?), 0),
-            MCDC_DECISION => (None, None, 2),
-            MCDC_BRANCH => (None, Some(two_terms(rest)?), 3),
-            _ => return None,
-        };
-        for _ in 0..mcdc_fields {
-            number(rest)?;
-        }
-        let mut field = || u32::try_from(number(rest)?).ok();
-        let (line_step, column, lines, end_column) = (field()?, field()?, field()?, field()?);
-        *line = line.checked_add(line_step)?;
-        let span = Span {
-            start: (*line, column),
-            end: (line.checked_add(lines)?, end_column),
-        };
-        if end_column & GAP == 0 {
-            self.code.extend(code.map(|term| (file, span, term)));
-            self.branches.extend(arms.map(|arms| (file, span, arms)));
-        }
-        Some(())
     }
 }
 
@@ -179,11 +114,10 @@ impl<'a> Evaluator<'a> {
             if is_cyclic {
                 return None;
             }
-            let index = next.index();
-            let value = match next.tag() {
-                Term::ZERO => 0,
-                Term::COUNTER => i128::from(*self.counters.get(index)?),
-                operator => {
+            let value = match next {
+                Term::Zero => 0,
+                Term::Counter(index) => i128::from(*self.counters.get(index)?),
+                Term::Difference(index) | Term::Sum(index) => {
                     let operands = self.function.expressions.get(index)?;
                     if let Some(unknown) =
                         operands.iter().find(|term| !self.known.contains_key(term))
@@ -192,8 +126,8 @@ impl<'a> Evaluator<'a> {
                         continue;
                     }
                     let [left, right] = operands.map(|term| self.known[&term]);
-                    match operator {
-                        Term::DIFFERENCE => left.checked_sub(right)?,
+                    match next {
+                        Term::Difference(_) => left.checked_sub(right)?,
                         _ => left.checked_add(right)?,
                     }
                 }
@@ -239,6 +173,6 @@ mod tests {
     #[test]
     fn an_expression_that_holds_itself_has_no_value() {
         let function = function(&[1, 1, 1, 3, 3, 0]).unwrap();
-        assert_eq!(Evaluator::new(&function, &[]).value(Term(3)), None);
+        assert_eq!(Evaluator::new(&function, &[]).value(Term::Sum(0)), None);
     }
 }

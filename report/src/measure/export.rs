@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::waves::{DivergenceReader, UniformCounts};
-use crate::binaries::mapping::FunctionMapping;
+use crate::binaries::mapping::{FunctionMapping, Term};
 use crate::model::Span;
 use crate::model::coverage::{Absorb, Branch, Coverage, FunctionCoverage, Site};
 
@@ -218,7 +218,8 @@ impl Instance {
             if let Some(&(source, span, terms)) =
                 recorded.find(|branch| (branch.0, branch.1) == (exported.file, span))
             {
-                branch.arms = [0, 1].map(|arm| branch.arms[arm].filter(|_| !terms[arm].is_zero()));
+                branch.arms =
+                    [0, 1].map(|arm| branch.arms[arm].filter(|_| terms[arm] != Term::Zero));
                 branch.divergence = waves
                     .as_mut()
                     .and_then(|reader| reader.divergence(source, span, terms, branch.arms));
