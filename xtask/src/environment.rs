@@ -5,7 +5,7 @@ use crate::folders::{entries, target_folder};
 use crate::process::{self, output_of};
 use crate::setup::llvm::Llvm;
 use crate::setup::rocm::Rocm;
-use crate::setup::{self, cuda, hipcc, llvm, rocm, static_clang};
+use crate::setup::{self, cuda, hipcc, llvm, openmp, rocm, static_clang};
 use anyhow::{Context, Result};
 use gpu_pgo_toolchain::files::{replace, replace_executable, replace_link};
 use gpu_pgo_toolchain::process::{find_program, quote};
@@ -64,7 +64,10 @@ impl Environment {
         let name = format!("{}-rocm-{}", choice.compiler.name(), rocm.name);
         let bin = folder.join(name).join("bin");
         let mut flags = clang_flags(&llvm, &rocm, cuda.as_deref())?;
-        flags.extend(link_flags(&llvm, &rocm, &bin.with_file_name("linkers"))?);
+        let offload = bin.with_file_name("openmp");
+        flags.extend(openmp::set_up(llvm.version, &rocm.libraries, &offload)?);
+        let linkers = bin.with_file_name("linkers");
+        flags.extend(link_flags(&llvm, &rocm, &offload, &linkers)?);
         write_toolchain(&bin, &llvm, &flags)
             .with_context(|| format!("cannot fill {}", bin.display()))?;
 
@@ -160,8 +163,10 @@ fn clang_flags(llvm: &Llvm, rocm: &Rocm, cuda: Option<&Path>) -> Result<Vec<Stri
 
 /// Flags that make programs find ROCm when they run. A plain `-Wl,` flag would not do: it counts as
 /// an input, so clang would link whenever it saw one.
-fn link_flags(llvm: &Llvm, rocm: &Rocm, linkers: &Path) -> Result<Vec<String>> {
-    let mut flags = vec![format!("-rpath={}", rocm.libraries.display())];
+fn link_flags(llvm: &Llvm, rocm: &Rocm, offload: &Path, linkers: &Path) -> Result<Vec<String>> {
+    let search_path = |folder: &Path| format!("-rpath={}", folder.display());
+    let mut flags = Vec::from_iter(offload.exists().then(|| search_path(offload)));
+    flags.push(search_path(&rocm.libraries));
     flags.extend(rocm.loader_flags.iter().cloned());
     if llvm.version >= 20 {
         // In a configuration file, `$` marks a flag as only for links.

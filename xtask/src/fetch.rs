@@ -3,12 +3,12 @@
 
 use crate::choice::Compiler;
 use crate::setup::rocm::{self, Release};
-use crate::setup::{self, cuda, hipcc, llvm, static_clang};
+use crate::setup::{self, cuda, hipcc, llvm, openmp, static_clang};
 use anyhow::Result;
 
 fn compilers() -> Result<()> {
     Compiler::all().try_for_each(|compiler| match compiler {
-        Compiler::Upstream(version) => llvm::find(version).map(drop),
+        Compiler::Upstream(version) => llvm::find(version).and(openmp::find(version)).map(drop),
         Compiler::Static => static_clang::set_up().map(drop),
         Compiler::Amd(amd) => amd.library().map(drop),
     })

@@ -34,14 +34,19 @@ pub fn loader(prefix: &Path) -> Option<PathBuf> {
     Some(prefix.join(LIBRARIES).join("ld-linux-x86-64.so.2")).filter(|loader| loader.exists())
 }
 
+/// Gives a program or library an RPATH. Unlike a RUNPATH, that also serves its libraries' own needs.
+pub fn set_search_path(file: &Path, search_path: &str) -> Result<()> {
+    let rpath = ["--force-rpath", "--set-rpath", search_path];
+    capture(Command::new(patchelf()?).args(rpath).arg(file))?;
+    Ok(())
+}
+
 /// Makes the programs in `directory` use the libraries and the dynamic loader of `prefix`.
 pub fn relocate_programs(prefix: &Path, directory: &Path) -> Result<()> {
     let patchelf = patchelf()?;
     let search_path = format!("{}:$ORIGIN/../lib", prefix.join(LIBRARIES).display());
     for program in entries(directory)?.iter().filter(|path| is_elf(path)) {
-        // Unlike a RUNPATH, an RPATH also serves the libraries' own dependencies.
-        let rpath = ["--force-rpath", "--set-rpath", &search_path];
-        capture(Command::new(&patchelf).args(rpath).arg(program))?;
+        set_search_path(program, &search_path)?;
         if let Some(loader) = loader(prefix) {
             let mut set = Command::new(&patchelf);
             capture(set.arg("--set-interpreter").arg(loader).arg(program))?;

@@ -7,6 +7,7 @@ pub mod cuda;
 mod debian;
 pub mod hipcc;
 pub mod llvm;
+pub mod openmp;
 mod pypi;
 pub mod rocm;
 pub mod static_clang;
