@@ -31,6 +31,12 @@ pub mod symbol {
     /// What it calls to ask whether its block is counted: `int (u32 bits)`.
     pub const SAMPLING_FUNCTION: &str = "__llvm_profile_sampling_gpu";
 
+    /// How the name of an OpenMP target region begins. Two numbers for its file follow, then the
+    /// function that it is in, and `_l` with its line.
+    pub const OPENMP_KERNEL_PREFIX: &str = "__omp_offloading_";
+    /// In the name of the function that holds the body of any other directive, after a `.` or `_`.
+    pub const OPENMP_OUTLINED: &str = "omp_outlined";
+
     /// How the name of an OpenCL kernel's body begins.
     ///
     /// Since clang 21 a kernel is a stub that calls its body. The stub gets a coverage mapping but

@@ -25,19 +25,30 @@ const TAKES_VALUE: &[&str] = &[
 /// The starts of the options that instrument.
 const INSTRUMENTING: &[&str] = &["-fprofile-", "-fcoverage-"];
 
-/// The starts of the options whose work is done, or whose output is written, once there is IR.
+/// The starts of the options whose work is done, or whose output is written, once the front end has run.
 #[rustfmt::skip]
-const DONE_WITH_THE_SOURCE: &[&str] = &[
+const DONE_BY_THE_FRONT_END: &[&str] = &[
     // They would add to the module a second time.
-    "-fembed-", "-fmemory-profile", "-fpass-plugin=", "-fpseudo-probe-for-profiling", "-fsanitize", "-fno-sanitize",
-    "-coverage-", "-mlink-",
+    "-mlink-",
     // They are about the source.
     "-add-plugin", "-imacros", "-include", "-fmodule-file=", "-fgpu-allow-device-init", "--gpu-max-threads-per-block=",
     // They write files or lines.
-    "-H", "-MG", "-MP", "-MT", "-MV", "-dependency-", "-diagnostic-log-file", "-ftime-trace", "-header-include-",
-    "-module-file-deps", "-opt-record-", "-serialize-diagnostic-file", "-sys-header-deps",
-    // Text IR has names, and what we wrote is to be checked.
-    "-disable-llvm-verifier", "-discard-value-names",
+    "-H", "-MG", "-MP", "-MT", "-MV", "-dependency-", "-diagnostic-log-file", "-header-include-",
+    "-module-file-deps", "-serialize-diagnostic-file", "-sys-header-deps",
+    // Text IR has names.
+    "-discard-value-names",
+];
+
+/// The same once the optimiser has run.
+#[rustfmt::skip]
+const DONE_BY_THE_OPTIMISER: &[&str] = &[
+    // They would add to the module a second time.
+    "-fembed-", "-fmemory-profile", "-fpass-plugin=", "-fpseudo-probe-for-profiling", "-fsanitize", "-fno-sanitize",
+    "-coverage-",
+    // They write files.
+    "-ftime-trace", "-opt-record-",
+    // What we wrote is to be checked.
+    "-disable-llvm-verifier",
 ];
 
 /// The starts of the options that the compile of an empty C file would complain of, or that would
@@ -147,19 +158,39 @@ pub(crate) fn is_for_the_language(group: &Group) -> bool {
     starts(&group[0], FOR_THE_LANGUAGE)
 }
 
-/// The job as it applies to IR that its own front end has made, with no input and no output.
-pub(crate) fn after_the_source(job: &Job) -> Job {
+/// The job as it applies to what its own front end has made, with no input.
+pub(crate) fn after_the_front_end(job: &Job) -> Job {
     let mut job = job.clone();
     // The driver names the input last.
     job.args.pop();
     without(&job, |group| {
+        starts(&group[0], DONE_BY_THE_FRONT_END) || group[0] == "-x" || group[0] == "-v"
+    })
+}
+
+/// The job as it applies to IR that it has optimised, with no input and no output.
+pub(crate) fn after_the_source(job: &Job) -> Job {
+    without(&after_the_front_end(job), |group| {
         names_output(group)
             || instruments(group)
-            || starts(&group[0], DONE_WITH_THE_SOURCE)
-            || group[0] == "-x"
-            || group[0] == "-v"
+            || starts(&group[0], DONE_BY_THE_OPTIMISER)
             // It has had its turn, and would now hide what the rewrite exports.
             || llvm_option(group).is_some_and(|option| option.starts_with("amdgpu-internalize-symbols"))
+    })
+}
+
+/// Whether it takes from the IR what shows its source: the names of blocks, or the columns of instructions.
+pub(crate) fn hides_source(group: &Group) -> bool {
+    group[0] == "-discard-value-names" || group[0] == "-gno-column-info"
+}
+
+/// Whether it tracks where in the source each instruction is, for debuggers or for remarks.
+pub(crate) fn wants_locations(job: &Job) -> bool {
+    groups(job).any(|group| {
+        starts(
+            &group[0],
+            &["-debug-info-kind=", "-Rpass", "-opt-record-file"],
+        )
     })
 }
 

@@ -11,6 +11,7 @@ mod arguments;
 mod device;
 mod host;
 mod mapping_folder;
+mod openmp;
 mod options;
 mod ptxas;
 mod steps;
@@ -45,10 +46,20 @@ pub fn take_over(job: &Job) -> Result<bool> {
         return Ok(false);
     };
     let options = Options::of(job)?;
-    let Some(task) = task(job, &options) else {
+    let task = task(job, &options);
+    let is_left = matches!(task, Some(Task::LeaveUncounted(_)));
+    let job = without_hook(job);
+    if openmp::needs_mending(&job) && !is_left {
+        let front_end = Steps::new(job, product)?;
+        let rest = openmp::mend(&front_end)?;
+        if !take_over(&rest)? {
+            pass_on(&rest)?;
+        }
+        return Ok(true);
+    }
+    let Some(task) = task else {
         return Ok(false);
     };
-    let job = without_hook(job);
     let steps = || {
         Steps::new(
             arguments::without(&job, |group| group[0] == NO_PASSES),
@@ -79,7 +90,9 @@ fn task(job: &Job, options: &Options) -> Option<Task> {
         .joined_to("-fprofile-instrument=")
         .is_some_and(|kind| kind != "none");
     if let Some(obstacle) = Obstacle::of(job) {
-        return is_instrumented.then_some(Task::LeaveUncounted(obstacle));
+        // The driver keeps the flags from some targets of OpenMP, and says nothing.
+        let was_asked = is_instrumented || obstacle == Obstacle::OpenMpTarget;
+        return was_asked.then_some(Task::LeaveUncounted(obstacle));
     }
     let vendor_of = |flag| Vendor::of_triple(job.text_of(flag)?);
     // Such a job leaves the counter updates to the next one, as under `-save-temps`.

@@ -63,6 +63,20 @@ impl Steps {
         read_text(&output)
     }
 
+    /// Runs no pass, and keeps where in the source each instruction is.
+    pub(crate) fn run_front_end(&self) -> Result<String> {
+        let output = self.path("source.ll");
+        let mut job = arguments::without(&self.job, |group| {
+            arguments::names_output(group) || arguments::hides_source(group)
+        });
+        // Asking for remarks, even for none, has those places tracked without any debug information.
+        let flags = [NO_PASSES, "-Rpass=^$", Product::Text.flag(), "-o"];
+        job.args.extend(flags.map(OsString::from));
+        job.args.push(output.clone().into());
+        run(&mut self.command(&job)?)?;
+        read_text(&output)
+    }
+
     /// Writes IR where the next step can read it.
     pub(crate) fn store(&self, ir: &str) -> Result<PathBuf> {
         let file = self.path("stored.ll");

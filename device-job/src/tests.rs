@@ -51,6 +51,10 @@ fn each_kind_of_job_gets_its_task() {
             format!("{AMD} -emit-llvm-bc -disable-llvm-passes -triple spirv64-amd-amdhsa"),
             uncounted(Obstacle::Spirv),
         ),
+        (
+            "-cc1 -triple nvptx64-nvidia-cuda -S -fopenmp-is-target-device".into(),
+            uncounted(Obstacle::OpenMpTarget),
+        ),
         (format!("{HIP_HOST} -emit-obj"), None),
         (
             format!("{HIP_HOST} -emit-obj -mllvm -profile-correlate=binary"),

@@ -6,7 +6,7 @@ use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_toolchain::job::Job;
 use gpu_pgo_toolchain::process;
 
-use crate::{arguments, steps};
+use crate::{arguments, openmp, steps};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Obstacle {
@@ -14,11 +14,16 @@ pub(crate) enum Obstacle {
     Spirv,
     /// It moves the records out of the memory in which the runtime finds them.
     Correlation,
+    /// OpenMP's images for any other target have nothing by which the runtime would find them.
+    OpenMpTarget,
 }
 
 impl Obstacle {
     pub(crate) fn of(job: &Job) -> Option<Self> {
         let triple = job.text_of("-triple")?;
+        if openmp::is_device(job) && Vendor::of_triple(triple) != Some(Vendor::Amd) {
+            return Some(Self::OpenMpTarget);
+        }
         if triple.starts_with("spirv") {
             return Some(Self::Spirv);
         }
@@ -47,6 +52,10 @@ pub(crate) fn compile(job: &Job, obstacle: Obstacle) -> Result<()> {
             Obstacle::Correlation => format!(
                 "profile correlation does not work for {}; put its option after -Xarch_host",
                 job.text_of("-target-cpu").unwrap_or("a GPU")
+            ),
+            Obstacle::OpenMpTarget => format!(
+                "OpenMP offload is counted on AMD GPUs only, and this is for {}",
+                job.text_of("-triple").unwrap_or_default()
             ),
         };
         let source = job.value_of("-main-file-name").unwrap_or_default();

@@ -40,9 +40,19 @@ DECLARE_SECTION(__gpu_pgo_spread);
 extern HIDDEN const char __llvm_profile_filename[];
 
 // Front-end instrumentation leaves the version word to the library.
+#if FOR_OPENMP
+// OpenMP's offload library writes a profile of its own if it finds LLVM's table, and from LLVM 21 to 22 it
+// fails on a version word that it cannot read. So the table has a name like a unit's. LLVM's name is
+// taken and hidden, or the link would get that from a toolchain's device library.
+EXPORTED u64 __llvm_profile_raw_version = RAW_VERSION;
+HIDDEN char __llvm_profile_sections;
+#define TABLE __llvm_profile_sections_openmp
+#else
 HIDDEN u64 __llvm_profile_raw_version = RAW_VERSION;
+#define TABLE __llvm_profile_sections
+#endif
 
-EXPORTED const Sections __llvm_profile_sections = {
+EXPORTED const Sections TABLE = {
     .names = BOUNDS(__llvm_prf_names),
     .counters = BOUNDS(__llvm_prf_cnts),
     .data = BOUNDS(__llvm_prf_data),

@@ -161,6 +161,15 @@ impl Builder<'_> {
         self.add_line(left.ty.clone(), format!("or {left}, {}", right.text))
     }
 
+    pub(crate) fn is_zero(&self, value: &Value) -> Value {
+        self.add_line(Type::Int(1), format!("icmp eq {value}, 0"))
+    }
+
+    /// Something that emits no code, and of which the optimiser must expect anything.
+    pub(crate) fn side_effect(&self) {
+        self.add_line(Type::Void, r#"call void asm sideeffect "", ""()"#.into());
+    }
+
     /// A pointer moved by some bytes.
     pub(crate) fn offset(&self, pointer: &Value, bytes: &Value) -> Value {
         self.add_line(

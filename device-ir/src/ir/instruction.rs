@@ -216,6 +216,16 @@ impl Instruction {
         }
     }
 
+    /// Which of its targets a `switch` goes to for this number. The first is the default.
+    pub(crate) fn switch_edge(&self, number: u64) -> usize {
+        let mut cases = self.text.lines().skip(1);
+        let is_its_case = |case: &str| {
+            let value = Tokens::new(case).value().ok();
+            value.and_then(|value| value.as_int()) == Some(number)
+        };
+        cases.position(is_its_case).map_or(0, |case| case + 1)
+    }
+
     pub(crate) fn is_volatile_or_atomic(&self) -> bool {
         match self.operation {
             Operation::Load { is_ordered } | Operation::Store { is_ordered, .. } => is_ordered,

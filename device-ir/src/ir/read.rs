@@ -17,30 +17,16 @@ type Lines<'a> = std::str::SplitInclusive<'a, char>;
 
 impl Module {
     pub(crate) fn read(text: &str) -> Result<Self, Error> {
-        Self::read_with(text, |module, header, lines| {
-            module.push(Entry::Function(read_definition(header, lines)?));
-            Ok(())
-        })
+        Self::read_chosen(text, |_| true)
     }
 
     /// Keeps the definitions of functions as text. It is for the host's code, which we leave alone.
     pub(crate) fn read_variables(text: &str) -> Result<Self, Error> {
-        Self::read_with(text, |module, header, lines| {
-            module.push_text(header);
-            for line in lines {
-                module.push_text(line);
-                if line.trim() == "}" {
-                    return Ok(());
-                }
-            }
-            Err(Error::expected("the function to end", header))
-        })
+        Self::read_chosen(text, |_| false)
     }
 
-    fn read_with(
-        text: &str,
-        read_definition: fn(&mut Self, &str, &mut Lines) -> Result<(), Error>,
-    ) -> Result<Self, Error> {
+    /// Keeps as text the definitions that have no line that is `chosen`.
+    pub(crate) fn read_chosen(text: &str, chosen: fn(&str) -> bool) -> Result<Self, Error> {
         let mut module = Self::default();
         let mut lines = text.split_inclusive('\n');
         while let Some(line) = lines.next() {
@@ -51,7 +37,15 @@ impl Module {
                 continue;
             };
             match (first.kind, first.text) {
-                (_, "define") => read_definition(&mut module, line, &mut lines)?,
+                (_, "define") => {
+                    let mut body = lines.clone().take_while(|line| !ends_function(line));
+                    match chosen(line) || body.any(chosen) {
+                        true => {
+                            _ = module.push(Entry::Function(read_definition(line, &mut lines)?))
+                        }
+                        false => module.keep_definition(line, &mut lines)?,
+                    }
+                }
                 (_, "declare") => {
                     module.push(Entry::Function(
                         Function::parse_header(line).map_err(in_line)?,
@@ -93,6 +87,21 @@ impl Module {
         }
         Ok(module)
     }
+
+    fn keep_definition(&mut self, header: &str, lines: &mut Lines) -> Result<(), Error> {
+        self.push_text(header);
+        for line in lines {
+            self.push_text(line);
+            if ends_function(line) {
+                return Ok(());
+            }
+        }
+        Err(Error::expected("the function to end", header))
+    }
+}
+
+fn ends_function(line: &str) -> bool {
+    line.trim() == "}"
 }
 
 fn read_definition(header: &str, lines: &mut Lines) -> Result<Function, Error> {

@@ -191,3 +191,16 @@ pub(super) fn replace(text: &str, mut change: impl FnMut(Token) -> Option<String
 pub(super) fn splice(text: &str, span: &Range<usize>, new: &str) -> String {
     [&text[..span.start], new, &text[span.end..]].concat()
 }
+
+/// `text` with a prefix before the name of each global that `prefix_for` has one for, and of its comdat.
+pub(crate) fn prefix_globals(text: &str, prefix_for: impl Fn(&str) -> Option<String>) -> String {
+    let mut follows_comdat_sign = false;
+    replace(text, |token| {
+        let is_quoted_comdat = std::mem::replace(&mut follows_comdat_sign, token.text == "$");
+        let name = token.text.trim_start_matches(['@', '$', '"']);
+        let sigil = &token.text[..token.text.len() - name.len()];
+        let is_name = is_quoted_comdat || sigil.starts_with(['@', '$']);
+        let prefix = is_name.then(|| prefix_for(bare(name)))??;
+        Some([sigil, &prefix, name].concat())
+    })
+}

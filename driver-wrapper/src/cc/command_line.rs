@@ -32,6 +32,21 @@ pub enum Input {
     Linked,
 }
 
+/// What a command says about OpenMP.
+#[derive(Clone, Debug, Default)]
+pub struct OpenMp {
+    is_on: bool,
+    names_targets: bool,
+    /// With the next, it links target regions without `-fopenmp`.
+    names_library: bool,
+    links_offload: bool,
+    /// The driver is told so by something else than the arguments.
+    pub is_beside_hip: bool,
+    pub is_jit: bool,
+    /// From `-Xopenmp-target -march=`. A flag after `-Xarch_` and this name need not reach it.
+    pub architecture: Option<String>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct CommandLine {
     /// The options are `clang-cl`'s.
@@ -49,6 +64,7 @@ pub struct CommandLine {
     pub device_only: bool,
     pub host_only: bool,
     pub hip_link: bool,
+    pub openmp: OpenMp,
     pub static_link: bool,
     pub emits_ir: bool,
     pub old_offload_driver: bool,
@@ -153,6 +169,15 @@ impl CommandLine {
         self.inputs.iter().any(|&input| input != Input::Linked)
     }
 
+    /// Whether it compiles or links target regions. Beside HIP or CUDA, an architecture is theirs.
+    pub fn offloads_openmp(&self) -> bool {
+        let openmp = &self.openmp;
+        let is_hip = self.has(Input::Hip) || self.hip_link || openmp.is_beside_hip;
+        let has_architecture = !self.architectures.is_empty() && !is_hip && !self.has(Input::Cuda);
+        (openmp.is_on && (openmp.names_targets || has_architecture || openmp.links_offload))
+            || (openmp.links_offload && openmp.names_library)
+    }
+
     pub fn profile(&self, side: Side) -> Profile {
         Profile::resolve(&self.profile_flags, side)
     }
@@ -230,6 +255,11 @@ impl Reader {
             "-target" => self.line.target = Some(value.to_string_lossy().into_owned()),
             "-resource-dir" => self.line.resource_dir = Some(value.into()),
             "-l" | "-Xlinker" | "--for-linker" => self.add_linker_option(value, origin),
+            _ if name.starts_with("-Xopenmp-target") => {
+                if let Some(name) = value.to_str().and_then(|flag| flag.strip_prefix("-march=")) {
+                    self.line.openmp.architecture = Some(name.to_owned());
+                }
+            }
             _ => {
                 if let Some(scope) = name.strip_prefix("-Xarch_") {
                     self.add_profile_flag(Scope::named(scope), value);
@@ -293,6 +323,12 @@ impl Reader {
             ("-emit-llvm", _) => line.emits_ir = true,
             ("--offload-new-driver", _) => line.old_offload_driver = false,
             ("--no-offload-new-driver", _) => line.old_offload_driver = true,
+            ("-fopenmp", runtime) => line.openmp.is_on = runtime != "libgomp",
+            ("-fno-openmp", _) => line.openmp.is_on = false,
+            ("-fopenmp-targets" | "--offload-targets", _) => line.openmp.names_targets = true,
+            ("--offload-link", _) => line.openmp.links_offload = true,
+            ("-fopenmp-target-jit", _) => line.openmp.is_jit = true,
+            ("-fno-openmp-target-jit", _) => line.openmp.is_jit = false,
             ("--hip-link", _) => line.hip_link = true,
             ("-static" | "--static" | "-static-pie", _) => line.static_link = true,
             ("--language", language) => self.set_language(language),
@@ -323,6 +359,7 @@ impl Reader {
         if text.to_string_lossy().contains("clang_rt.profile") {
             self.line.profile_archive.get_or_insert(origin);
         }
+        self.line.openmp.names_library |= text.to_string_lossy().contains("omptarget");
         self.line.inputs.push(Input::Linked);
     }
 

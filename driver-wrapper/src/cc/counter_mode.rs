@@ -11,6 +11,7 @@ use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_device_job::Options;
 use gpu_pgo_toolchain::Abilities;
 
+use super::command_line::CommandLine;
 use super::plan::for_cc1;
 
 #[derive(clap::Args)]
@@ -73,11 +74,19 @@ pub fn hook_flags(hook: &Path) -> Vec<OsString> {
 }
 
 /// What flags alone can get from a compiler that loads nothing: a warning, if it is not what was asked for.
-pub fn without_hook(counting: Counting, vendor: Vendor) -> Result<Option<String>> {
+pub fn without_hook(
+    counting: Counting,
+    vendor: Vendor,
+    line: &CommandLine,
+) -> Result<Option<String>> {
     const CAUSE: &str = "this compiler can load no library";
     ensure!(
         vendor == Vendor::Amd,
         "{CAUSE}, so CUDA code can be counted only through `gpu-pgo cc`"
+    );
+    ensure!(
+        !line.offloads_openmp(),
+        "{CAUSE}, so OpenMP target regions can be counted only through `gpu-pgo cc`"
     );
     let is_llvms_own = counting.mode == Mode::Wave && !counting.sample.skips_blocks();
     Ok((!is_llvms_own).then(|| {

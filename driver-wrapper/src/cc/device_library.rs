@@ -38,8 +38,9 @@ pub fn build(toolchain: &Toolchain, line: &CommandLine) -> Result<PathBuf> {
         ""
     };
     let source = format!(
-        "#define RAW_VERSION {}\n{IMAGE}{counting}",
-        toolchain.abilities.raw_version
+        "#define RAW_VERSION {}\n#define FOR_OPENMP {}\n{IMAGE}{counting}",
+        toolchain.abilities.raw_version,
+        u8::from(line.offloads_openmp())
     );
     // With no version, it takes that of the bitcode it is linked with, or else the default.
     let version = line.code_object_version.as_deref().unwrap_or("none");

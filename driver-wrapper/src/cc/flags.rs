@@ -42,6 +42,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     if arguments.command.is_empty() {
         arguments.command.push(default_compiler("clang++"));
     }
+    let names_language = (arguments.command.iter()).any(|word| word.as_bytes().starts_with(b"-x"));
     // A stand-in takes the language of the last `-x`.
     arguments.command.push("unit.hip".into());
     let Invocation {
@@ -49,6 +50,11 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     } = Invocation::read(arguments.command)?;
     if line.inputs.len() > 1 && line.has(Input::Cuda) {
         line.inputs.retain(|&input| input != Input::Hip);
+    }
+    let mut as_openmp = line.clone();
+    as_openmp.inputs = vec![Input::Source];
+    if as_openmp.offloads_openmp() && !names_language && line.inputs == [Input::Hip] {
+        line = as_openmp;
     }
     if !line.has_profile_flag() {
         let setting = Setting::Generate(Instrumentation::FrontEnd, None);

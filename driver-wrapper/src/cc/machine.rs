@@ -37,13 +37,18 @@ impl Machine for ThisMachine<'_> {
         device_library::build(self.toolchain, line)
     }
 
-    fn counter_flags(&self, vendor: Vendor, warnings: &mut Vec<String>) -> Result<Vec<OsString>> {
+    fn counter_flags(
+        &self,
+        line: &CommandLine,
+        vendor: Vendor,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<OsString>> {
         let abilities = &self.toolchain.abilities;
         let mut flags = counter_mode::job_flags(self.counting, abilities);
         if abilities.loads_libraries {
             flags.extend(counter_mode::hook_flags(&payload::HOOK.path()?));
         } else if !self.runs_compiler {
-            warnings.extend(counter_mode::without_hook(self.counting, vendor)?);
+            warnings.extend(counter_mode::without_hook(self.counting, vendor, line)?);
         }
         Ok(flags)
     }

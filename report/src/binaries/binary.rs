@@ -79,10 +79,11 @@ impl Binary {
             .is_some_and(|host| host.has_section(runtime_note_section!()))
     }
 
-    /// Whether it has a section in which clang puts HIP or CUDA code. This unpacks nothing.
+    /// Whether it has a section in which clang puts HIP, CUDA or OpenMP code. This unpacks nothing.
     pub fn has_offload_section(&self) -> bool {
         self.host().is_some_and(|host| {
-            host.has_section(bundle::SECTION) || host.has_section(fatbin::SECTION)
+            let mut sections = [bundle::SECTION, fatbin::SECTION, ".llvm.offloading"].into_iter();
+            sections.any(|name| host.has_section(name))
         })
     }
 

@@ -10,7 +10,7 @@ use super::request::{Gpu, Request};
 use crate::cc::command_line::Stage;
 use crate::cc::profile::Profile;
 
-pub fn add_flags(request: &Request, plan: &mut Plan) -> Result<()> {
+pub fn add_header(request: &Request, plan: &mut Plan) -> Result<()> {
     let Request { line, machine, .. } = request;
     if request.is_instrumented() && !line.cl_mode {
         let header = machine.header()?;
@@ -19,13 +19,18 @@ pub fn add_flags(request: &Request, plan: &mut Plan) -> Result<()> {
             header.parent().unwrap_or(&header).into(),
         ]);
     }
+    Ok(())
+}
+
+pub fn add_flags(request: &Request, plan: &mut Plan) -> Result<()> {
+    let Request { line, machine, .. } = request;
     let Some(gpu) = request.gpu.filter(|_| line.stage >= Stage::Compile) else {
         return Ok(());
     };
     if request.instrumented_device().is_some() {
         plan.counts_on_gpu = true;
         plan.compile
-            .extend(machine.counter_flags(gpu.vendor, &mut plan.warnings)?);
+            .extend(machine.counter_flags(line, gpu.vendor, &mut plan.warnings)?);
     }
     if !request.devices.iter().any(Profile::is_asked_for) {
         return Ok(());

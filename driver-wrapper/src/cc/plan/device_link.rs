@@ -23,13 +23,26 @@ pub fn add_library(request: &Request, plan: &mut Plan) -> Result<()> {
         (is_amd && request.instrumented_device().is_some())
             || (links_objects && request.is_instrumented())
     };
-    let mut arguments = context_sensitive_options(request, plan);
+    let is_openmp = line.offloads_openmp();
+    let mut arguments = match is_openmp {
+        true => Vec::new(),
+        false => context_sensitive_options(request, plan),
+    };
     if needs_library {
         arguments.push(request.machine.device_library(line)?.into());
         // Only the library's bounds refer to some sections, and `--gc-sections` would drop those.
-        arguments.push("-znostart-stop-gc".into());
         let workarounds = request.toolchain.abilities.workarounds.iter();
-        arguments.extend(workarounds.map(|option| format!("-plugin-opt={option}").into()));
+        if is_openmp {
+            // Up to LLVM 19 the link's own wrapper generates the code, and gives these arguments to clang.
+            arguments.extend(["-z".into(), "nostart-stop-gc".into()]);
+            for option in workarounds.filter(|_| line.stage >= Stage::PartialLink) {
+                let option = format!("--offload-opt={option}");
+                plan.device_link.extend(["-Xlinker".into(), option.into()]);
+            }
+        } else {
+            arguments.push("-znostart-stop-gc".into());
+            arguments.extend(workarounds.map(|option| format!("-plugin-opt={option}").into()));
+        }
     }
     if (is_code_object || line.device_only) && needs_library {
         // Here the driver asks for a device archive of its own, even if it has none.

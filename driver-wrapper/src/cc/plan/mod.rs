@@ -7,6 +7,7 @@ mod device_link;
 mod dropped_flags;
 mod host_link;
 mod msvc;
+mod openmp;
 mod profile_use;
 mod request;
 
@@ -23,13 +24,20 @@ pub fn make(line: &CommandLine, toolchain: &Toolchain, machine: &dyn Machine) ->
     let target = (line.target.as_deref()).unwrap_or(&toolchain.driver.default_target);
     let gpu = Gpu::of(line, target, toolchain);
     let mut plan = Plan::default();
-    let line = &profile_use::resolve(line, gpu, machine, &mut plan);
+    let line = &mut profile_use::resolve(line, gpu, machine, &mut plan);
+    line.openmp.is_beside_hip |= toolchain.driver.implies_hip;
     let request = Request::new(line, toolchain, machine, target, gpu);
+    let is_uncounted = openmp::leave_uncounted(&request, &mut plan);
     if line.has_source() {
+        compile::add_header(&request, &mut plan)?;
+    }
+    if line.has_source() && !is_uncounted {
         compile::add_flags(&request, &mut plan)?;
     }
     if line.stage >= Stage::Compile {
-        device_link::add_library(&request, &mut plan)?;
+        if !is_uncounted {
+            device_link::add_library(&request, &mut plan)?;
+        }
         host_link::add_runtime(&request, &mut plan)?;
     }
     Ok(plan)

@@ -145,6 +145,9 @@ fn use_flag(scope: Scope, file: &Path) -> Flag {
 
 /// The names under which the command builds for a processor.
 fn scopes_of(name: &str, line: &CommandLine) -> Vec<Scope> {
+    if let Some(only) = &line.openmp.architecture {
+        return Vec::from_iter((processor(only) == name).then_some(Scope::Device));
+    }
     let mut names: Vec<&str> = line
         .architectures
         .iter()

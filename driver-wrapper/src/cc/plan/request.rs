@@ -20,7 +20,12 @@ pub trait Machine {
     /// What this command's AMD device link takes.
     fn device_library(&self, line: &CommandLine) -> Result<PathBuf>;
     /// The flags of the counter mode, for a compile of instrumented GPU code.
-    fn counter_flags(&self, vendor: Vendor, warnings: &mut Vec<String>) -> Result<Vec<OsString>>;
+    fn counter_flags(
+        &self,
+        line: &CommandLine,
+        vendor: Vendor,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<OsString>>;
     /// A file that outlasts the command.
     fn file_with(&self, name: &str, contents: &[u8]) -> Result<PathBuf>;
     /// What made the counts of an indexed profile. What is wrong with any other file is clang's to say.
@@ -42,7 +47,7 @@ pub trait Machine {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gpu {
     pub vendor: Vendor,
-    /// It is HIP or CUDA, with a host side. Otherwise the GPU is the command's `--target`.
+    /// It is HIP, CUDA or OpenMP, with a host side. Otherwise the GPU is the command's `--target`.
     pub offload: bool,
 }
 
@@ -58,6 +63,9 @@ impl Gpu {
             (Vendor::Amd, true)
         } else if line.has(Input::Cuda) {
             (Vendor::Nvidia, true)
+        } else if line.has(Input::Source) && line.offloads_openmp() {
+            // The job for any other target says itself that it is not counted.
+            (Vendor::Amd, true)
         } else {
             return None;
         };

@@ -26,7 +26,12 @@ impl Machine for Files {
         Ok("/device.o".into())
     }
 
-    fn counter_flags(&self, vendor: Vendor, _: &mut Vec<String>) -> Result<Vec<OsString>> {
+    fn counter_flags(
+        &self,
+        _: &CommandLine,
+        vendor: Vendor,
+        _: &mut Vec<String>,
+    ) -> Result<Vec<OsString>> {
         Ok(vec![format!("-count-{vendor:?}").into()])
     }
 
@@ -382,4 +387,50 @@ fn a_clang_too_old_for_cuda_is_named() {
             .to_string()
             .contains("need clang 21 or later, and this is clang 20")
     );
+}
+
+#[test]
+fn an_architecture_is_openmps_only_where_it_is_not_hips() {
+    for (command, expected, is_openmp) in [
+        ("clang -fopenmp --offload-arch=gfx90a a.c", "cdr", true),
+        ("clang -fopenmp -fopenmp-targets=amdgcn a.c", "cdr", true),
+        ("clang -fopenmp --offload-arch=gfx90a a.o", "dr", true),
+        ("clang --offload-link a.o -lomptarget", "dr", true),
+        ("clang -fopenmp a.c", "r", false),
+        (
+            "clang -fopenmp=libgomp --offload-arch=gfx90a a.c",
+            "r",
+            false,
+        ),
+        ("clang -fopenmp --offload-arch=gfx90a a.hip", "cdr", false),
+        (
+            "clang -fopenmp --offload-arch=gfx90a --hip-link a.o",
+            "dr",
+            false,
+        ),
+        ("hipcc -fopenmp --offload-arch=gfx90a a.o", "dr", false),
+        (
+            "clang -fopenmp --offload-arch=gfx90a -fopenmp-target-jit a.c",
+            "r",
+            false,
+        ),
+    ] {
+        let command = format!("{command} -fprofile-generate");
+        assert_eq!(parts(&command), expected, "{command}");
+        let (_, result) = plan_with(&command, &[]);
+        assert_eq!(result.contains(" nostart-stop-gc"), is_openmp, "{command}");
+    }
+}
+
+#[test]
+fn openmps_one_architecture_gets_its_own_profile() {
+    let (_, result) = plan_with(
+        "clang -fopenmp -fopenmp-targets=amdgcn -Xopenmp-target -march=gfx90a -fprofile-use=p/a -c a.c",
+        &["p/a", "p/gfx90a.a", "p/gfx942.a"],
+    );
+    assert!(
+        result.contains("-Xarch_device -fprofile-use=p/gfx90a.a"),
+        "{result}"
+    );
+    assert!(!result.contains("gfx942"), "{result}");
 }
