@@ -2,8 +2,9 @@
 // instrumented, and llvm-cov reports on their headers.
 //
 // REQUIRES: cuda, nvptx, cuda-counters
-// Clang maps no system header unless it is told to.
+// Clang maps no system header unless it is told to. CUDA 13 has these in a folder of their own.
 // RUN: %clangxx --offload-arch=%cuda_arch -O2 -fprofile-instr-generate -fcoverage-mapping \
+// RUN:   -isystem %cuda_lib_path/../include/cccl \
 // RUN:   -Xclang -mllvm -Xclang -system-headers-coverage %s -o %t -L%cuda_lib_path -lcudart_static
 // RUN: env LLVM_PROFILE_FILE=profiles/run.profraw %run %t | FileCheck %s --check-prefix=OUTPUT
 // OUTPUT: 6 of 6 results are right

@@ -12,8 +12,8 @@
 // RUN: %{build} -fgpu-rdc -c %s %S/Inputs/second-unit.cu %S/Inputs/device-function.cu
 // RUN: llvm-ar rc librelocatable.a second-unit.o device-function.o
 // RUN: %{build} -fgpu-rdc --offload-link units.o -o %t.rdc -L. -lrelocatable %{runtime}
-// Machine code that no current GPU runs, and PTX that the driver compiles.
-// RUN: %clangxx --offload-arch=sm_60,sm_75 --cuda-include-ptx=sm_75 %{flags} \
+// Machine code for other GPUs than most hosts', and PTX that the driver compiles.
+// RUN: %clangxx --offload-arch=sm_75,sm_87 --cuda-include-ptx=sm_75 %{flags} \
 // RUN:   %s second.o -o %t.ptx %{runtime}
 
 // The first unit launches 1 block and the second 2, of two kernels each.

@@ -4,7 +4,7 @@
 set -u
 
 BUNDLE=$(cd "$(dirname "$0")" && pwd)
-export BUNDLE TESTS=$BUNDLE/tests-gpu STEP=record
+export BUNDLE TESTS=$BUNDLE/tests-gpu STEP=record PATH=$BUNDLE/bin:$PATH
 export LD_LIBRARY_PATH=$BUNDLE/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
 rm -rf "$BUNDLE/results"

@@ -1,8 +1,8 @@
-//! The options that choose a compiler and a ROCm release.
+//! The options that choose a compiler, a ROCm release and a CUDA toolkit.
 
 use crate::setup::amd_clang::{self, AmdClang};
-use crate::setup::llvm;
 use crate::setup::rocm::Release;
+use crate::setup::{cuda, llvm};
 use anyhow::{Context, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +41,7 @@ impl Compiler {
 pub struct Choice {
     pub compiler: Compiler,
     pub rocm: Option<Release>,
+    pub cuda: Option<cuda::Release>,
 }
 
 impl Default for Choice {
@@ -54,6 +55,7 @@ impl Choice {
         Self {
             compiler: Compiler::Upstream(version),
             rocm: None,
+            cuda: None,
         }
     }
 }
@@ -70,17 +72,21 @@ pub struct Options {
     /// 6.3, 6.4 or 7.2 [default: an installed one, else the easiest to fetch]
     #[arg(long, value_name = "RELEASE", value_parser = release)]
     rocm: Option<Release>,
+    /// The CUDA toolkit [default: an installed one, else 12]
+    #[arg(long, value_name = "RELEASE")]
+    cuda: Option<cuda::Release>,
 }
 
 impl Options {
     pub fn is_empty(&self) -> bool {
-        self.llvm.or(self.compiler).is_none() && self.rocm.is_none()
+        self.llvm.or(self.compiler).is_none() && self.rocm.is_none() && self.cuda.is_none()
     }
 
     pub fn choice(&self) -> Choice {
         Choice {
             compiler: (self.llvm.or(self.compiler)).unwrap_or(Choice::default().compiler),
             rocm: self.rocm,
+            cuda: self.cuda,
         }
     }
 }

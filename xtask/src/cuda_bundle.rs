@@ -28,6 +28,9 @@ pub struct Options {
     /// The host has two GPUs or more
     #[arg(long)]
     multi_device: bool,
+    /// The host's python3 has PyTorch for CUDA
+    #[arg(long)]
+    pytorch: bool,
     /// Build nothing, and judge the results.tar.gz that came back from the host
     #[arg(long, value_name = "RESULTS")]
     judge: Option<PathBuf>,
@@ -38,6 +41,8 @@ pub struct Options {
 const STEP: &str = "bash \"$BUNDLE\"/step.sh";
 
 struct Bundle {
+    /// Each toolkit that is asked for has its own, so that one visit to a host can run both.
+    name: String,
     root: PathBuf,
     environment: Environment,
 }
@@ -45,9 +50,14 @@ struct Bundle {
 pub fn run(options: Options) -> Result<()> {
     let mut features = vec!["cuda", "nvptx", "cuda-counters", "emulator"];
     features.extend(options.multi_device.then_some("multi-device"));
+    features.extend(options.pytorch.then_some("pytorch"));
+    let choice = options.choice.choice();
+    let mut name = "cuda-bundle".to_owned();
+    name.extend(choice.cuda.map(|release| format!("-{}", release as u32)));
     let bundle = Bundle {
-        root: workspace().join("target/cuda-bundle"),
-        environment: Environment::prepare(options.choice.choice())?,
+        root: workspace().join("target").join(&name),
+        name,
+        environment: Environment::prepare(choice)?,
     };
     let compiler = Toolchain::probe(bundle.environment.compiler()?)?;
     features.extend(
@@ -94,13 +104,18 @@ impl Bundle {
             SystemTime::UNIX_EPOCH.elapsed()?.as_nanos().to_string(),
         )?;
         let copy = "cp -r xtask/cuda-bundle/* tests-gpu \"$BUNDLE\"
-                    cp -P \"$(dirname \"$(realpath \"$CUDA_LIB_PATH\"/libcudart.so)\")\"/libcudart.so* \"$BUNDLE\"/lib";
+                    cp -P \"$(dirname \"$(realpath \"$CUDA_LIB_PATH\"/libcudart.so)\")\"/libcudart.so* \"$BUNDLE\"/lib
+                    mkdir \"$BUNDLE\"/bin; strip \"$(command -v gpu-pgo)\" -o \"$BUNDLE\"/bin/gpu-pgo";
         process::run(self.bash(workspace()).args(["-ec", copy]))?;
         for test in tests {
+            let Some(lines) = run_lines(test, architecture, features)? else {
+                println!("skipping {}, which the host cannot run", name_of(test));
+                continue;
+            };
             println!("building {}", name_of(test));
             let work = self.root.join("work").join(name_of(test));
             fs::create_dir_all(&work)?;
-            write_scripts(test, &run_lines(test, architecture, features)?, &work)?;
+            write_scripts(test, &lines, &work)?;
             capture(self.bash(&work).args(["-c", "bash build.sh >&2"]))?;
         }
         let archive = self.root.with_extension("tar.gz");
@@ -109,12 +124,13 @@ impl Bundle {
         process::run(
             tar.args(["--exclude=*.[oa]", "-czf"])
                 .arg(&archive)
-                .arg("cuda-bundle"),
+                .arg(&self.name),
         )?;
         println!(
-            "wrote {}\non the GPU host:  tar -xf cuda-bundle.tar.gz && bash cuda-bundle/run.sh\n\
-             then here:        cargo xtask bundle --judge results.tar.gz",
-            archive.display()
+            "wrote {}\non the GPU host:  tar -xf {name}.tar.gz && bash {name}/run.sh\n\
+             then here:        the same command with --judge results.tar.gz",
+            archive.display(),
+            name = self.name
         );
         Ok(())
     }
@@ -187,8 +203,8 @@ impl Bundle {
     }
 }
 
-/// Paths are shell variables, since they differ on the GPU host.
-fn run_lines(test: &Path, architecture: &str, features: &[&str]) -> Result<Vec<RunLine>> {
+/// Paths are shell variables, since they differ on the GPU host. `None` if the test is unsupported.
+fn run_lines(test: &Path, architecture: &str, features: &[&str]) -> Result<Option<Vec<RunLine>>> {
     let source = fs::read(test).with_context(|| format!("cannot read {}", test.display()))?;
     let name = quote(name_of(test));
     let fixed = [
@@ -211,11 +227,7 @@ fn run_lines(test: &Path, architecture: &str, features: &[&str]) -> Result<Vec<R
     let features = features.iter().map(ToString::to_string).collect();
     let script = Script::parse(&source, &features, substitutions)
         .map_err(|error| anyhow!("{}:{}: {:#}", test.display(), error.line, error.cause))?;
-    Ok(if script.unsupported.is_some() {
-        Vec::new()
-    } else {
-        script.run_lines
-    })
+    Ok(script.unsupported.is_none().then_some(script.run_lines))
 }
 
 fn write_scripts(test: &Path, lines: &[RunLine], work: &Path) -> Result<()> {

@@ -58,10 +58,15 @@ impl Environment {
         };
         let rocm = rocm::find(choice.rocm, llvm.version)?;
         add_cmake_package(&rocm)?;
-        let cuda = cuda::find()?;
+        let cuda = cuda::find(choice.cuda)?;
         let commands = commands()?;
 
-        let name = format!("{}-rocm-{}", choice.compiler.name(), rocm.name);
+        let mut name = format!("{}-rocm-{}", choice.compiler.name(), rocm.name);
+        name.extend(
+            choice
+                .cuda
+                .map(|release| format!("-cuda-{}", release as u32)),
+        );
         let bin = folder.join(name).join("bin");
         let mut flags = clang_flags(&llvm, &rocm, cuda.as_deref())?;
         let offload = bin.with_file_name("openmp");

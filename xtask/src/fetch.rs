@@ -20,7 +20,8 @@ fn the_rest() -> Result<()> {
     }
     // The oldest clang needs device libraries of its own.
     rocm::find(Some(Release::V6_3), *llvm::VERSIONS.start())?;
-    cuda::find()?;
+    cuda::find(None)?;
+    cuda::find(Some(cuda::Release::V13))?;
     hipcc::both()?;
     // `compilers` starts with the oldest, so whichever of the two is free takes the next one.
     (llvm::VERSIONS.rev()).try_for_each(|version| llvm::find(version).map(drop))

@@ -99,7 +99,7 @@ mod tests {
             "bench kernels optimise BUNDLE RESULTS",
             "bench kernels report RESULTS chart.svg",
             "bundle --llvm 22 units --arch sm_80 --multi-device coverage",
-            "bundle --judge results.tar.gz",
+            "bundle --cuda 13 --pytorch --judge results.tar.gz",
             "dist --debug",
         ] {
             assert!(parse(line).is_ok(), "{line}");
@@ -108,6 +108,7 @@ mod tests {
             "",
             "env --llvm 17",
             "env --rocm 5",
+            "env --cuda 11",
             "fetch all",
             "bench all",
         ] {

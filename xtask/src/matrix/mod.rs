@@ -30,6 +30,7 @@ fn test(row: &Row, depth: Depth, logs: &Path) -> Result<Findings> {
     Environment::prepare(Choice {
         compiler: row.compiler,
         rocm: Some(row.rocm),
+        cuda: None,
     })?;
     let mut findings = Findings {
         gpus: row.gpus.into(),
