@@ -24,6 +24,7 @@ pub fn look_again() {
     };
     // SAFETY: each hook does what the function of its name does, and the core is never unloaded.
     unsafe { patch::newcomers(&is_caller, &redirects) };
+    cuda::hooks::look_for_start();
 }
 
 fn is_caller(object: &Object) -> bool {

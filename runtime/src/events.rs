@@ -4,7 +4,7 @@
 use crate::log::warning;
 use crate::modules::host_runtime::{self, HostRuntime};
 use crate::request::{Action, Occasion, Request, Scope};
-use crate::{amd, cuda, discovery, drain, guest, modules, settings, triggers};
+use crate::{amd, discovery, drain, guest, modules, settings, triggers};
 use gpu_pgo_contract::core_events::{CoreFunction, HostModule, event};
 use std::ffi::{CStr, c_int, c_void};
 
@@ -91,7 +91,4 @@ fn open(id: usize, runtime: HostRuntime, is_first: bool) {
     }
     discovery::look_again();
     discovery::look_again_as_exit_begins();
-    if is_first {
-        cuda::hooks::install_in_data();
-    }
 }

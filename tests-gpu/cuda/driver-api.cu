@@ -33,9 +33,36 @@
 // RUN: %{scenario} "A library that the program never used is not loaded" \
 // RUN:   work=100,25 -- %run %t device=0 library=../work.cubin launch=1 library_only=../work.cubin collect_changes_nothing
 // RUN: %{scenario} "A library's kernel that never ran in a context" \
-// RUN:   work=100,25 files=1 -- %run %t device=0 library=../work.cubin launch=1 create_context collect
-// RUN: %{scenario} "A collect does not break a stream capture" \
-// RUN:   work=300,75 -- %run %t device=0 module=../work.cubin launch=1 collect_in_capture launch=2
+// RUN:   work=100,25 files=1 -- %run %t device=0 library=../work.cubin launch=1 create_context \
+// RUN:   collect_changes_nothing
+// RUN: %{scenario} "A collect finds a library's kernel however it was launched" \
+// RUN:   work=700,175 -- %run %t device=0 library=../work.cubin launch=1 create_context stream \
+// RUN:   launch_configured=2 collect create_context stream launch_node=4 collect _exit
+// RUN: %{scenario} "A context goes when it is detached for the last time" \
+// RUN:   work=300,75 -- %run %t create_context attach_context module=../work.cubin launch=1 \
+// RUN:   detach_context launch=2 detach_context _exit
+// RUN: %{scenario} "A green context holds the last reference to the primary one" \
+// RUN:   work=300,75 -- %run %t device=0 green release_device module=../work.cubin launch=1 \
+// RUN:   linger launch=2 destroy_green no_context=0 _exit
+// RUN: %{scenario} "A library runs in a green context and in the primary one" \
+// RUN:   work=700,175 files=1 -- %run %t green library=../work.cubin launch=1 collect launch=2 \
+// RUN:   device=0 destroy_green stream launch=4 collect _exit
+
+// A collect spares a capture, and waits for kernels again once that is over.
+// DEFINE: %{start} = %run %t device=0 module=../work.cubin stream launch=1
+// DEFINE: %{waits} = linger launch=2 collect _exit
+// RUN: %{scenario} "A capture" work=300,75 -- %{start} capture collect end_capture %{waits}
+// RUN: %{scenario} "A capture into a graph" \
+// RUN:   work=300,75 -- %{start} capture_to_graph collect end_capture %{waits}
+// RUN: %{scenario} "A capture ends with its stream" \
+// RUN:   work=300,75 -- %{start} capture destroy_stream stream %{waits}
+// RUN: %{scenario} "A capture ends with its green context" \
+// RUN:   work=300,75 -- %{start} green capture destroy_green device=0 stream %{waits}
+// RUN: %if stand-in %{ %{scenario} "A graph is captured again" \
+// RUN:   work=300,75 -- %{start} call=cuStreamBeginRecaptureToGraph collect end_capture %{waits} %}
+// RUN: %if stand-in %{ %{scenario} "A capture for a graphics command list" work=300,75 -- \
+// RUN:   %{start} call=cuStreamBeginCaptureToCig collect call=cuStreamEndCaptureToCig %{waits} %}
+
 // RUN: %if multi-device %{ %{scenario} "Two devices, of which one has no context at first" \
 // RUN:   work=700,175 files=1 -- %run %t device=0 library=../work.cubin launch=1 collect no_context=1 \
 // RUN:   device=1 collect launch=2 reset_device device=0 launch=4 collect no_context=1 %}
@@ -43,6 +70,7 @@
 // RUN:   files=0 -- %run %t device=0 module=../plain.cubin launch=1 library=../plain.cubin launch=1
 
 #include "Inputs/kernel.h"
+#include "Inputs/linger.h"
 
 // Makes it plain from outside whether the image is loaded.
 __device__ char ballast[256 << 20];

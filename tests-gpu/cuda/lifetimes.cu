@@ -25,6 +25,8 @@
 // RUN: %{scenario} "A collect loads no unit, also after a reset" \
 // RUN:   work=300,75 other=100,25 -- \
 // RUN:   %run %t launch=1 collect_loads_nothing other=1 reset_device launch=2 collect_loads_nothing
+// RUN: %{scenario} "A collect finds a unit again after a reset" \
+// RUN:   work=300,75 -- %run %t launch=1 reset_device launch=2 collect _exit
 // RUN: %{scenario} "A collect creates no context" \
 // RUN:   files=0 -- %run %t count_devices collect no_context
 // RUN: %{scenario} "Streams, threads and a graph" \
@@ -57,6 +59,7 @@
 // RUN:   work=300,75 other=100,25 -- %run %t launch=1 other=1 device=1 launch=2 collect_loads_nothing %}
 
 #include "Inputs/cuda-steps.h"
+#include "Inputs/linger.h"
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -119,17 +122,8 @@ static void runGraph(int blocks, bool collectInCapture) {
 STEP(graph) { runGraph(number, false); }
 STEP(graph_with_collect) { runGraph(number, true); }
 
-__attribute__((no_profile_instrument_function)) __device__ __noinline__ void
-linger(int milliseconds) {
-  unsigned long long start, now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  do
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  while (now - start < milliseconds * 1000000ull);
-}
-
 extern "C" __global__ void slow(int milliseconds) {
-  linger(milliseconds);
+  spinFor(milliseconds);
   if (threadIdx.x % 4 == 0)
     asm volatile("");
 }

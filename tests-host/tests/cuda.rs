@@ -1,6 +1,6 @@
 //! CUDA, as far as a machine without an NVIDIA GPU can tell. With one, `tests-gpu/cuda` runs too.
 
-use gpu_pgo_tests_host::{Sandbox, workspace, xtask};
+use gpu_pgo_tests_host::{Sandbox, Toolchain, workspace, xtask};
 use std::io::Write;
 use std::sync::LazyLock;
 
@@ -9,12 +9,22 @@ const CUDA: &str = "gpu-pgo cc clang++ --offload-arch=sm_90";
 const CUDART: &str = "-lcudart_static -ldl -lrt -pthread";
 const TESTS: &str = r#""$FIXTURES"/../tests-gpu/cuda"#;
 
-/// Holds a stand-in `libcuda.so.1`, and `steps`, a program on the driver's API.
+/// Holds a stand-in `libcuda.so.1`, a stand-in CUDA runtime in `runtime/`, and `steps`, a program on
+/// the driver's API.
 static STAND_IN: LazyLock<Sandbox> = LazyLock::new(|| {
     let sandbox = Sandbox::lasting(23, "stand-in-driver", env!("CARGO_TARGET_TMPDIR"));
     sandbox.run(&format!(
         r#"headers=-I$CUDA_LIB_PATH/../include
         clang++ "$headers" -shared -fPIC -Wl,-soname,libcuda.so.1,-Bsymbolic "$FIXTURES"/cuda/stand-in-driver.cpp -o libcuda.so.1
+        mkdir runtime
+        clang++ "$headers" -fPIC -c "$FIXTURES"/cuda/stand-in-runtime.cpp -o runtime.o
+        llvm-ar rc runtime/libcudart_static.a runtime.o
+        for version in 12 13; do
+          name=libcudart.so.$version
+          echo "$name {{ global: *; }};" > versions
+          clang++ -shared runtime.o -Wl,-soname,$name,-Bsymbolic,--version-script=versions -o runtime/$name
+        done
+        ln -s libcudart.so.12 runtime/libcudart.so
         gpu-pgo cc clang++ "$headers" -fprofile-instr-generate {TESTS}/Inputs/driver-steps.cpp libcuda.so.1 -o steps
         {CUDA} --offload-device-only -O1 -fprofile-instr-generate -c {TESTS}/driver-api.cu -o work.cubin"#
     ));
@@ -40,21 +50,44 @@ fn has_nvidia_gpu() -> bool {
 #[test]
 fn the_hardware_tests_build_and_run_where_there_is_a_gpu() {
     let sandbox = Sandbox::llvm(23);
-    let report = sandbox.run(&format!("run_gpu_tests {TESTS}")).stdout;
+    let pytorch = "python3 -c 'import torch; assert torch.cuda.is_available()'";
+    let has_pytorch = has_nvidia_gpu() && sandbox.attempt(pytorch).status == 0;
+    let features = if has_pytorch { "--feature pytorch" } else { "" };
+    let report = sandbox
+        .run(&format!("run_gpu_tests {features} {TESTS}"))
+        .stdout;
     if has_nvidia_gpu() {
-        assert!(report.contains(" 0 failed, 0 unsupported "), "{report}");
+        let expected = format!(" 0 failed, {} unsupported ", u8::from(!has_pytorch));
+        assert!(report.contains(&expected), "{report}");
+        if !has_pytorch {
+            say("SKIPPED: tests-gpu/cuda/python.cu needs PyTorch for CUDA\n");
+        }
         return;
     }
     assert!(report.contains(" 0 passed, 0 failed, "), "{report}");
-    let bundle = xtask().arg("bundle").output().expect("cargo starts");
+    let bundle = xtask().args(["bundle", "--pytorch"]).output();
+    let bundle = bundle.expect("cargo starts");
     let errors = String::from_utf8_lossy(&bundle.stderr);
     assert!(bundle.status.success(), "{errors}");
     assert!(workspace().join("target/cuda-bundle.tar.gz").exists());
-    // Past the harness, which hides what a passing test prints.
     let summary = report.lines().last().unwrap();
-    let message =
-        format!("SKIPPED: tests-gpu/cuda is built, and needs an NVIDIA GPU to run\n{summary}\n");
+    say(&format!(
+        "SKIPPED: tests-gpu/cuda is built, and needs an NVIDIA GPU to run, and for python.cu, PyTorch\n{summary}\n"
+    ));
+}
+
+/// Writes past the harness, which hides what a passing test prints.
+fn say(message: &str) {
     std::io::stderr().write_all(message.as_bytes()).unwrap();
+}
+
+#[test]
+fn a_program_builds_with_cuda_13() {
+    Sandbox::new(Toolchain::with("--cuda 13")).run(&format!(
+        "{CUDA} {COVERAGE} {TESTS}/coverage.cu -lcudart -o program
+        grep -qa __gpu_pgo_unit program
+        readelf -d program | grep -F '[libcudart.so.13]'"
+    ));
 }
 
 #[test]
@@ -116,15 +149,33 @@ fn modules_and_libraries_are_drained_on_a_stand_in_with_two_devices() {
 }
 
 #[test]
+fn a_runtime_that_started_before_us_is_reached_on_the_stand_in() {
+    let report = Sandbox::llvm(23).run(&format!(
+        r#"{} run_gpu_tests --keep-going --feature stand-in --cuda-lib-path "$STAND_IN"/runtime {TESTS}/late-library.cu"#,
+        with_stand_in()
+    ));
+    assert!(report.stdout.contains(" 1 passed,"), "{report:?}");
+}
+
+#[test]
 fn faults_hangs_and_forks_leave_the_program_alone_on_the_stand_in() {
     Sandbox::llvm(23).run(&format!(
         r#"{} scenario() {{ bash {TESTS}/../Inputs/scenario.sh "$@"; }}
         start=("$STAND_IN"/steps device=0 "module=$STAND_IN/work.cubin" launch=1)
-        scenario Fault work=100,25 status=3 'warning=faulted .* are lost' -- \
-          env STAND_IN_FAULT_AT=2 "${{start[@]}}" collect launch=2 exit=3
+        scenario 'A copy never returns' work=300,75 status=3 'warning=not answered in 5s' -- \
+          env STAND_IN_BLOCK_AT=4 GPU_PGO_WAIT=1 "${{start[@]}}" collect launch=4 try_collect \
+          device=1 "module=$STAND_IN/work.cubin" launch=2 exit=3 &
+        for error in 700 226 721 810 911; do
+          scenario "Fault $error" work=100,25 status=3 "warning=faulted .CUDA error $error.* are lost" -- \
+            env STAND_IN_FAULT_AT=2 STAND_IN_FAULT_IS=$error "${{start[@]}}" collect launch=2 exit=3
+        done
+        scenario 'A drain waits for a kernel that waits for another thread' work=700,175 -- \
+          env STAND_IN_HANG_AT=2 STAND_IN_WAKE_AT=4 "${{start[@]}}" launch=2 \
+          meanwhile=3 device=0 "module=$STAND_IN/work.cubin" launch=4 collect _exit
         scenario Hang work=300,75 'warning=still running' -- \
           env STAND_IN_HANG_AT=2 GPU_PGO_WAIT=0.05 "${{start[@]}}" launch=2
-        scenario Fork work=300,75 -- "${{start[@]}}" fork=1 try_collect launch=2"#,
+        scenario Fork work=300,75 -- "${{start[@]}}" fork=1 try_collect launch=2
+        wait $!"#,
         with_stand_in()
     ));
 }

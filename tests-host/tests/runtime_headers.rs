@@ -3,7 +3,8 @@
 //! The runtime declares its bindings with two macros. This file includes the same declarations under
 //! macros of its own, which turn each into a `static_assert` for clang to check.
 
-use gpu_pgo_tests_host::Sandbox;
+use cuda as abi;
+use gpu_pgo_tests_host::{Sandbox, Toolchain};
 use std::marker::PhantomData;
 use std::mem::offset_of;
 
@@ -13,6 +14,8 @@ mod cuda;
 #[allow(dead_code)]
 #[path = "../../runtime/src/cuda/hooks/names.rs"]
 mod cuda_hooks;
+#[path = "../../runtime/src/cuda/bindings/runtime_abi.rs"]
+mod cuda_runtime;
 #[path = "../../runtime/src/amd/bindings/hip/abi.rs"]
 mod hip;
 #[allow(dead_code)]
@@ -160,39 +163,70 @@ fn hsa_and_hip_are_as_their_headers_say() {
 fn arguments_read(call: cuda_hooks::Call) -> &'static str {
     use cuda_hooks::Call::*;
     match call {
-        Start | BeginCapture | EndCapture => "",
+        Start | ResetCurrent | LaunchGraph => "",
         LookUp => "const char *, void **",
         CreateContext => "CUcontext *",
-        DestroyContext => "CUcontext",
+        DestroyContext | DetachContext => "CUcontext",
         RetainPrimary => "CUcontext *, CUdevice",
         ReleasePrimary | ResetPrimary => "CUdevice",
+        CreateGreen => "CUgreenCtx *, const void *, CUdevice",
+        DestroyGreen => "CUgreenCtx",
         LoadModule => "CUmodule *, const void *",
         UnloadModule => "CUmodule",
         LoadLibrary => "CUlibrary *, const void *",
         UnloadLibrary => "CUlibrary",
+        RegisterKernel => "void **, const char *",
+        Unregister => "void **",
         TakeKernel => "CUkernel *, CUlibrary",
         TakeAllKernels => "CUkernel *, unsigned, CUlibrary",
+        TakePointer => "void **, CUlibrary",
         TakeModule => "CUmodule *, CUlibrary",
+        TakeVariable => "const void *, size_t *, CUlibrary",
+        TakeFunction | LaunchConfigured => "const void *, const void *",
+        Launch => "CUfunction, int, int, int, int, int, int, int, CUstream",
+        LaunchStub => "const void *, dim3, dim3, void **, size_t, CUstream",
+        BeginCapture | EndCapture => "CUstream",
     }
 }
 
+/// The hooked functions that are newer than both toolkits. The headers of CUDA 13.5 have them.
+const TOO_NEW: [&str; 4] = [
+    "cuStreamBeginRecaptureToGraph",
+    "cudaStreamBeginRecaptureToGraph",
+    "cuStreamBeginCaptureToCig",
+    "cuStreamEndCaptureToCig",
+];
+
 #[test]
-fn cuda_is_as_its_header_says() {
+fn cuda_is_as_its_headers_say() {
     let mut facts = cuda::constant_facts();
-    facts.extend(signature_facts(cuda::signatures()));
-    for (name, call) in cuda_hooks::CALLS {
-        facts.push(format!("Starts<{}>::fits({name})", arguments_read(call)));
+    let signatures = [cuda::signatures(), cuda_runtime::signatures()].concat();
+    // The header gives a function's newest version by a macro, and the plain name is then an old one.
+    let renamed = (signatures.iter())
+        .map(|(name, _)| format!("#ifdef {name}\n#error {name} has a later version\n#endif\n"));
+    let start = format!(
+        "#include <cuda.h>
+        #include <cuda_runtime_api.h>
+        // Only a compiler's own code calls these two.
+        void __cudaRegisterFunction(void **, const char *, char *, const char *, int, uint3 *, uint3 *, dim3 *, dim3 *, int *);
+        void __cudaUnregisterFatBinary(void **);
+        #if CUDA_VERSION >= 13000
+        #define cudaThreadExit cudaDeviceReset
+        #endif
+        {}",
+        String::from_iter(renamed)
+    );
+    facts.extend(signature_facts(signatures));
+    let hooked = (cuda_hooks::DRIVER_CALLS.iter()).chain(&cuda_hooks::RUNTIME_CALLS);
+    for (name, call) in hooked.filter(|(name, _)| !TOO_NEW.contains(name)) {
+        facts.push(format!("Starts<{}>::fits({name})", arguments_read(*call)));
         facts.push(format!("takesWords({name})"));
     }
-    // The header gives a function's newest version by a macro, and the plain name is then an old one.
-    let renamed = cuda::signatures()
-        .into_iter()
-        .map(|(name, _)| format!("#ifdef {name}\n#error {name} has a later version\n#endif\n"));
-    let start = format!("#include <cuda.h>\n{}", String::from_iter(renamed));
-    check(
-        &Sandbox::llvm(23),
-        r#"-I"$CUDA_LIB_PATH"/../include"#,
-        &start,
-        &facts,
-    );
+    let offset = cuda::CONFIGURED_STREAM_OFFSET;
+    facts.push(format!("offsetof(CUlaunchConfig, hStream) == {offset}"));
+    facts.push(format!("offsetof(cudaLaunchConfig_t, stream) == {offset}"));
+    for options in ["--llvm 23", "--cuda 13"] {
+        let sandbox = Sandbox::new(Toolchain::without_commands(options));
+        check(&sandbox, r#"-I"$CUDA_LIB_PATH"/../include"#, &start, &facts);
+    }
 }

@@ -111,8 +111,20 @@ pub(super) fn wait_for_loader() {
 impl Object<'_> {
     /// Whether its file name starts with `stem`.
     pub fn is_named(&self, stem: &str) -> bool {
+        self.file_name().starts_with(stem.as_bytes())
+    }
+
+    pub fn file_name(&self) -> &[u8] {
         let name = self.path.rsplit(|&byte| byte == b'/').next();
-        name.unwrap_or_default().starts_with(stem.as_bytes())
+        name.unwrap_or_default()
+    }
+
+    /// The names of the libraries that it is linked with.
+    pub fn needed(&self) -> impl Iterator<Item = &[u8]> {
+        let strings = self.dynamic_address(elf::DT_STRTAB);
+        // SAFETY: the value of `DT_NEEDED` is an offset into the string table.
+        let name = move |offset| unsafe { self.string(strings, offset) }.to_bytes();
+        self.dynamic(elf::DT_NEEDED).map(name)
     }
 
     /// Whether it imports a name that starts with `stem`.
@@ -136,7 +148,7 @@ impl Object<'_> {
             .filter(move |segment| segment.p_type == kind)
     }
 
-    fn extent(&self) -> Range<usize> {
+    pub fn extent(&self) -> Range<usize> {
         let loaded = self
             .segments_of(libc::PT_LOAD)
             .map(|segment| self.range(segment));

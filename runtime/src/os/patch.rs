@@ -4,19 +4,21 @@ use super::loaded::{self, Object};
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-/// A segment that is larger is not searched for pointers, which would take too long.
-const MOST_SEARCHED_BYTES: usize = 64 << 20;
-
 /// How often a patch starts again because another thread has loaded more. The next one catches up.
 const MOST_ATTEMPTS: usize = 8;
 
 /// Chooses the objects to patch. It runs under a lock of the dynamic loader's.
 pub type Filter<'a> = &'a dyn Fn(&Object) -> bool;
 
+/// Chooses import slots by their object and by the address that they hold, under the same lock.
+pub type SlotFilter = Box<dyn Fn(&Object, usize) -> bool>;
+
 /// The function that callers get for an imported name.
 pub struct Redirect {
     pub name: CString,
     pub function: usize,
+    /// For a name that several libraries define.
+    pub only_for: Option<SlotFilter>,
 }
 
 impl Redirect {
@@ -27,6 +29,7 @@ impl Redirect {
         (!loaded::is_in_executable(real.addr())).then(|| Self {
             name: name.into(),
             function: hook.addr(),
+            only_for: None,
         })
     }
 }
@@ -55,7 +58,13 @@ pub unsafe fn newcomers(is_wanted: Filter, redirects: &dyn Fn() -> Vec<Redirect>
                 .into_iter()
                 .flatten()
             {
-                if let Some(redirect) = redirects.iter().find(|redirect| *redirect.name == *name) {
+                // SAFETY: an import's slot is aligned and mapped.
+                let held = || unsafe { AtomicUsize::from_ptr(slot as _) }.load(Ordering::Relaxed);
+                let is_meant = |redirect: &&Redirect| {
+                    *redirect.name == *name
+                        && (redirect.only_for.as_ref()).is_none_or(|test| test(object, held()))
+                };
+                if let Some(redirect) = redirects.iter().find(is_meant) {
                     // SAFETY: the slot is the object's own for `name`, which the function may stand in for.
                     unsafe { fill_slot(object, slot, redirect.function) };
                 }
@@ -65,41 +74,6 @@ pub unsafe fn newcomers(is_wanted: Filter, redirects: &dyn Fn() -> Vec<Redirect>
             PATCHED_LOADS.fetch_max(loads, Ordering::Release);
         }
     }
-}
-
-/// Replaces each first address by the second, wherever the objects' own data holds it.
-///
-/// # Safety
-/// Each second address must be a function that can stand in for the first, for ever. The objects'
-/// writable segments must be readable, and a word there that equals a first address must be a
-/// pointer that no other thread is changing.
-pub unsafe fn pointers(is_wanted: Filter, replacements: &[(usize, usize)]) {
-    let addresses = replacements.iter().map(|&(old, _)| old);
-    let span = addresses.clone().min().unwrap_or(1)..=addresses.max().unwrap_or(0);
-    loaded::for_each(&mut |object| {
-        if !is_wanted(object) {
-            return;
-        }
-        let writable = object
-            .segments_of(libc::PT_LOAD)
-            .filter(|segment| segment.p_flags & libc::PF_W != 0);
-        for range in writable
-            .map(|segment| object.range(segment))
-            .filter(|range| range.len() <= MOST_SEARCHED_BYTES)
-        {
-            for slot in (range.start.next_multiple_of(8)..range.end.saturating_sub(7)).step_by(8) {
-                // SAFETY: the word is aligned, and lies in a segment that the caller says is readable.
-                let value =
-                    unsafe { AtomicUsize::from_ptr(slot as *mut usize) }.load(Ordering::Relaxed);
-                if span.contains(&value)
-                    && let Some(&(_, new)) = replacements.iter().find(|&&(old, _)| old == value)
-                {
-                    // SAFETY: the caller says that such a word points to what `new` stands in for.
-                    unsafe { fill_slot(object, slot, new) };
-                }
-            }
-        }
-    });
 }
 
 /// # Safety

@@ -66,6 +66,7 @@ pub fn redirects() -> Vec<Redirect> {
     let redirect = |(name, function): (&CStr, _)| Redirect {
         name: name.into(),
         function,
+        only_for: None,
     };
     known.map(redirect).collect()
 }

@@ -23,36 +23,69 @@ macro_rules! from_raw {
         }
     )*};
 }
-from_raw!(CuContext, CuModule, CuLibrary);
+from_raw!(CuContext, CuGreenContext, CuModule, CuLibrary, CuStream);
 
 pub struct Driver {
     library: KeptLibrary,
     pub(super) functions: Functions,
+    /// It is older than CUDA 12.0.
+    pub is_too_old: bool,
 }
 
+static DRIVER: OnceBox<Driver> = OnceBox::new();
+
 impl Driver {
-    /// `None` until the program has loaded it.
-    pub fn get() -> Option<&'static Self> {
-        static DRIVER: OnceBox<Driver> = OnceBox::new();
+    /// `None` until the program has loaded it. The caller must hold none of our locks.
+    pub fn find() -> Option<&'static Self> {
         let bind = || {
             let library = KeptLibrary::open(LIBRARY, None)?;
             let functions = Functions::bind(&library).ok()?;
-            Some(Box::new(Self { library, functions }))
+            let is_too_old = library.address_of(c"cuLibraryLoadData").is_none();
+            Some(Box::new(Self {
+                library,
+                functions,
+                is_too_old,
+            }))
         };
         DRIVER.get_or_try_init(|| bind().ok_or(())).ok()
     }
 
-    pub fn address_of(&self, name: &CStr) -> Option<usize> {
-        self.library.address_of(name)
+    /// What `find` has found.
+    pub fn bound() -> Option<&'static Self> {
+        DRIVER.get()
     }
 
     /// What an import of `name` gets, which may be in a library that was loaded ahead of the driver.
     /// An address in the executable is passed over, since it only leads to the executable's own import.
     pub fn imported_address_of(&self, name: &CStr) -> Option<usize> {
+        let own = self.library.address_of(name)?;
         let first = KeptLibrary::global_scope().address_of(name);
-        first
-            .filter(|&address| !loaded::is_in_executable(address))
-            .or_else(|| self.address_of(name))
+        Some((first.filter(|&address| !loaded::is_in_executable(address))).unwrap_or(own))
+    }
+
+    pub fn device_of_green(&self, green: CuGreenContext) -> Result<Device> {
+        // SAFETY: the green context exists, by the contract of `from_raw`, and it only writes its answer.
+        self.device_of(answer(|context| unsafe {
+            (self.functions.cuCtxFromGreenCtx)(context, green)
+        })?)
+    }
+
+    /// To answer, the driver may unpack or compile the library.
+    pub fn library_has_kernel(&self, library: CuLibrary, name: &str) -> bool {
+        let find = self.functions.cuLibraryGetKernel;
+        CString::new(name).is_ok_and(|name| {
+            // SAFETY: the library is loaded, by the contract of `from_raw`, and the name is a C string.
+            answer(|kernel| unsafe { find(kernel, library, name.as_ptr()) }).is_ok()
+        })
+    }
+
+    /// The module's context must be the current one.
+    pub fn module_has_kernel(&self, module: CuModule, name: &str) -> bool {
+        let find = self.functions.cuModuleGetFunction;
+        CString::new(name).is_ok_and(|name| {
+            // SAFETY: the module is loaded, by the contract of `from_raw`, and the name is a C string.
+            answer(|kernel| unsafe { find(kernel, module, name.as_ptr()) }).is_ok()
+        })
     }
 }
 
@@ -78,40 +111,30 @@ impl Queries for Driver {
         Ok(context)
     }
 
-    fn current_context(&self) -> Result<CuContext> {
-        // SAFETY: it only writes its answer.
-        answer(|context| unsafe { (self.functions.cuCtxGetCurrent)(context) })
+    fn context_of(&self, stream: CuStream) -> Result<CuContext> {
+        // SAFETY: the stream exists, by the contract of `from_raw`, and it only writes its answer.
+        answer(|context| unsafe { (self.functions.cuStreamGetCtx)(stream, context) })
     }
 
-    fn device_of_green_context(&self) -> Option<Device> {
-        let (driver, default_stream) = (&self.functions, CuStream::default());
-        // SAFETY: a null stream is the current context's default one, and it only writes its answer.
-        let green = answer(|green| unsafe { (driver.cuStreamGetGreenCtx)(default_stream, green) });
-        if green.ok()? == CuGreenContext::default() {
-            return None;
+    fn is_green(&self, stream: CuStream) -> bool {
+        // SAFETY: the stream exists, by the contract of `from_raw`, and it only writes its answer.
+        answer(|green| unsafe { (self.functions.cuStreamGetGreenCtx)(stream, green) })
+            .is_ok_and(|green| green != CuGreenContext::default())
+    }
+
+    fn device_of(&self, mut context: CuContext) -> Result<Device> {
+        let driver = &self.functions;
+        // SAFETY: the context exists, by the contract of `from_raw`, and is popped again.
+        unsafe {
+            (driver.cuCtxPushCurrent_v2)(context).check()?;
+            let device = answer(|device| (driver.cuCtxGetDevice)(device));
+            (driver.cuCtxPopCurrent_v2)(&mut context);
+            device
         }
-        // SAFETY: it only writes its answer.
-        answer(|device| unsafe { (driver.cuCtxGetDevice)(device) }).ok()
     }
 
     fn context_id(&self, context: CuContext) -> Result<u64> {
         // SAFETY: the handle came from the driver, which has an error for a context that is destroyed.
         answer(|id| unsafe { (self.functions.cuCtxGetId)(context, id) })
-    }
-
-    fn library_has_kernel(&self, library: CuLibrary, name: &str) -> bool {
-        let find = self.functions.cuLibraryGetKernel;
-        CString::new(name).is_ok_and(|name| {
-            // SAFETY: the library is loaded, by the contract of `from_raw`, and the name is a C string.
-            answer(|kernel| unsafe { find(kernel, library, name.as_ptr()) }).is_ok()
-        })
-    }
-
-    fn module_has_kernel(&self, module: CuModule, name: &str) -> bool {
-        let find = self.functions.cuModuleGetFunction;
-        CString::new(name).is_ok_and(|name| {
-            // SAFETY: the module is loaded, by the contract of `from_raw`, and the name is a C string.
-            answer(|kernel| unsafe { find(kernel, module, name.as_ptr()) }).is_ok()
-        })
     }
 }

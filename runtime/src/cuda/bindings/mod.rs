@@ -1,4 +1,5 @@
-//! The CUDA driver that the process already has. Nothing here loads it or starts it.
+//! The CUDA driver and the shared CUDA runtimes that the process already has. Nothing here loads one,
+//! or starts the driver.
 //!
 //! A handle is a pointer into the driver. Safe code cannot make one up, but no type ties one to the
 //! life of its object: that is the promise made to each handle's `from_raw`.
@@ -8,9 +9,11 @@ pub mod abi;
 mod driver;
 mod entered;
 mod queries;
+pub mod runtime;
+mod runtime_abi;
 pub mod status;
 
-pub use abi::{CuContext, CuLibrary, CuModule, Device, Status};
+pub use abi::{CuContext, CuGreenContext, CuLibrary, CuModule, CuStream, Device, Status};
 pub use driver::{Driver, LIBRARY};
-pub use entered::Entered;
+pub use entered::{Entered, Mark};
 pub use queries::Queries;

@@ -1,6 +1,6 @@
 //! What the inventory asks of the driver. It is a trait so that tests can answer.
 
-use super::abi::{CuContext, CuLibrary, CuModule, Device};
+use super::abi::{CuContext, CuStream, Device};
 use super::status::Result;
 
 pub trait Queries {
@@ -11,16 +11,14 @@ pub trait Queries {
     /// Call this only for a device that has one, or it is created.
     fn primary_context(&self, device: Device) -> Result<CuContext>;
 
-    /// This thread's, which is null if it has none.
-    fn current_context(&self) -> Result<CuContext>;
+    /// For a default stream, this thread's current context.
+    fn context_of(&self, stream: CuStream) -> Result<CuContext>;
 
-    /// The device of the current context, if that is a green one: a share of the primary context.
-    fn device_of_green_context(&self) -> Option<Device>;
+    /// Whether its context is a green one: a share of the primary context.
+    fn is_green(&self, stream: CuStream) -> bool;
+
+    fn device_of(&self, context: CuContext) -> Result<Device>;
 
     /// Unlike its handle, a context's id is never used again.
     fn context_id(&self, context: CuContext) -> Result<u64>;
-
-    fn library_has_kernel(&self, library: CuLibrary, name: &str) -> bool;
-
-    fn module_has_kernel(&self, module: CuModule, name: &str) -> bool;
 }

@@ -6,7 +6,7 @@ use std::fmt;
 pub type Result<T> = std::result::Result<T, Status>;
 
 impl Status {
-    /// Whether it is the error of a kernel, which stays with its context and makes its memory unreadable.
+    /// Whether it is an error that stays with its context and makes its memory unreadable, as a kernel's does.
     pub fn is_fault(self) -> bool {
         matches!(
             self,
@@ -19,6 +19,10 @@ impl Status {
                 | CUDA_ERROR_INVALID_ADDRESS_SPACE
                 | CUDA_ERROR_INVALID_PC
                 | CUDA_ERROR_LAUNCH_FAILED
+                | CUDA_ERROR_TENSOR_MEMORY_LEAK
+                | CUDA_ERROR_CONTAINED
+                | CUDA_ERROR_EXTERNAL_DEVICE
+                | CUDA_ERROR_MPS_CLIENT_TERMINATED
         )
     }
 

@@ -1,8 +1,9 @@
 //! The contexts that exist. None is ever created here.
 
-use crate::cuda::bindings::{CuContext, Device, Queries, Status};
+use crate::cuda::bindings::{CuContext, CuStream, Device, Queries, Status};
 
-/// A device's primary context, which the CUDA runtime uses. Its users count references to it.
+/// A device's primary context, which the CUDA runtime uses. Its users count references to it, and
+/// each green context holds one.
 #[derive(Default)]
 struct Primary {
     device: Device,
@@ -10,14 +11,18 @@ struct Primary {
     context: Option<CuContext>,
     /// How many references we saw taken. There may be more.
     references: u32,
-    /// How many calls that may destroy it are under way.
-    closers: u32,
 }
 
 pub struct Contexts {
     primaries: Vec<Primary>,
     /// Those that the program made with `cuCtxCreate`.
     created: Vec<CuContext>,
+    /// One entry for each call under way that may destroy the context.
+    closing: Vec<CuContext>,
+}
+
+fn exists(driver: &dyn Queries, context: CuContext) -> bool {
+    (driver.context_id(context).err()).is_none_or(Status::is_fault)
 }
 
 impl Contexts {
@@ -25,6 +30,7 @@ impl Contexts {
         Self {
             primaries: Vec::new(),
             created: Vec::new(),
+            closing: Vec::new(),
         }
     }
 
@@ -43,16 +49,15 @@ impl Contexts {
     }
 
     pub fn created(&mut self, context: CuContext) {
-        self.created.push(context);
+        if !self.created.contains(&context) {
+            self.created.push(context);
+        }
     }
 
-    pub fn destroyed(&mut self, context: CuContext) {
-        self.created.retain(|&other| other != context);
-    }
-
-    pub fn retained(&mut self, device: Device, context: CuContext) {
+    /// A green context's reference comes without the handle.
+    pub fn retained(&mut self, device: Device, context: Option<CuContext>) {
         let primary = self.of(device);
-        primary.context = Some(context);
+        primary.context = context.or(primary.context);
         primary.references += 1;
     }
 
@@ -67,53 +72,50 @@ impl Contexts {
         primary.references == 0
     }
 
-    /// Keeps drains out of the device's primary context until `closed`.
-    pub fn closing(&mut self, device: Device) {
-        self.of(device).closers += 1;
+    /// Keeps drains out of the context until `closed`.
+    pub fn closing(&mut self, context: CuContext) {
+        self.closing.push(context);
     }
 
-    /// Ends one `closing`, and gives the handle that the context has, or had.
-    pub fn closed(&mut self, device: Device) -> Option<CuContext> {
-        let primary = self.of(device);
-        primary.closers -= 1;
-        primary.context
+    /// Ends one `closing`, which may have left the context as it was.
+    pub fn closed(&mut self, driver: &dyn Queries, context: CuContext) {
+        if let Some(index) = self.closing.iter().position(|&other| other == context) {
+            self.closing.swap_remove(index);
+        }
+        (self.created).retain(|&other| other != context || exists(driver, context));
     }
 
     pub fn is_closing(&self, context: CuContext) -> bool {
-        self.primaries
-            .iter()
-            .any(|primary| primary.closers > 0 && primary.context == Some(context))
+        self.closing.contains(&context)
     }
 
-    /// The device's primary context, if it exists and is not closing.
+    /// The device's primary context, if it exists.
     pub fn primary(&mut self, driver: &dyn Queries, device: Device) -> Option<CuContext> {
         let primary = self.of(device);
-        let is_active = driver.has_primary_context(device);
-        if primary.closers > 0 || is_active == Ok(false) {
-            return None;
-        }
-        if primary.context.is_none() && is_active == Ok(true) {
-            primary.context = driver.primary_context(device).ok();
+        match driver.has_primary_context(device) {
+            Ok(false) => return None,
+            Ok(true) if primary.context.is_none() => {
+                primary.context = driver.primary_context(device).ok()
+            }
+            _ => {}
         }
         primary.context
     }
 
-    /// The context that holds what this thread loads: its current one, or for a green context, the
-    /// primary one that it is a share of.
-    pub fn current(&mut self, driver: &dyn Queries) -> Option<CuContext> {
-        let context = driver.current_context().ok()?;
-        let is_known = self.created.contains(&context)
-            || self
-                .primaries
-                .iter()
-                .any(|primary| primary.context == Some(context));
-        match (!is_known)
-            .then(|| driver.device_of_green_context())
-            .flatten()
-        {
-            Some(device) => self.primary(driver, device),
-            None => Some(context),
+    /// The context that holds the code which runs in the stream: its own, or for a green context, the
+    /// primary one that it is a share of. One that was created before our hooks is listed from now on.
+    pub fn holder(&mut self, driver: &dyn Queries, stream: CuStream) -> Option<CuContext> {
+        let context = driver.context_of(stream).ok()?;
+        if (self.primaries.iter()).any(|primary| primary.context == Some(context)) {
+            return Some(context);
         }
+        let device = driver.device_of(context).ok();
+        let primary = device.and_then(|device| self.primary(driver, device));
+        if primary == Some(context) || driver.is_green(stream) {
+            return primary;
+        }
+        self.created(context);
+        Some(context)
     }
 
     /// Every context that exists and is not closing, even one in which a kernel has faulted.
@@ -125,12 +127,7 @@ impl Contexts {
             .filter_map(|device| self.primary(driver, device))
             .collect();
         contexts.extend(&self.created);
-        contexts.retain(|&context| {
-            driver
-                .context_id(context)
-                .err()
-                .is_none_or(Status::is_fault)
-        });
+        contexts.retain(|&context| !self.is_closing(context) && exists(driver, context));
         contexts
     }
 }
@@ -144,7 +141,7 @@ mod tests {
     fn only_the_last_reference_or_a_reset_may_destroy_a_primary_context() {
         let mut contexts = Contexts::new();
         for device in [0, 0, 1, 1, 1] {
-            contexts.retained(device, PRIMARY[device as usize]);
+            contexts.retained(device, None);
         }
         assert!(!contexts.give_back(0, false));
         assert!(contexts.give_back(0, false));
@@ -169,14 +166,14 @@ mod tests {
         let (mut driver, mut contexts) = (FakeDriver::default(), Contexts::new());
         for (device, context) in (0..).zip(PRIMARY) {
             driver.create(context);
-            contexts.retained(device, context);
+            contexts.retained(device, Some(context));
         }
-        contexts.closing(0);
-        contexts.closing(0);
-        assert_eq!(contexts.closed(0), Some(PRIMARY[0]));
+        contexts.closing(PRIMARY[0]);
+        contexts.closing(PRIMARY[0]);
+        contexts.closed(&driver, PRIMARY[0]);
         assert_eq!(PRIMARY.map(|one| contexts.is_closing(one)), [true, false]);
         assert_eq!(contexts.all(&driver), [PRIMARY[1]]);
-        contexts.closed(0);
+        contexts.closed(&driver, PRIMARY[0]);
         assert_eq!(contexts.all(&driver), PRIMARY);
     }
 
@@ -191,7 +188,7 @@ mod tests {
         driver.destroy(CREATED);
         assert_eq!(contexts.all(&driver), []);
         // A later context with its handle is not the one that we were told of.
-        contexts.destroyed(CREATED);
+        contexts.closed(&driver, CREATED);
         driver.create(CREATED);
         assert_eq!(contexts.all(&driver), []);
     }
@@ -205,7 +202,9 @@ mod tests {
             (GREEN, PRIMARY[1]),
         ] {
             driver.create(current);
-            assert_eq!(contexts.current(&driver), Some(holder));
+            assert_eq!(contexts.holder(&driver, CuStream::default()), Some(holder));
         }
+        // We were told of none of them.
+        assert_eq!(contexts.all(&driver), [PRIMARY[1], CREATED]);
     }
 }

@@ -8,16 +8,13 @@
 use crate::cuda::bindings::Queries;
 use crate::cuda::bindings::abi::*;
 use crate::cuda::bindings::status::Result;
-use std::cell::Cell;
 
 pub const PRIMARY: [CuContext; 2] = unsafe { [CuContext::from_raw(1), CuContext::from_raw(2)] };
 pub const CREATED: CuContext = unsafe { CuContext::from_raw(3) };
 /// A share of device 1's primary context.
 pub const GREEN: CuContext = unsafe { CuContext::from_raw(4) };
 pub const MODULE: CuModule = unsafe { CuModule::from_raw(5) };
-pub const PLAIN_MODULE: CuModule = unsafe { CuModule::from_raw(6) };
 pub const LIBRARY: CuLibrary = unsafe { CuLibrary::from_raw(7) };
-pub const PLAIN_LIBRARY: CuLibrary = unsafe { CuLibrary::from_raw(8) };
 
 #[derive(Default)]
 pub struct FakeDriver {
@@ -26,7 +23,6 @@ pub struct FakeDriver {
     current: CuContext,
     pub faulted: Option<CuContext>,
     pub has_ended: bool,
-    pub libraries_unpacked: Cell<u32>,
 }
 
 impl FakeDriver {
@@ -63,12 +59,16 @@ impl Queries for FakeDriver {
         Ok(PRIMARY[device as usize])
     }
 
-    fn current_context(&self) -> Result<CuContext> {
+    fn context_of(&self, _stream: CuStream) -> Result<CuContext> {
         Ok(self.current)
     }
 
-    fn device_of_green_context(&self) -> Option<Device> {
-        (self.current == GREEN).then_some(1)
+    fn is_green(&self, _stream: CuStream) -> bool {
+        self.current == GREEN
+    }
+
+    fn device_of(&self, context: CuContext) -> Result<Device> {
+        Ok([PRIMARY[1], GREEN].contains(&context).into())
     }
 
     fn context_id(&self, context: CuContext) -> Result<u64> {
@@ -77,14 +77,5 @@ impl Queries for FakeDriver {
         }
         let index = self.contexts.iter().position(|&made| made == Some(context));
         Ok(index.ok_or(CUDA_ERROR_CONTEXT_IS_DESTROYED)? as u64)
-    }
-
-    fn library_has_kernel(&self, library: CuLibrary, _name: &str) -> bool {
-        self.libraries_unpacked.update(|count| count + 1);
-        library == LIBRARY
-    }
-
-    fn module_has_kernel(&self, module: CuModule, _name: &str) -> bool {
-        module == MODULE
     }
 }

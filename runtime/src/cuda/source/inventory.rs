@@ -1,12 +1,13 @@
 //! The instrumented code that the program has given the driver, and the contexts that hold it.
 
 use super::contexts::Contexts;
-use super::load::{Code, Load};
+use super::load::{Code, Load, Place};
 use super::trouble::Trouble;
 use crate::cuda::bindings::abi::{CUDA_ERROR_CONTEXT_IS_DESTROYED, CUDA_ERROR_DEINITIALIZED};
-use crate::cuda::bindings::{CuContext, CuLibrary, CuModule, Device, Queries};
+use crate::cuda::bindings::runtime::Stub;
+use crate::cuda::bindings::{CuContext, CuStream, Queries};
+use crate::life_cycle::PROCESS;
 use crate::modules::Module;
-use gpu_pgo_contract::cuda_unit::MARKER_KERNEL;
 use std::sync::Arc;
 
 /// The loads that a drain, or a destruction, is about.
@@ -17,22 +18,36 @@ pub enum Selection {
     Context(CuContext),
 }
 
-#[derive(Clone)]
-struct KnownLibrary {
-    library: CuLibrary,
-    owner: Arc<Module>,
-    /// `None` until the program uses the library: to answer, the driver may have to unpack it.
-    is_instrumented: Option<bool>,
-    /// The program holds kernels of it, which it can launch in any context.
-    has_kernels_out: bool,
+/// Where code may have run without our seeing a launch.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Exposure {
+    /// The program has nothing of it to launch.
+    None,
+    /// It has kernels that belong to no context, whose launches we follow.
+    Followed,
+    /// It can run the code in ways that we do not follow.
+    Anywhere,
+}
+
+/// A library, or a late runtime's fat binary.
+pub struct Portable {
+    pub code: Code,
+    pub owner: Arc<Module>,
+    /// `None` until the program uses a library: to answer, the driver may have to unpack it.
+    pub is_instrumented: Option<bool>,
+    pub exposure: Exposure,
+    /// For a fat binary, one of its kernels.
+    pub stub: Option<Stub>,
 }
 
 pub struct Inventory {
-    loads: Vec<Load>,
-    libraries: Vec<KnownLibrary>,
+    loads: Vec<Arc<Load>>,
+    portables: Vec<Portable>,
     pub contexts: Contexts,
-    /// How many streams are being captured into graphs.
-    pub captures: u32,
+    /// Whether any code has come by that is, or may be, instrumented.
+    pub has_found_code: bool,
+    /// Counts have been lost that no drain has yet failed for.
+    has_loss: bool,
 }
 
 impl Selection {
@@ -45,7 +60,7 @@ impl Selection {
     }
 
     fn has(self, load: &Load) -> bool {
-        self.has_code(load.code) && self.has_context(load.context)
+        self.has_code(load.code) && self.has_context(load.place.context)
     }
 }
 
@@ -53,157 +68,159 @@ impl Inventory {
     pub const fn new() -> Self {
         Self {
             loads: Vec::new(),
-            libraries: Vec::new(),
+            portables: Vec::new(),
             contexts: Contexts::new(),
-            captures: 0,
+            has_found_code: false,
+            has_loss: false,
         }
     }
 
-    /// The program has loaded a module in the current context. Says whether it is instrumented.
-    pub fn module_loaded(
+    /// Gives the entry of the code, which is new if it had none.
+    pub fn list(&mut self, code: Code, owner: Arc<Module>) -> &mut Portable {
+        match self.portables.iter().rposition(|known| known.code == code) {
+            Some(index) => &mut self.portables[index],
+            None => self.portables.push_mut(Portable {
+                code,
+                owner,
+                is_instrumented: None,
+                exposure: Exposure::None,
+                stub: None,
+            }),
+        }
+    }
+
+    pub fn portable(&mut self, code: Code) -> Option<&mut Portable> {
+        self.portables.iter_mut().rfind(|known| known.code == code)
+    }
+
+    pub fn expose(&mut self, driver: &dyn Queries, code: Code, exposure: Exposure) {
+        // This lists the thread's context, in case that is older than our hooks.
+        self.contexts.holder(driver, CuStream::default());
+        self.has_found_code = true;
+        if let Some(known) = self.portable(code).filter(|it| it.exposure < exposure) {
+            known.exposure = exposure;
+        }
+    }
+
+    /// The code is in the context of the stream. A listed one keeps its own owner.
+    pub fn loaded(
         &mut self,
         driver: &dyn Queries,
-        module: CuModule,
-        owner: Arc<Module>,
-    ) -> bool {
-        driver.module_has_kernel(module, MARKER_KERNEL)
-            && self.add_to_current(driver, Code::Module(module), owner)
-    }
-
-    pub fn library_loaded(&mut self, library: CuLibrary, owner: Arc<Module>) {
-        self.libraries.push(KnownLibrary {
-            library,
-            owner,
-            is_instrumented: None,
-            has_kernels_out: false,
-        });
-    }
-
-    fn instrumented(
-        &mut self,
-        driver: &dyn Queries,
-        library: CuLibrary,
-    ) -> Option<&mut KnownLibrary> {
-        let known = self
-            .libraries
-            .iter_mut()
-            .rfind(|known| known.library == library)?;
-        let is_instrumented = known
-            .is_instrumented
-            .get_or_insert_with(|| driver.library_has_kernel(library, MARKER_KERNEL));
-        is_instrumented.then_some(known)
-    }
-
-    /// The program has a kernel of the library that is tied to no context. Says whether it is instrumented.
-    pub fn kernel_taken(&mut self, driver: &dyn Queries, library: CuLibrary) -> bool {
-        self.instrumented(driver, library)
-            .map(|known| known.has_kernels_out = true)
-            .is_some()
-    }
-
-    /// The program has the library's module in the current context. Says whether it is instrumented.
-    pub fn module_taken(&mut self, driver: &dyn Queries, library: CuLibrary) -> bool {
-        let owner = self
-            .instrumented(driver, library)
-            .map(|known| known.owner.clone());
-        owner.is_some_and(|owner| self.add_to_current(driver, Code::Library(library), owner))
-    }
-
-    /// False if the driver cannot name the thread's context.
-    fn add_to_current(&mut self, driver: &dyn Queries, code: Code, owner: Arc<Module>) -> bool {
-        let Some(context) = self.contexts.current(driver) else {
-            return false;
+        code: Code,
+        stream: CuStream,
+        owner: Option<Arc<Module>>,
+    ) {
+        let listed = self.portable(code).map(|it| (it.owner.clone(), it.stub));
+        let (Some(context), Some((owner, stub))) = (
+            self.contexts.holder(driver, stream),
+            listed.or(owner.map(|owner| (owner, None))),
+        ) else {
+            return;
         };
         // A lost load may have had the same handles, and must not pass for this one.
         self.drop_lost(driver, Selection::Code(code));
-        self.add(driver, code, context, owner);
-        true
+        self.has_found_code = true;
+        self.load(driver, code, context, owner, stub).make_certain();
     }
 
-    fn add(&mut self, driver: &dyn Queries, code: Code, context: CuContext, owner: Arc<Module>) {
-        if !(self.loads.iter()).any(|load| load.code == code && load.context == context) {
-            self.loads.push(Load::new(driver, code, context, owner));
+    fn load(
+        &mut self,
+        driver: &dyn Queries,
+        code: Code,
+        context: CuContext,
+        owner: Arc<Module>,
+        stub: Option<Stub>,
+    ) -> &Load {
+        let is_it = |load: &Arc<Load>| load.code == code && load.place.context == context;
+        match self.loads.iter().position(is_it) {
+            Some(index) => &self.loads[index],
+            None => {
+                let load = Load::new(code, Place::new(driver, context), owner, stub);
+                self.loads.push_mut(Arc::new(load))
+            }
         }
     }
 
-    /// Call before the selected code or context is destroyed.
-    pub fn forget(&mut self, selection: Selection) {
-        self.loads.retain(|load| !selection.has(load));
-        match selection {
-            Selection::Code(code) => self
-                .libraries
-                .retain(|known| Code::Library(known.library) != code),
-            Selection::Context(context) => self.contexts.destroyed(context),
-            Selection::Everything => {}
-        }
+    /// Whether the code has counts anywhere, or may have.
+    pub fn may_have_run(&mut self, code: Code) -> bool {
+        self.loads.iter().any(|load| load.code == code)
+            || (self.portable(code)).is_some_and(|known| known.exposure != Exposure::None)
     }
 
-    /// Call after a release or a reset of the device's primary context. Forgets its loads if that destroyed it.
-    pub fn primary_closed(&mut self, driver: &dyn Queries, device: Device) {
-        let context = self.contexts.closed(device);
-        let is_active = driver.has_primary_context(device) == Ok(true);
-        self.loads
-            .retain(|load| Some(load.context) != context || (is_active && load.is_alive(driver)));
+    /// Call before the code is destroyed.
+    pub fn forget(&mut self, code: Code) {
+        self.loads.retain(|load| load.code != code);
+        self.portables.retain(|known| known.code != code);
+    }
+
+    /// Call after what may have destroyed a closing context. Forgets its loads if it did.
+    pub fn closed(&mut self, driver: &dyn Queries, context: CuContext) {
+        self.contexts.closed(driver, context);
+        (self.loads).retain(|load| load.place.context != context || load.place.exists(driver));
     }
 
     /// Reports and forgets the loads whose context was destroyed by a caller that the hooks do not reach.
+    /// Once the exit has been drained, that is a CUDA runtime on its way out, and nothing is lost.
     fn drop_lost(&mut self, driver: &dyn Queries, selection: Selection) {
+        let mut is_any_lost = false;
         self.loads.retain(|load| {
-            let is_lost = selection.has(load)
-                && !self.contexts.is_closing(load.context)
-                && !load.is_alive(driver);
-            if is_lost {
-                Trouble::from(CUDA_ERROR_CONTEXT_IS_DESTROYED).report();
-            }
-            !is_lost
+            let is_gone = selection.has(load)
+                && !self.contexts.is_closing(load.place.context)
+                && !load.place.exists(driver);
+            is_any_lost |= is_gone && load.is_certain() && !PROCESS.get().is_exiting();
+            !is_gone
         });
+        if is_any_lost {
+            Trouble::from(CUDA_ERROR_CONTEXT_IS_DESTROYED).report();
+            self.has_loss = true;
+        }
     }
 
-    /// The contexts that hold selected loads and can be entered. It brings the list of loads up to date first.
-    pub fn contexts_with_loads(
+    pub fn take_loss(&mut self) -> bool {
+        std::mem::take(&mut self.has_loss)
+    }
+
+    /// The selected loads that can be visited. Code of at least the exposure `presumed` is
+    /// taken to be in every context, and comes last, since reading may load it.
+    pub fn loads(
         &mut self,
         driver: &dyn Queries,
         selection: Selection,
-    ) -> Vec<CuContext> {
+        presumed: Exposure,
+    ) -> Vec<Arc<Load>> {
         if driver.device_count() == Err(CUDA_ERROR_DEINITIALIZED) {
             return Vec::new();
         }
         self.drop_lost(driver, selection);
-        self.add_launched_libraries(driver, selection);
-        let mut contexts = Vec::new();
-        for Load { context, .. } in self.loads.iter().filter(|load| selection.has(load)) {
-            if !contexts.contains(context) && !self.contexts.is_closing(*context) {
-                contexts.push(*context);
+        let mut exposed = Vec::new();
+        for known in &self.portables {
+            let can_ask = known.stub.is_none_or(|stub| stub.runtime.is_late());
+            if known.exposure >= presumed && selection.has_code(known.code) && can_ask {
+                exposed.push((known.code, known.owner.clone(), known.stub));
             }
         }
-        contexts
-    }
-
-    pub fn loads_in(
-        &mut self,
-        context: CuContext,
-        selection: Selection,
-    ) -> impl Iterator<Item = &mut Load> {
-        (self.loads.iter_mut()).filter(move |load| load.context == context && selection.has(load))
-    }
-
-    /// A library whose kernels the program holds is taken to be in every context, since the driver
-    /// cannot say where they have run. Reading it may then load it, which is better than losing its counts.
-    fn add_launched_libraries(&mut self, driver: &dyn Queries, selection: Selection) {
-        let is_candidate = |known: &&KnownLibrary| {
-            known.has_kernels_out && selection.has_code(Code::Library(known.library))
-        };
-        let candidates = Vec::from_iter(self.libraries.iter().filter(is_candidate).cloned());
-        if candidates.is_empty() {
-            return;
-        }
-        let mut contexts = self.contexts.all(driver);
-        contexts.retain(|&context| selection.has_context(context));
-        for context in contexts {
-            for KnownLibrary { library, owner, .. } in &candidates {
-                self.add(driver, Code::Library(*library), context, owner.clone());
+        if !exposed.is_empty() {
+            let mut contexts = self.contexts.all(driver);
+            contexts.retain(|&context| selection.has_context(context));
+            for context in contexts {
+                for (code, owner, stub) in &exposed {
+                    self.load(driver, *code, context, owner.clone(), *stub);
+                }
             }
         }
+        let (mut certain, mut possible) = (Vec::new(), Vec::new());
+        for load in &self.loads {
+            if !selection.has(load) || self.contexts.is_closing(load.place.context) {
+                continue;
+            }
+            if load.is_certain() {
+                certain.push(load.clone());
+            } else if exposed.iter().any(|(code, ..)| *code == load.code) {
+                possible.push(load.clone());
+            }
+        }
+        certain.append(&mut possible);
+        certain
     }
 }
 
@@ -212,134 +229,131 @@ mod tests {
     use super::*;
     use crate::cuda::source::fake_driver::*;
 
-    /// A driver and an inventory that both know of device 0's primary context, which is current.
-    fn started() -> (FakeDriver, Inventory) {
-        let (mut driver, mut inventory) = (FakeDriver::default(), Inventory::new());
-        driver.create(PRIMARY[0]);
-        inventory.contexts.retained(0, PRIMARY[0]);
-        (driver, inventory)
-    }
-
-    /// What a drain would visit: the context, the code and the id of the owner.
-    fn visited(
-        inventory: &mut Inventory,
-        driver: &FakeDriver,
-        selection: Selection,
-    ) -> Vec<(CuContext, Code, usize)> {
-        let mut found = Vec::new();
-        for context in inventory.contexts_with_loads(driver, selection) {
-            let loads = inventory.loads_in(context, selection);
-            found.extend(loads.map(|load| (context, load.code, load.owner.id)));
-        }
-        found
-    }
-
-    fn all(inventory: &mut Inventory, driver: &FakeDriver) -> Vec<(CuContext, Code, usize)> {
-        visited(inventory, driver, Selection::Everything)
-    }
-
     const IN_MODULE: Code = Code::Module(MODULE);
     const IN_LIBRARY: Code = Code::Library(LIBRARY);
 
-    #[test]
-    fn only_instrumented_code_is_listed() {
-        let (driver, mut inventory) = started();
-        inventory.library_loaded(PLAIN_LIBRARY, Module::unlisted(1));
-        assert!(!inventory.module_taken(&driver, PLAIN_LIBRARY));
-        assert!(!inventory.kernel_taken(&driver, PLAIN_LIBRARY));
-        assert!(!inventory.module_loaded(&driver, PLAIN_MODULE, Module::unlisted(1)));
-        assert!(inventory.module_loaded(&driver, MODULE, Module::unlisted(2)));
-        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[0], IN_MODULE, 2)]);
+    struct Fixture {
+        driver: FakeDriver,
+        inventory: Inventory,
+    }
+
+    impl Fixture {
+        /// Both know of device 0's primary context, which is current.
+        fn started() -> Self {
+            let (mut driver, mut inventory) = (FakeDriver::default(), Inventory::new());
+            driver.create(PRIMARY[0]);
+            inventory.contexts.retained(0, Some(PRIMARY[0]));
+            Self { driver, inventory }
+        }
+
+        fn load(&mut self, code: Code, owner: usize) {
+            let owner = Some(Module::unlisted(owner));
+            (self.inventory).loaded(&self.driver, code, CuStream::default(), owner);
+        }
+
+        /// What a drain would visit: the context, the code and the id of the owner.
+        fn visited(
+            &mut self,
+            selection: Selection,
+            presumed: Exposure,
+        ) -> Vec<(CuContext, Code, usize)> {
+            let loads = self.inventory.loads(&self.driver, selection, presumed);
+            let describe = |load: &Arc<Load>| (load.place.context, load.code, load.owner.id);
+            loads.iter().map(describe).collect()
+        }
+
+        fn at_collect(&mut self) -> Vec<(CuContext, Code, usize)> {
+            self.visited(Selection::Everything, Exposure::Anywhere)
+        }
+
+        fn at_exit(&mut self) -> Vec<(CuContext, Code, usize)> {
+            self.visited(Selection::Everything, Exposure::Followed)
+        }
     }
 
     #[test]
     fn a_library_is_left_alone_until_it_is_used_and_is_then_listed_once() {
-        let (mut driver, mut inventory) = started();
-        driver.create(PRIMARY[1]);
-        inventory.library_loaded(LIBRARY, Module::unlisted(1));
-        assert_eq!(all(&mut inventory, &driver), []);
-        assert_eq!(driver.libraries_unpacked.get(), 0);
-        assert!(
-            inventory.module_taken(&driver, LIBRARY) && inventory.module_taken(&driver, LIBRARY)
-        );
-        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[1], IN_LIBRARY, 1)]);
-        assert_eq!(driver.libraries_unpacked.get(), 1);
+        let mut it = Fixture::started();
+        it.driver.create(PRIMARY[1]);
+        it.inventory.list(IN_LIBRARY, Module::unlisted(1));
+        assert!(it.at_exit().is_empty() && !it.inventory.may_have_run(IN_LIBRARY));
+        it.load(IN_LIBRARY, 2);
+        it.load(IN_LIBRARY, 2);
+        assert_eq!(it.at_exit(), [(PRIMARY[1], IN_LIBRARY, 1)]);
     }
 
     #[test]
-    fn a_library_whose_kernels_are_out_is_in_every_context_that_exists() {
-        let (mut driver, mut inventory) = started();
-        inventory.library_loaded(LIBRARY, Module::unlisted(1));
-        assert!(inventory.kernel_taken(&driver, LIBRARY));
-        driver.create(CREATED);
-        inventory.contexts.created(CREATED);
-        let both = [(PRIMARY[0], IN_LIBRARY, 1), (CREATED, IN_LIBRARY, 1)];
-        assert_eq!(
-            visited(&mut inventory, &driver, Selection::Context(CREATED)),
-            both[1..]
-        );
-        assert_eq!(all(&mut inventory, &driver), [both[1], both[0]]);
+    fn only_a_last_read_looks_where_no_launch_of_a_followed_kernel_was_seen() {
+        let mut it = Fixture::started();
+        it.inventory.list(IN_LIBRARY, Module::unlisted(1));
+        (it.inventory).expose(&it.driver, IN_LIBRARY, Exposure::Followed);
+        it.driver.create(CREATED);
+        it.load(IN_LIBRARY, 1);
+        let both = [(CREATED, IN_LIBRARY, 1), (PRIMARY[0], IN_LIBRARY, 1)];
+        assert_eq!(it.at_exit(), both);
+        assert_eq!(it.at_collect(), both[..1]);
+        let doomed = Selection::Context(PRIMARY[0]);
+        assert_eq!(it.visited(doomed, Exposure::Followed), both[1..]);
 
-        inventory.forget(Selection::Context(CREATED));
-        assert_eq!(all(&mut inventory, &driver), both[..1]);
-        inventory.forget(Selection::Code(IN_LIBRARY));
-        assert_eq!(all(&mut inventory, &driver), []);
+        (it.inventory).expose(&it.driver, IN_LIBRARY, Exposure::Anywhere);
+        (it.inventory).expose(&it.driver, IN_LIBRARY, Exposure::Followed);
+        assert_eq!(it.at_collect(), both);
+        it.inventory.forget(IN_LIBRARY);
+        assert_eq!(it.at_exit(), []);
     }
 
     #[test]
     fn an_unload_selects_and_forgets_only_its_own_code() {
-        let (driver, mut inventory) = started();
-        inventory.module_loaded(&driver, MODULE, Module::unlisted(1));
-        inventory.library_loaded(LIBRARY, Module::unlisted(2));
-        inventory.module_taken(&driver, LIBRARY);
-        let unload = Selection::Code(IN_MODULE);
+        let mut it = Fixture::started();
+        it.load(IN_MODULE, 1);
+        it.load(IN_LIBRARY, 2);
         assert_eq!(
-            visited(&mut inventory, &driver, unload),
+            it.visited(Selection::Code(IN_MODULE), Exposure::Followed),
             [(PRIMARY[0], IN_MODULE, 1)]
         );
-        inventory.forget(unload);
-        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[0], IN_LIBRARY, 2)]);
+        it.inventory.forget(IN_MODULE);
+        assert_eq!(it.at_exit(), [(PRIMARY[0], IN_LIBRARY, 2)]);
     }
 
     #[test]
     fn a_load_outlives_a_release_only_if_its_context_does() {
         for (is_destroyed, is_made_again) in [(false, false), (true, false), (true, true)] {
-            let (mut driver, mut inventory) = started();
-            inventory.module_loaded(&driver, MODULE, Module::unlisted(1));
-            inventory.contexts.closing(0);
+            let mut it = Fixture::started();
+            it.load(IN_MODULE, 1);
+            it.inventory.contexts.closing(PRIMARY[0]);
             if is_destroyed {
-                driver.destroy(PRIMARY[0]);
+                it.driver.destroy(PRIMARY[0]);
             }
             // Another thread's drain neither enters the context nor takes the load for lost.
-            assert_eq!(all(&mut inventory, &driver), []);
-            assert_eq!(inventory.loads.len(), 1);
+            assert_eq!(it.at_exit(), []);
+            assert_eq!(it.inventory.loads.len(), 1);
             if is_made_again {
-                driver.create(PRIMARY[0]);
+                it.driver.create(PRIMARY[0]);
             }
-            inventory.primary_closed(&driver, 0);
-            assert_eq!(inventory.loads.len(), usize::from(!is_destroyed));
+            it.inventory.closed(&it.driver, PRIMARY[0]);
+            assert_eq!(it.inventory.loads.len(), usize::from(!is_destroyed));
         }
     }
 
     #[test]
     fn a_load_that_was_lost_unseen_does_not_pass_for_the_next_with_its_handles() {
-        let (mut driver, mut inventory) = started();
-        inventory.module_loaded(&driver, MODULE, Module::unlisted(1));
-        driver.destroy(PRIMARY[0]);
-        driver.create(PRIMARY[0]);
-        inventory.module_loaded(&driver, MODULE, Module::unlisted(2));
-        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[0], IN_MODULE, 2)]);
-        driver.destroy(PRIMARY[0]);
-        assert_eq!(all(&mut inventory, &driver), []);
+        let mut it = Fixture::started();
+        it.load(IN_MODULE, 1);
+        it.driver.destroy(PRIMARY[0]);
+        it.driver.create(PRIMARY[0]);
+        it.load(IN_MODULE, 2);
+        assert_eq!(it.at_exit(), [(PRIMARY[0], IN_MODULE, 2)]);
+        it.driver.destroy(PRIMARY[0]);
+        assert_eq!(it.at_exit(), []);
     }
 
     #[test]
     fn a_faulted_context_is_still_visited_but_none_is_once_the_driver_has_ended() {
-        let (mut driver, mut inventory) = started();
-        inventory.module_loaded(&driver, MODULE, Module::unlisted(1));
-        driver.faulted = Some(PRIMARY[0]);
-        assert_eq!(all(&mut inventory, &driver), [(PRIMARY[0], IN_MODULE, 1)]);
-        driver.has_ended = true;
-        assert_eq!(all(&mut inventory, &driver), []);
+        let mut it = Fixture::started();
+        it.load(IN_MODULE, 1);
+        it.driver.faulted = Some(PRIMARY[0]);
+        assert_eq!(it.at_exit(), [(PRIMARY[0], IN_MODULE, 1)]);
+        it.driver.has_ended = true;
+        assert_eq!(it.at_exit(), []);
     }
 }

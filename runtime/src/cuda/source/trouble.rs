@@ -4,9 +4,12 @@ use crate::cuda::bindings::Status;
 use crate::cuda::bindings::abi::{CUDA_ERROR_CONTEXT_IS_DESTROYED, CUDA_ERROR_NOT_SUPPORTED};
 use crate::failure::Failure;
 use crate::log::warning;
+use std::time::Duration;
 
 pub enum Trouble {
     Driver(Status),
+    /// The driver has not returned in this time.
+    NoAnswer(Duration),
     Other(Failure),
 }
 
@@ -30,8 +33,13 @@ impl Trouble {
                 warning!("a kernel has faulted ({status}), so {LOST}")
             }
             Self::Driver(CUDA_ERROR_CONTEXT_IS_DESTROYED) => {
-                warning!("a CUDA context was destroyed without our seeing it, so {LOST}")
+                warning!(
+                    "a CUDA context was destroyed through functions that were looked up before gpu-pgo was loaded, so {LOST}; `gpu-pgo run` loads it first"
+                )
             }
+            Self::NoAnswer(time) => warning!(
+                "the CUDA driver has not answered in {time:?}, so unless it does, {LOST}; GPU_PGO_WAIT sets that time"
+            ),
             Self::Driver(CUDA_ERROR_NOT_SUPPORTED) => {
                 warning!("relocatable device code needs a driver of CUDA 12.4 or later, so {LOST}")
             }
