@@ -144,6 +144,8 @@ pub fn report(request: &Request) -> Result<Report> {
         notes: (notes(&parts, system_files.len()).into_iter())
             .chain(unmeasured.notes())
             .collect(),
+        kernels_left_out: Default::default(),
+        changed_sources: BTreeSet::new(),
         unmeasured_binaries: unmeasured.binaries(),
         total,
         sides,

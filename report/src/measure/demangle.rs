@@ -35,7 +35,7 @@ pub fn demangle_all(coverage: &mut Coverage, llvm_cxxfilt: Option<&Path>) {
     }
 }
 
-fn demangled(symbol: &str) -> String {
+pub fn demangled(symbol: &str) -> String {
     // A local function's name starts with its file; RDC adds a suffix, and OpenCL a prefix.
     let symbol = symbol.rsplit([':', ';']).next().unwrap_or(symbol);
     if let Some(name) = openmp_region(symbol) {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::waves::{DivergenceReader, UniformCounts};
 use crate::binaries::mapping::{FunctionMapping, Term};
 use crate::model::Span;
-use crate::model::coverage::{Absorb, Branch, Coverage, FunctionCoverage, Site};
+use crate::model::coverage::{Absorb, Branch, Coverage, FunctionCoverage, FunctionId, Site};
 
 #[derive(Deserialize)]
 pub struct Export {
@@ -178,19 +178,33 @@ impl Instance {
         coverage: &mut Coverage,
         record: Option<&FunctionMapping>,
         uniform: Option<&UniformCounts>,
+        is_kernel: bool,
     ) {
         let Some((path, span)) = self.place() else {
             return;
         };
         let file = coverage.files.entry(path.to_owned()).or_default();
         let is_placeholder = self.count == 0 && self.regions.len() == 1;
+        let name = super::demangle::demangled(&self.name);
+        let instance = crate::model::instances::Instance {
+            count: plausible(self.count),
+            is_kernel,
+            is_template: name.contains('<'),
+            name,
+        };
         let function = FunctionCoverage {
             symbol: self.name.clone(),
             name: String::new(),
             count: plausible(self.count),
             is_placeholder,
+            instances: (record
+                .is_some()
+                .then(|| (self.name.clone(), instance))
+                .into_iter())
+            .collect(),
         };
-        file.functions.entry(span).or_default().absorb(&function);
+        let id = FunctionId { span, ordinal: 0 };
+        file.functions.entry(id).or_default().absorb(&function);
 
         let expansions = self.expansions();
         for region in self.regions.iter().filter(|region| region.kind == CODE) {

@@ -40,6 +40,7 @@ pub struct Layer {
     pub functions: HashMap<u64, MappingRecord>,
     /// CUDA device functions that the host's mapping lists too, for the sake of plain `llvm-cov`.
     pub borrowed_functions: HashSet<u64>,
+    pub kernels: HashSet<u64>,
 }
 
 impl Layer {
@@ -62,6 +63,7 @@ impl Layer {
                 .map(|record| (record.name_ref, record))
                 .collect(),
             borrowed_functions: HashSet::new(),
+            kernels: elf.kernels().map(gpu_pgo_profraw::name_ref).collect(),
         }
     }
 
@@ -134,6 +136,7 @@ pub fn layers(path: &Path, scratch: &Path, unmeasured: &mut Unmeasured) -> Resul
                 layer.ignores_waves |= new.ignores_waves;
                 layer.objects.extend(new.objects);
                 layer.functions.extend(new.functions);
+                layer.kernels.extend(new.kernels);
             }
             None => layers.push(new),
         }

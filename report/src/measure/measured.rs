@@ -101,7 +101,13 @@ impl MeasuredLayer<'_> {
                     .functions
                     .get(&name)
                     .and_then(|record| record.decode());
-                instance.add_to(&mut coverage, record.as_ref(), uniform_counts.get(&name));
+                let is_kernel = self.layer.kernels.contains(&name);
+                instance.add_to(
+                    &mut coverage,
+                    record.as_ref(),
+                    uniform_counts.get(&name),
+                    is_kernel,
+                );
             }
         }
         for (path, mut file) in coverage

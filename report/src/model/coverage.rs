@@ -1,8 +1,9 @@
 //! Coverage by source position. Template instances, units, architectures and sides add up.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Add;
 
+use super::instances::Instance;
 use super::ratio::{Metric, Ratio};
 use super::span::Span;
 
@@ -15,11 +16,31 @@ pub struct Coverage {
 #[derive(Clone, Default)]
 pub struct FileCoverage {
     pub lines: BTreeMap<u32, u64>,
-    pub functions: BTreeMap<Span, FunctionCoverage>,
+    pub functions: BTreeMap<FunctionId, FunctionCoverage>,
     pub regions: BTreeMap<Site, u64>,
     pub branches: BTreeMap<Site, Branch>,
     /// For each condition of an MC/DC decision: was it shown to decide the outcome alone?
     pub decisions: BTreeMap<Site, Vec<bool>>,
+    /// The lines of code that `LCOV_EXCL_…` markers took out of `lines`.
+    pub excluded_lines: BTreeSet<u32>,
+}
+
+/// Names a function of a file alike on every side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionId {
+    pub span: Span,
+    /// From 0, among the functions that one macro makes of the same text.
+    pub ordinal: u32,
+}
+
+impl FunctionId {
+    fn first_on(line: u32) -> Self {
+        let span = Span {
+            start: (line, 0),
+            end: (0, 0),
+        };
+        Self { span, ordinal: 0 }
+    }
 }
 
 /// A place in a file. What lies in a macro is placed at the macro's use.
@@ -38,6 +59,8 @@ pub struct FunctionCoverage {
     pub count: u64,
     /// No unit emitted it, so it is mapped as one region, comments and all.
     pub is_placeholder: bool,
+    /// By mangled name. A placeholder has none.
+    pub instances: BTreeMap<String, Instance>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -144,6 +167,7 @@ impl Absorb for FunctionCoverage {
         }
         self.is_placeholder = other.is_placeholder && (is_first || self.is_placeholder);
         self.count.absorb(&other.count);
+        self.instances.absorb(&other.instances);
     }
 }
 
@@ -154,6 +178,7 @@ impl Absorb for FileCoverage {
         self.regions.absorb(&other.regions);
         self.branches.absorb(&other.branches);
         self.decisions.absorb(&other.decisions);
+        self.excluded_lines.extend(&other.excluded_lines);
     }
 }
 
@@ -188,7 +213,19 @@ impl FileCoverage {
             Metric::Regions => Ratio::of(self.regions.values().map(|&count| count > 0)),
             Metric::Branches => Ratio::of(self.branches.values().flat_map(Branch::verdicts)),
             Metric::Mcdc => Ratio::of(self.decisions.values().flatten().copied()),
+            Metric::Kernels => {
+                let functions = self.functions.values();
+                let instances = functions.flat_map(|function| function.instances.values());
+                let kernels = instances.filter(|instance| instance.is_kernel);
+                Ratio::of(kernels.map(|kernel| kernel.count > 0))
+            }
         }
+    }
+
+    /// clang maps a function that nothing calls without its branches, so no ratio counts those.
+    pub fn functions_without_branch_data(&self) -> usize {
+        let functions = self.functions.values();
+        functions.filter(|function| function.is_placeholder).count()
     }
 
     /// Makes every count 0 or 1. A sum of single-byte counters looks like a count, and is none.
@@ -208,21 +245,17 @@ impl FileCoverage {
     }
 
     pub fn starts_function(&self, line: u32) -> bool {
-        let first = Span {
-            start: (line, 0),
-            end: (0, 0),
-        };
         self.functions
-            .range(first..)
+            .range(FunctionId::first_on(line)..)
             .next()
-            .is_some_and(|(span, _)| span.start.0 == line)
+            .is_some_and(|(id, _)| id.span.start.0 == line)
     }
 
     /// The innermost function around a line.
     pub fn function_at(&self, line: u32) -> Option<&FunctionCoverage> {
         let mut functions = self.functions.iter().rev();
         functions
-            .find(|(span, _)| span.lines().contains(&line))
+            .find(|(id, _)| id.span.lines().contains(&line))
             .map(|(_, function)| function)
     }
 }
@@ -237,6 +270,11 @@ impl Coverage {
             .values()
             .map(|file| file.ratio(metric))
             .fold(Ratio::default(), Add::add)
+    }
+
+    pub fn functions_without_branch_data(&self) -> usize {
+        let files = self.files.values();
+        files.map(FileCoverage::functions_without_branch_data).sum()
     }
 
     pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
@@ -254,8 +292,8 @@ pub fn trim_placeholders(parts: &mut [&mut Coverage]) {
     let functions = || {
         parts.iter().enumerate().flat_map(|(index, part)| {
             part.files.iter().flat_map(move |(path, file)| {
-                file.functions.iter().map(move |(span, function)| {
-                    (index, (path, span), file, function.is_placeholder)
+                file.functions.iter().map(move |(id, function)| {
+                    (index, (path, id.span), file, function.is_placeholder)
                 })
             })
         })

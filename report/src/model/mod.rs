@@ -2,6 +2,7 @@
 
 pub(crate) mod coverage;
 pub(crate) mod insights;
+pub(crate) mod instances;
 pub(crate) mod paths;
 pub(crate) mod ratio;
 mod report;

@@ -9,24 +9,41 @@ pub enum Metric {
     Regions,
     Branches,
     Mcdc,
+    /// Each instance of a kernel template counts.
+    Kernels,
 }
 
 impl Metric {
-    pub(crate) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::Lines,
         Self::Functions,
         Self::Regions,
         Self::Branches,
         Self::Mcdc,
+        Self::Kernels,
     ];
 
     pub(crate) fn title(self) -> &'static str {
-        ["Lines", "Functions", "Regions", "Branches", "MC/DC"][self as usize]
+        [
+            "Lines",
+            "Functions",
+            "Regions",
+            "Branches",
+            "MC/DC",
+            "Kernels",
+        ][self as usize]
     }
 
     /// As in JSON and in `--fail-under-…`.
     pub fn key(self) -> &'static str {
-        ["lines", "functions", "regions", "branches", "mcdc"][self as usize]
+        [
+            "lines",
+            "functions",
+            "regions",
+            "branches",
+            "mcdc",
+            "kernels",
+        ][self as usize]
     }
 }
 

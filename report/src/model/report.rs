@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 
 use super::coverage::Coverage;
 use super::insights::{DivergentBranch, HotLine};
+use super::instances::KernelsLeftOut;
 use super::ratio::{Metric, Ratio};
 use super::side::Side;
 use super::source::Sources;
@@ -21,6 +22,9 @@ pub struct Report {
     pub(crate) divergent_branches: Vec<DivergentBranch>,
     /// What a reader must know to read the numbers rightly.
     pub(crate) notes: Vec<String>,
+    pub kernels_left_out: KernelsLeftOut,
+    /// The reported files that were changed after a binary was built from them.
+    pub changed_sources: BTreeSet<String>,
     /// The binaries with code that was meant to be measured, and is not. They fail any threshold.
     pub unmeasured_binaries: BTreeSet<PathBuf>,
 }
@@ -52,8 +56,11 @@ impl Report {
 
     /// The metrics that have anything to show.
     pub(crate) fn metrics(&self) -> Vec<Metric> {
-        let is_shown =
-            |metric: &Metric| *metric != Metric::Mcdc || self.total.ratio(*metric).total > 0;
+        let is_shown = |metric: &Metric| match metric {
+            Metric::Mcdc => self.total.ratio(*metric).total > 0,
+            Metric::Kernels => false,
+            _ => true,
+        };
         Metric::ALL.into_iter().filter(is_shown).collect()
     }
 

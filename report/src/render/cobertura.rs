@@ -124,10 +124,10 @@ fn write_class(xml: &mut Xml, &(path, file): &Class) -> io::Result<()> {
             file.ratio(Metric::Branches),
         ))
         .write_inner_content(|xml| {
-            list(xml, "methods", &file.functions, |xml, (span, function)| {
+            list(xml, "methods", &file.functions, |xml, (id, function)| {
                 // A method takes one line of the document, so its own writer does not indent.
                 xml.write_indent()?;
-                write_method(&mut Writer::new(xml.get_mut()), file, span, function)
+                write_method(&mut Writer::new(xml.get_mut()), file, &id.span, function)
             })?;
             list(xml, "lines", &file.lines, |xml, (&line, &count)| {
                 write_line(xml, line, count, branches_on(file, line))

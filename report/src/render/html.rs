@@ -241,11 +241,11 @@ fn unrun_functions(file: &FileCoverage, out: &mut String) -> fmt::Result {
         .iter()
         .filter(|(_, function)| function.count == 0);
     let links: Vec<_> = unrun
-        .map(|(span, function)| {
+        .map(|(id, function)| {
             let (name, brief) = (Escaped(&function.name), names::brief(&function.name));
             format!(
                 "<a href=\"#L{}\" title=\"{name}\">{}</a>",
-                span.start.0,
+                id.span.start.0,
                 Escaped(&brief)
             )
         })

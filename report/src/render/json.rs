@@ -68,13 +68,13 @@ fn file(report: &Report, path: &str, file: &FileCoverage) -> Value {
             "count": count,
             "sides": by_side(&|file| file.lines.get(line).copied()),
         })),
-        "functions": list(&file.functions, |(span, function)| json!({
+        "functions": list(&file.functions, |(id, function)| json!({
             "name": function.name,
             "symbol": function.symbol,
-            "line": span.start.0,
-            "end_line": span.end.0,
+            "line": id.span.start.0,
+            "end_line": id.span.end.0,
             "count": function.count,
-            "sides": by_side(&|file| Some(file.functions.get(span)?.count)),
+            "sides": by_side(&|file| Some(file.functions.get(id)?.count)),
         })),
         "branches": list(&file.branches, |(site, branch)| json!({
             "line": site.span.start.0,

@@ -12,8 +12,13 @@ pub fn write(report: &Report, out: &mut String) -> fmt::Result {
             writeln!(out, "{tag}F:{}\n{tag}H:{}", ratio.total, ratio.covered)
         };
         writeln!(out, "SF:{}", printable(path))?;
-        for (span, function) in &file.functions {
-            writeln!(out, "FN:{},{}", span.start.0, printable(&function.symbol))?;
+        for (id, function) in &file.functions {
+            writeln!(
+                out,
+                "FN:{},{}",
+                id.span.start.0,
+                printable(&function.symbol)
+            )?;
         }
         for function in file.functions.values() {
             writeln!(
