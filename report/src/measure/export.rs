@@ -186,7 +186,7 @@ impl Instance {
         let file = coverage.files.entry(path.to_owned()).or_default();
         let is_placeholder = self.count == 0 && self.regions.len() == 1;
         let name = super::demangle::demangled(&self.name);
-        let instance = crate::model::instances::Instance {
+        let instance = crate::model::coverage::Instance {
             count: plausible(self.count),
             is_kernel,
             is_template: name.contains('<'),

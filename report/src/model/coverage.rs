@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Add;
 
-use super::instances::Instance;
 use super::ratio::{Metric, Ratio};
 use super::span::Span;
 
@@ -61,6 +60,17 @@ pub struct FunctionCoverage {
     pub is_placeholder: bool,
     /// By mangled name. A placeholder has none.
     pub instances: BTreeMap<String, Instance>,
+}
+
+/// What the compiler made of a function for one list of template arguments. Any other function has one.
+#[derive(Clone, Default)]
+pub struct Instance {
+    /// As the source spells it, with template arguments and parameters.
+    pub name: String,
+    pub count: u64,
+    pub is_kernel: bool,
+    /// It, or a class or function around it, is a template.
+    pub is_template: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -155,6 +165,17 @@ impl Absorb for Branch {
             .zip(&other.arms)
             .for_each(|(arm, more)| arm.absorb(more));
         self.divergence.absorb(&other.divergence);
+    }
+}
+
+impl Absorb for Instance {
+    fn absorb(&mut self, other: &Self) {
+        if self.name.is_empty() {
+            self.name.clone_from(&other.name);
+        }
+        self.count.absorb(&other.count);
+        self.is_kernel |= other.is_kernel;
+        self.is_template |= other.is_template;
     }
 }
 

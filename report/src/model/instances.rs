@@ -1,29 +1,7 @@
 //! The instances of templates and the kernels, which a file's lines do not tell apart.
 
-use super::coverage::{Absorb, Coverage, FunctionCoverage, FunctionId};
+use super::coverage::{Coverage, FunctionCoverage, FunctionId, Instance};
 use super::ratio::Ratio;
-
-/// What the compiler made of a function for one list of template arguments. Any other function has one.
-#[derive(Clone, Default)]
-pub struct Instance {
-    /// As the source spells it, with template arguments and parameters.
-    pub name: String,
-    pub count: u64,
-    pub is_kernel: bool,
-    /// It, or a class or function around it, is a template.
-    pub is_template: bool,
-}
-
-impl Absorb for Instance {
-    fn absorb(&mut self, other: &Self) {
-        if self.name.is_empty() {
-            self.name.clone_from(&other.name);
-        }
-        self.count.absorb(&other.count);
-        self.is_kernel |= other.is_kernel;
-        self.is_template |= other.is_template;
-    }
-}
 
 /// An instance, with its place in a [`Coverage`].
 pub struct PlacedInstance<'a> {
