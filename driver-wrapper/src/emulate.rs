@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 pub use gpu_pgo_emulator_settings::{GPUS_VARIABLE, Gpus, Settings};
+use gpu_pgo_toolchain::overwrite;
 use gpu_pgo_toolchain::process;
 
 use crate::{payload, preload};
@@ -69,6 +70,7 @@ pub fn prepare(command: &mut Command, settings: &Settings) -> Result<()> {
 
 /// Empties the file, and returns a name for it that holds in any directory.
 fn start_statistics(file: &Path) -> Result<PathBuf> {
+    overwrite::check(file, overwrite::Output::Text)?;
     File::create(file).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(path::absolute(file)?)
 }

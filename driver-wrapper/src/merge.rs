@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use gpu_pgo_report::console::{self, Style, Table};
 use gpu_pgo_report::profiles::{self, Pool};
 use gpu_pgo_report::text::counted;
-use gpu_pgo_toolchain::process;
+use gpu_pgo_toolchain::{overwrite, process};
 
 use crate::jit;
 use crate::options::{LlvmBin, Profiles};
@@ -37,6 +37,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         "{} is not a regular file, and -o also names the files beside it",
         output.display()
     );
+    overwrite::check(output, overwrite::Output::IndexedProfile)?;
     let pool = Pool::read_some(&arguments.profiles.directory)?;
     let has_run_time_code = !jit::code_objects(&arguments.profiles.directory)?.is_empty();
     let merged = profiles::merge(&pool, output, &arguments.llvm.finder(), has_run_time_code)?;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use gpu_pgo_toolchain::files;
+use gpu_pgo_toolchain::overwrite::{self, Output};
 use tempfile::TempDir;
 
 /// A new directory, which is deleted when the value is dropped.
@@ -13,7 +14,12 @@ pub fn scratch_directory() -> Result<TempDir> {
 
 /// Has `make` write a file that the user asked for, which takes the place of `path` once it is whole.
 /// A link or a device, such as /dev/stdout, is written through instead.
-pub(crate) fn make_output(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+pub(crate) fn make_output(
+    path: &Path,
+    output: Output,
+    make: impl FnOnce(&Path) -> Result<()>,
+) -> Result<()> {
+    overwrite::check(path, output)?;
     match path.symlink_metadata() {
         Ok(file) if !file.is_file() => make(path),
         _ => files::replace_with(path, make),
@@ -22,7 +28,7 @@ pub(crate) fn make_output(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -
 
 /// Writes a file that the user asked for, in one step unless it is a link or a device.
 pub fn write_output(path: &Path, contents: &str) -> Result<()> {
-    make_output(path, |file| {
+    make_output(path, Output::Text, |file| {
         std::fs::write(file, contents).with_context(|| format!("cannot write {}", path.display()))
     })
 }

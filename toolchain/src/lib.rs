@@ -10,6 +10,7 @@ pub mod files;
 mod findings;
 pub mod job;
 pub mod llvm_tools;
+pub mod overwrite;
 pub mod process;
 pub mod response_file;
 mod trials;

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use gpu_pgo_contract::file_name;
 use gpu_pgo_profraw::Version;
 use gpu_pgo_toolchain::llvm_tools::ToolFinder;
+use gpu_pgo_toolchain::overwrite::Output;
 use gpu_pgo_toolchain::process;
 
 use super::indexing;
@@ -49,7 +50,7 @@ pub fn merge(
         })?;
         let path = output_for(output, &side);
         let mut refused = Vec::new();
-        make_output(&path, |file| {
+        make_output(&path, Output::IndexedProfile, |file| {
             refused = indexing::index(pool, &groups, &tools, None, file, &bar)?;
             Ok(())
         })?;

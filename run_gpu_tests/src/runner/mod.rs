@@ -15,6 +15,7 @@ mod work_dir;
 use anyhow::{Context, Result, ensure};
 use discover::Test;
 use execute::{Executor, Outcome, Verdict};
+use gpu_pgo_toolchain::overwrite;
 use options::{Options, Request};
 use setting::Setting;
 use std::ffi::OsString;
@@ -31,6 +32,9 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> Result<u8> {
             return Ok(0);
         }
     };
+    if let Some(path) = &options.junit {
+        overwrite::check(path, overwrite::Output::Text)?;
+    }
     let tests = discover::all(&options.paths)?;
     ensure!(!tests.is_empty(), "no tests: found no .hip or .cu file");
     let tests = discover::filter(tests, &options)?;
