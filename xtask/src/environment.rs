@@ -23,6 +23,9 @@ pub struct Options {
     /// Also fetch Debian's two hipccs, and name them in HIPCC_SYSTEM and HIPCC_SID
     #[arg(long)]
     hipcc: bool,
+    /// Also fetch the readers of reports, and name them in GENHTML_1, GENHTML_2, PYCOBERTURA and DIFF_COVER
+    #[arg(long)]
+    readers: bool,
     /// Only the toolchain: do not build gpu-pgo and run_gpu_tests
     #[arg(long)]
     no_commands: bool,
@@ -221,6 +224,9 @@ pub fn run(options: Options) -> Result<()> {
     let mut variables = Environment::with_commands(options.choice.choice(), commands)?.variables;
     if options.hipcc {
         variables.extend(hipcc::both()?.map(|(name, program)| (name, program.into())));
+    }
+    if options.readers {
+        variables.extend(setup::readers::all()?.map(|(name, program)| (name, program.into())));
     }
     for (name, value) in variables {
         println!("export {name}={}", quote(value));

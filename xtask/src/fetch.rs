@@ -23,6 +23,7 @@ fn the_rest() -> Result<()> {
     cuda::find(None)?;
     cuda::find(Some(cuda::Release::V13))?;
     hipcc::both()?;
+    setup::readers::all()?;
     // `compilers` starts with the oldest, so whichever of the two is free takes the next one.
     (llvm::VERSIONS.rev()).try_for_each(|version| llvm::find(version).map(drop))
 }

@@ -9,6 +9,7 @@ pub mod hipcc;
 pub mod llvm;
 pub mod openmp;
 mod pypi;
+pub mod readers;
 pub mod rocm;
 pub mod static_clang;
 

@@ -1,4 +1,4 @@
-//! Single files from PyPI's wheels.
+//! PyPI's wheels, or single files from them.
 
 use super::cache;
 use crate::folders::entries;
@@ -30,4 +30,16 @@ pub fn extract(requirement: &str, member: &str, destination: &Path) -> Result<()
         scratch,
     ]))?;
     replace_executable(destination, fs::read(scratch.join(member))?)
+}
+
+/// Installs `requirement` and what it needs into `folder`, for the `python3` on `PATH`.
+pub fn install(requirement: &str, folder: &Path) -> Result<()> {
+    eprintln!("  fetching {requirement}");
+    capture(
+        Command::new("python3")
+            .args(["-m", "pip", "install", "--only-binary=:all:", requirement])
+            .arg("--target")
+            .arg(folder),
+    )?;
+    Ok(())
 }
