@@ -4,6 +4,7 @@ mod collatz;
 mod combination;
 mod counts;
 mod isolation;
+mod readers;
 mod sandbox;
 mod toolchain;
 
@@ -11,6 +12,7 @@ pub use collatz::steps_to_one_counters;
 pub use combination::Combination;
 pub use counts::Counts;
 pub use isolation::isolated;
+pub use readers::reader;
 pub use sandbox::{Outcome, Sandbox};
 pub use toolchain::{Toolchain, xtask};
 

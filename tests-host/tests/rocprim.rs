@@ -100,7 +100,8 @@ fn fast_reports_what_wave_reports_on_gfx942() {
 
 #[test]
 fn gfx1100() {
-    example(Combination::new("--llvm 23", "gfx1100"), "fast");
+    example(Combination::new("--llvm 23", "gfx1100"), "fast")
+        .assert_readers_accept("primitives --include 'rocprim/|primitives'");
 }
 
 #[test]

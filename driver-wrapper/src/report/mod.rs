@@ -1,5 +1,6 @@
 //! `gpu-pgo report`: one report of host and device code.
 
+mod changes;
 mod filters;
 mod outputs;
 mod thresholds;
@@ -11,6 +12,7 @@ use anyhow::{Result, ensure};
 use gpu_pgo_report::measure::{self, Input, Request};
 use gpu_pgo_toolchain::process;
 
+use self::changes::Changes;
 use self::filters::Filters;
 use self::outputs::Outputs;
 use self::thresholds::Thresholds;
@@ -31,10 +33,13 @@ pub struct Arguments {
     #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
     thresholds: Thresholds,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    arguments.outputs.check()?;
     let mut binaries = arguments.binaries;
     binaries.extend(jit::code_objects(&arguments.profiles.directory)?);
     ensure!(
@@ -45,15 +50,19 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         is_compiled_at_run_time: jit::is_saved(&path),
         path,
     };
-    let report = measure::report(&Request {
+    let request = Request {
         binaries: binaries.into_iter().map(input).collect(),
         profiles: arguments.profiles.directory,
         filter: arguments.filters.into(),
         tools: arguments.llvm.finder(),
         top: arguments.outputs.top,
-    })?;
-    arguments.outputs.write(&report)?;
-    let shortfalls = arguments.thresholds.shortfalls(&report);
+    };
+    let report = measure::report(&request)?;
+    let review = arguments.changes.review(&report, &request)?;
+    let binaries = request.binaries.iter().map(|input| &input.path);
+    (arguments.outputs).spare(binaries.chain(&arguments.changes.baseline), &review)?;
+    let shortfalls = arguments.thresholds.shortfalls(&review);
+    arguments.outputs.write(&review, &shortfalls)?;
     shortfalls
         .iter()
         .for_each(|shortfall| process::say(format_args!("error: {shortfall}")));

@@ -1,11 +1,14 @@
 //! The options that say where a report goes, and in what form.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{self, Path, PathBuf};
 
-use anyhow::Result;
-use gpu_pgo_report::model::Report;
+use anyhow::{Result, ensure};
+use gpu_pgo_report::changes::Review;
 use gpu_pgo_report::render::{self, Format};
 use gpu_pgo_report::{console, files};
+use gpu_pgo_toolchain::overwrite::{self, Output};
 use gpu_pgo_toolchain::process;
 
 #[derive(clap::Args)]
@@ -23,34 +26,101 @@ pub struct Outputs {
     /// Write JSON; - is standard output
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write a summary for a CI job or a pull request; - is standard output
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
     /// Write web pages, starting at DIR/index.html
     #[arg(long, value_name = "DIR")]
     html: Option<PathBuf>,
     /// How many hot lines and divergent branches to list
     #[arg(long, value_name = "N", default_value_t = 10)]
     pub top: usize,
+    /// How many rows the other lists get, such as that of the kernels that never ran
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    max_rows: usize,
+}
+
+fn is_standard_output(path: &Path) -> bool {
+    path == "-" || path == "/dev/stdout"
+}
+
+/// What is the same for every name of a regular file.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    let file = path.metadata().ok().filter(|file| file.is_file())?;
+    Some((file.dev(), file.ino()))
 }
 
 impl Outputs {
-    /// Writes the files, and prints the table unless something else was asked for on standard output.
-    pub fn write(&self, report: &Report) -> Result<()> {
+    fn formats<'a>(&self, failures: &'a [String]) -> impl Iterator<Item = (&PathBuf, Format<'a>)> {
+        let most_rows = self.max_rows;
         let formats = [
             (&self.lcov, Format::Lcov),
             (&self.cobertura, Format::Cobertura),
             (&self.json, Format::Json),
+            (
+                &self.markdown,
+                Format::Markdown {
+                    failures,
+                    most_rows,
+                },
+            ),
         ];
+        (formats.into_iter()).filter_map(|(path, format)| Some((path.as_ref()?, format)))
+    }
+
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let paths = self.formats(&[]).map(|(path, _)| path);
+        paths.filter(|path| !is_standard_output(path))
+    }
+
+    /// An error, before any work is done, if an output would replace another, or a file that is no report.
+    pub fn check(&self) -> Result<()> {
+        let mut seen = HashSet::new();
+        for path in self.files() {
+            overwrite::check(path, Output::Text)?;
+            let is_device = path.exists() && !path.is_file();
+            ensure!(
+                is_device || seen.insert(path::absolute(path)?),
+                "two options write to {}; give each a file of its own",
+                path.display()
+            );
+        }
+        match &self.html {
+            Some(directory) if directory.is_file() => {
+                overwrite::refuse(directory, "not a directory")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// An error if an output is one of `inputs` or a reported source, whatever its name and contents.
+    pub fn spare<'a>(
+        &self,
+        inputs: impl Iterator<Item = &'a PathBuf>,
+        review: &'a Review,
+    ) -> Result<()> {
+        let inputs =
+            (inputs.map(PathBuf::as_path)).chain(review.sources().into_iter().map(Path::new));
+        let inputs: HashSet<_> = inputs.filter_map(identity).collect();
+        (self.files())
+            .find(|path| identity(path).is_some_and(|file| inputs.contains(&file)))
+            .map_or(Ok(()), |path| {
+                overwrite::refuse(path, "an input of this report")
+            })
+    }
+
+    /// Writes the files, and prints the table unless something else was asked for on standard output.
+    /// `failures` says why thresholds are not met.
+    pub fn write(&self, review: &Review, failures: &[String]) -> Result<()> {
+        let report = review.report;
         let mut printed = String::new();
         let mut written = Vec::new();
-        for (path, format) in formats {
-            match path {
-                Some(path) if path == "-" || path == "/dev/stdout" => {
-                    printed += &format.render(report)?
-                }
-                Some(path) => {
-                    files::write_output(path, &format.render(report)?)?;
-                    written.push(path.clone());
-                }
-                None => {}
+        for (path, format) in self.formats(failures) {
+            if is_standard_output(path) {
+                printed += &format.render(review)?;
+            } else {
+                files::write_output(path, &format.render(review)?)?;
+                written.push(path.clone());
             }
         }
         if let Some(directory) = &self.html {
@@ -60,7 +130,7 @@ impl Outputs {
             printed += &render::annotated(report, wanted)?;
         }
         if printed.is_empty() {
-            printed = render::summary(report);
+            printed = render::summary(review, self.max_rows);
         }
         console::print(&printed)?;
         written

@@ -1,6 +1,9 @@
 //! The `--fail-under-…` options.
 
-use gpu_pgo_report::model::{Metric, Report};
+use gpu_pgo_report::changes::{Diff, Review};
+use gpu_pgo_report::model::{Metric, Ratio, Report};
+use gpu_pgo_report::render::branch_caveat;
+use gpu_pgo_report::text::{a_few, printable};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Thresholds")]
@@ -20,6 +23,12 @@ pub struct Thresholds {
     /// The same for MC/DC conditions
     #[arg(long, value_name = "N", value_parser = parse_percent)]
     fail_under_mcdc: Option<f64>,
+    /// The same for kernels, where each instance of a template is one
+    #[arg(long, value_name = "N", value_parser = parse_percent)]
+    fail_under_kernels: Option<f64>,
+    /// The same for the lines that --diff finds changed
+    #[arg(long, value_name = "N", value_parser = parse_percent, requires = "diff")]
+    fail_under_diff: Option<f64>,
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -29,35 +38,66 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a percentage from 0 to 100")
 }
 
+/// The message if `ratio` of `what` misses `--fail-under-KEY`. With nothing to measure, it does not.
+fn below(ratio: Ratio, what: &str, key: &str, threshold: f64) -> Option<String> {
+    (ratio.percent()? < threshold).then(|| {
+        format!(
+            "coverage of {what} is {} ({} of {}), below --fail-under-{key} {threshold}",
+            ratio.percent_text(),
+            ratio.covered,
+            ratio.total
+        )
+    })
+}
+
+fn shortfall(report: &Report, metric: Metric, threshold: f64) -> Option<String> {
+    let (ratio, key) = (report.ratio(metric), metric.key());
+    let message = below(ratio, key, key, threshold);
+    match metric {
+        // These two would otherwise pass on a build that lost its flag, or its GPU code.
+        Metric::Mcdc if ratio.total == 0 => Some(
+            "--fail-under-mcdc found no decision to measure; build with -fcoverage-mcdc".to_owned(),
+        ),
+        Metric::Kernels if ratio.total == 0 => Some(
+            "--fail-under-kernels found no kernel in the reported files; if a library's headers \
+             hold them, --include those, or use --fail-under-functions"
+                .to_owned(),
+        ),
+        Metric::Branches if let Some(caveat) = branch_caveat(report) => {
+            Some(format!("{}; {caveat}", message?))
+        }
+        _ => message,
+    }
+}
+
+fn diff_shortfalls(diff: &Diff, threshold: f64) -> impl Iterator<Item = String> {
+    let unmeasured = Vec::from_iter(diff.unmeasured_files().map(printable));
+    let unmeasured = (!unmeasured.is_empty()).then(|| {
+        format!(
+            "--fail-under-diff is not met while no binary maps the changed code in {}; \
+             name a binary that is built from it, --exclude it, or have git ignore it",
+            a_few(unmeasured)
+        )
+    });
+    below(diff.ratio(), "changed lines", "diff", threshold)
+        .into_iter()
+        .chain(unmeasured)
+}
+
 impl Thresholds {
     /// One message for each reason to fail.
-    pub fn shortfalls(&self, report: &Report) -> Vec<String> {
-        let shortfall = |(metric, threshold): (Metric, Option<f64>)| {
-            let (threshold, ratio, key) = (threshold?, report.ratio(metric), metric.key());
-            match ratio.percent() {
-                // With nothing to measure, a threshold is met. MC/DC's is not, or it would pass on a
-                // build that lost the flag.
-                None if metric == Metric::Mcdc => Some(
-                    "--fail-under-mcdc found no decision to measure; build with -fcoverage-mcdc"
-                        .to_owned(),
-                ),
-                Some(percent) if percent < threshold => Some(format!(
-                    "coverage of {key} is {} ({} of {}), below --fail-under-{key} {threshold}",
-                    ratio.percent_text(),
-                    ratio.covered,
-                    ratio.total
-                )),
-                _ => None,
-            }
-        };
+    pub fn shortfalls(&self, review: &Review) -> Vec<String> {
+        let report = review.report;
         let thresholds = [
             (Metric::Lines, self.fail_under_lines),
             (Metric::Functions, self.fail_under_functions),
             (Metric::Regions, self.fail_under_regions),
             (Metric::Branches, self.fail_under_branches),
             (Metric::Mcdc, self.fail_under_mcdc),
+            (Metric::Kernels, self.fail_under_kernels),
         ];
-        let is_gated = thresholds.iter().any(|(_, threshold)| threshold.is_some());
+        let is_gated = self.fail_under_diff.is_some()
+            || thresholds.iter().any(|(_, threshold)| threshold.is_some());
         let unmeasured = report
             .unmeasured_binaries
             .iter()
@@ -68,7 +108,10 @@ impl Thresholds {
                     binary.display()
                 )
             });
-        let missed = thresholds.into_iter().filter_map(shortfall);
-        missed.chain(unmeasured).collect()
+        let missed = (thresholds.into_iter())
+            .filter_map(|(metric, threshold)| shortfall(report, metric, threshold?));
+        let of_diff = (review.diff.iter().zip(self.fail_under_diff))
+            .flat_map(|(diff, threshold)| diff_shortfalls(diff, threshold));
+        missed.chain(of_diff).chain(unmeasured).collect()
     }
 }

@@ -18,3 +18,4 @@ mod waves;
 
 pub use collect::{Input, Request, report};
 pub use filter::Filter;
+pub(crate) use filter::Verdict;

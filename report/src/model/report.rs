@@ -57,8 +57,7 @@ impl Report {
     /// The metrics that have anything to show.
     pub(crate) fn metrics(&self) -> Vec<Metric> {
         let is_shown = |metric: &Metric| match metric {
-            Metric::Mcdc => self.total.ratio(*metric).total > 0,
-            Metric::Kernels => false,
+            Metric::Mcdc | Metric::Kernels => self.total.ratio(*metric).total > 0,
             _ => true,
         };
         Metric::ALL.into_iter().filter(is_shown).collect()

@@ -12,20 +12,25 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 use quick_xml::name::QName;
 use quick_xml::writer::Writer;
 
+use super::arms::{self, Arm};
 use super::markup::Escaped;
-use crate::model::coverage::{FileCoverage, FunctionCoverage, on_line};
-use crate::model::paths::common_directory;
-use crate::model::{Metric, Ratio, Report, Span};
+use super::names;
+use crate::changes::Review;
+use crate::model::coverage::FileCoverage;
+use crate::model::{Metric, Ratio, Span};
+
+/// Jenkins reads hits into a Java `int`, and takes more than this for none.
+const MOST_HITS: u64 = i32::MAX as u64;
 
 type Xml<'a> = Writer<&'a mut Vec<u8>>;
 /// A file, with its path from the source root.
 type Class<'a> = (&'a str, &'a FileCoverage);
 
-pub fn document(report: &Report) -> Result<String> {
-    let root = source_root(report);
+pub fn document(review: &Review) -> Result<String> {
+    let Review { report, root, .. } = review;
     let mut packages: BTreeMap<&str, Vec<Class>> = BTreeMap::new();
     for (path, file) in &report.total.files {
-        let path = path.strip_prefix(&root).unwrap_or(path);
+        let path = root.relative(path);
         let directory = path
             .rsplit_once('/')
             .map_or(".", |(directory, _)| directory);
@@ -49,7 +54,7 @@ pub fn document(report: &Report) -> Result<String> {
             ),
         ])
         .write_inner_content(|xml| {
-            list(xml, "sources", [&root], |xml, root| {
+            list(xml, "sources", [&root.prefix], |xml, root| {
                 let text = BytesText::from_escaped(Escaped(root).to_string());
                 xml.create_element("source")
                     .write_text_content(text)
@@ -60,16 +65,6 @@ pub fn document(report: &Report) -> Result<String> {
             })
         })?;
     Ok(String::from_utf8(bytes)? + "\n")
-}
-
-/// CI services match file names against the checkout, which is where they run the report.
-fn source_root(report: &Report) -> String {
-    let paths = report.total.paths();
-    let here = std::env::current_dir()
-        .ok()
-        .and_then(|path| Some(path.join("").to_str()?.to_owned()));
-    here.filter(|here| paths.iter().any(|path| path.starts_with(here)))
-        .unwrap_or_else(|| common_directory(&paths).to_owned())
 }
 
 fn attribute(name: &'static str, value: impl Display) -> Attribute<'static> {
@@ -92,16 +87,18 @@ fn list<T>(
 }
 
 fn rates(lines: Ratio, branches: Ratio) -> [Attribute<'static>; 3] {
-    let rate = |ratio: Ratio| format!("{:.4}", ratio.percent().unwrap_or(100.0) / 100.0);
+    // Rounded down, so that 1 means all.
+    let rate = |ratio: Ratio| {
+        let parts = (ratio.covered * 10_000)
+            .checked_div(ratio.total)
+            .unwrap_or(10_000);
+        format!("{}.{:04}", parts / 10_000, parts % 10_000)
+    };
     [
         attribute("line-rate", rate(lines)),
         attribute("branch-rate", rate(branches)),
         attribute("complexity", 0),
     ]
-}
-
-fn branches_on(file: &FileCoverage, line: u32) -> Ratio {
-    Ratio::of(on_line(&file.branches, line).flat_map(|(_, branch)| branch.verdicts()))
 }
 
 fn write_package(xml: &mut Xml, directory: &str, classes: &[Class]) -> io::Result<()> {
@@ -116,7 +113,32 @@ fn write_package(xml: &mut Xml, directory: &str, classes: &[Class]) -> io::Resul
         .map(drop)
 }
 
+/// A file's lines, and the arms that stand on them.
+struct Lines<'a> {
+    counts: &'a BTreeMap<u32, u64>,
+    arms: BTreeMap<u32, Vec<Arm>>,
+}
+
+impl Lines<'_> {
+    fn branches_on(&self, line: u32) -> Ratio {
+        self.arms
+            .get(&line)
+            .map(|arms| arms::ratio(arms))
+            .unwrap_or_default()
+    }
+}
+
 fn write_class(xml: &mut Xml, &(path, file): &Class) -> io::Result<()> {
+    let lines = Lines {
+        counts: &file.lines,
+        arms: arms::by_line(file),
+    };
+    // Jenkins refuses two methods of one name, such as a host function and its device overload.
+    let names = file
+        .functions
+        .values()
+        .map(|function| function.name.clone());
+    let names = names::unique(names, |name, number| format!("{name} #{number}"));
     xml.create_element("class")
         .with_attributes([attribute("name", path), attribute("filename", path)])
         .with_attributes(rates(
@@ -124,13 +146,24 @@ fn write_class(xml: &mut Xml, &(path, file): &Class) -> io::Result<()> {
             file.ratio(Metric::Branches),
         ))
         .write_inner_content(|xml| {
-            list(xml, "methods", &file.functions, |xml, (id, function)| {
-                // A method takes one line of the document, so its own writer does not indent.
-                xml.write_indent()?;
-                write_method(&mut Writer::new(xml.get_mut()), file, &id.span, function)
-            })?;
+            list(
+                xml,
+                "methods",
+                file.functions.iter().zip(&names),
+                |xml, ((id, function), name)| {
+                    // A method takes one line of the document, so its own writer does not indent.
+                    xml.write_indent()?;
+                    write_method(
+                        &mut Writer::new(xml.get_mut()),
+                        &lines,
+                        id.span,
+                        name,
+                        function.count,
+                    )
+                },
+            )?;
             list(xml, "lines", &file.lines, |xml, (&line, &count)| {
-                write_line(xml, line, count, branches_on(file, line))
+                write_line(xml, line, count, lines.branches_on(line))
             })
         })
         .map(drop)
@@ -138,26 +171,33 @@ fn write_class(xml: &mut Xml, &(path, file): &Class) -> io::Result<()> {
 
 fn write_method(
     xml: &mut Xml,
-    file: &FileCoverage,
-    span: &Span,
-    function: &FunctionCoverage,
+    lines: &Lines,
+    span: Span,
+    name: &str,
+    calls: u64,
 ) -> io::Result<()> {
-    let lines = || file.lines.range(span.lines());
-    let branches = lines()
-        .map(|(&line, _)| branches_on(file, line))
-        .fold(Ratio::default(), Add::add);
+    let own = || lines.counts.range(span.lines());
+    // A lambda that never ran may share its lines with code that did.
+    let unless_unrun = |ratio: Ratio| Ratio {
+        covered: if calls > 0 { ratio.covered } else { 0 },
+        ..ratio
+    };
+    let branches = own().map(|(&line, _)| lines.branches_on(line));
     xml.create_element("method")
-        .with_attributes([
-            attribute("name", &function.name),
-            attribute("signature", ""),
-        ])
+        .with_attributes([attribute("name", name), attribute("signature", "")])
         .with_attributes(rates(
-            Ratio::of(lines().map(|(_, &count)| count > 0)),
-            branches,
+            unless_unrun(Ratio::of(own().map(|(_, &count)| count > 0))),
+            unless_unrun(branches.fold(Ratio::default(), Add::add)),
         ))
         .write_inner_content(|xml| {
-            list(xml, "lines", [span.start.0], |xml, line| {
-                write_line(xml, line, function.count, Ratio::default())
+            // GitLab and Codecov take a method's lines for the file's, so this one says no more than there.
+            list(xml, "lines", own().next(), |xml, (&line, &count)| {
+                write_line(
+                    xml,
+                    line,
+                    calls.min(count),
+                    unless_unrun(lines.branches_on(line)),
+                )
             })
         })
         .map(drop)
@@ -174,7 +214,7 @@ fn write_line(xml: &mut Xml, line: u32, count: u64, branches: Ratio) -> io::Resu
     xml.create_element("line")
         .with_attributes([
             attribute("number", line),
-            attribute("hits", count),
+            attribute("hits", count.min(MOST_HITS)),
             attribute("branch", conditions.is_some()),
         ])
         .with_attributes(conditions)

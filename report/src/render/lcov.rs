@@ -1,55 +1,121 @@
-//! The report as an lcov tracefile.
+//! The report as an lcov tracefile, which genhtml 1 and 2 both read to the same totals.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
-use crate::model::{Metric, Report};
+use super::arms::{self, Arm};
+use super::names;
+use crate::model::coverage::FileCoverage;
+use crate::model::{Metric, Ratio, Report};
 use crate::text::printable;
+
+/// genhtml 2 compares a function's count with its lines, unless its name holds `{lambda(`.
+const UNCHECKED: &str = " [nested like a {lambda()}]";
 
 pub fn write(report: &Report, out: &mut String) -> fmt::Result {
     for (path, file) in &report.total.files {
-        let totals = |out: &mut String, tag, metric| {
-            let ratio = file.ratio(metric);
-            writeln!(out, "{tag}F:{}\n{tag}H:{}", ratio.total, ratio.covered)
-        };
+        let arms = arms::by_line(file);
+        let mut lines = file.lines.clone();
+        // genhtml 2 refuses a line that ran and has only missed arms, so it is given as missed.
+        let only_missed = arms
+            .iter()
+            .filter(|(_, arms)| !arms.iter().any(Arm::is_taken));
+        lines.extend(only_missed.map(|(&line, _)| (line, 0)));
+
         writeln!(out, "SF:{}", printable(path))?;
-        for (id, function) in &file.functions {
-            writeln!(
-                out,
-                "FN:{},{}",
-                id.span.start.0,
-                printable(&function.symbol)
-            )?;
-        }
-        for function in file.functions.values() {
-            writeln!(
-                out,
-                "FNDA:{},{}",
-                function.count,
-                printable(&function.symbol)
-            )?;
-        }
-        totals(out, "FN", Metric::Functions)?;
-        let (mut previous_line, mut block) = (0, 0);
-        for (site, branch) in &file.branches {
-            let line = site.span.start.0;
-            block = if line == previous_line { block + 1 } else { 0 };
-            previous_line = line;
-            let was_reached = branch.verdicts().any(|is_taken| is_taken);
-            for (arm, count) in branch.arms.iter().flatten().enumerate() {
-                let count = if was_reached {
-                    count.to_string()
-                } else {
-                    "-".to_owned()
-                };
-                writeln!(out, "BRDA:{line},{block},{arm},{count}")?;
-            }
-        }
-        totals(out, "BR", Metric::Branches)?;
-        for (line, count) in &file.lines {
+        write_functions(file, &lines, out)?;
+        write_branches(&arms, out)?;
+        for (line, count) in &lines {
             writeln!(out, "DA:{line},{count}")?;
         }
-        totals(out, "L", Metric::Lines)?;
+        write_totals("L", Ratio::of(lines.values().map(|&count| count > 0)), out)?;
         writeln!(out, "end_of_record")?;
     }
     Ok(())
+}
+
+fn write_totals(tag: &str, ratio: Ratio, out: &mut String) -> fmt::Result {
+    writeln!(out, "{tag}F:{}\n{tag}H:{}", ratio.total, ratio.covered)
+}
+
+/// A record has no end line, since lcov 1 would take that for the function's name.
+fn write_functions(
+    file: &FileCoverage,
+    lines: &BTreeMap<u32, u64>,
+    out: &mut String,
+) -> fmt::Result {
+    let unchecked = starts_at_odds(file, lines);
+    // lcov 1 ends a name at a comma, which the file name in a static function's symbol may hold.
+    let symbols = file
+        .functions
+        .values()
+        .map(|function| function.symbol.replace(',', "_"));
+    // `c++filt` reads `.2` as a clone's number.
+    let mut names = names::unique(symbols, |symbol, number| format!("{symbol}.{number}"));
+    for (id, name) in file.functions.keys().zip(&mut names) {
+        let line = id.span.start.0;
+        if unchecked.contains(&line) {
+            *name += UNCHECKED;
+        }
+        writeln!(out, "FN:{line},{name}")?;
+    }
+    for (function, name) in file.functions.values().zip(&names) {
+        writeln!(out, "FNDA:{},{name}", function.count)?;
+    }
+    write_totals("FN", file.ratio(Metric::Functions), out)
+}
+
+/// The first lines of the functions that genhtml 2 would find at odds with their lines.
+///
+/// It takes those that start on one line as one, and gives it all lines up to the next that it checks.
+/// There must be some, and one must have run just if the function did. That fails for a lambda or a
+/// local class in a function that ran, and for a function that is followed by a macro.
+fn starts_at_odds(file: &FileCoverage, lines: &BTreeMap<u32, u64>) -> BTreeSet<u32> {
+    let functions = Vec::from_iter(
+        file.functions
+            .iter()
+            .map(|(id, function)| (id.span.start.0, function)),
+    );
+    let mut at_odds = BTreeSet::new();
+    // With `--demangle-cpp` it knows real lambdas too, and then those end no function.
+    let (mut end, mut end_if_demangled) = (u32::MAX, u32::MAX);
+    for group in functions.chunk_by(|left, right| left.0 == right.0).rev() {
+        let start = group[0].0;
+        let ran = group.iter().any(|(_, function)| function.count > 0);
+        let agrees = |end| {
+            let own = Ratio::of(lines.range(start..end).map(|(_, &count)| count > 0));
+            own.total > 0 && (own.covered > 0) == ran
+        };
+        if agrees(end) && agrees(end_if_demangled) {
+            end = start;
+            if !group
+                .iter()
+                .all(|(_, function)| names::has_lambda(&function.name))
+            {
+                end_if_demangled = start;
+            }
+        } else {
+            at_odds.insert(start);
+        }
+    }
+    at_odds
+}
+
+fn write_branches(arms: &BTreeMap<u32, Vec<Arm>>, out: &mut String) -> fmt::Result {
+    for (line, arms) in arms {
+        for (block, branch) in arms
+            .chunk_by(|left, right| left.branch == right.branch)
+            .enumerate()
+        {
+            for (index, arm) in branch.iter().enumerate() {
+                let count = arm.count.map_or("-".to_owned(), |count| count.to_string());
+                writeln!(out, "BRDA:{line},{block},{index},{count}")?;
+            }
+        }
+    }
+    write_totals(
+        "BR",
+        Ratio::of(arms.values().flatten().map(Arm::is_taken)),
+        out,
+    )
 }

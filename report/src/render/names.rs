@@ -1,4 +1,8 @@
-//! Function names that fit in a table.
+//! Function names that fit in a table, or that a format needs to be unique.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::text::printable;
 
 /// The qualified name alone, without return type, template arguments or parameters.
 pub fn brief(name: &str) -> String {
@@ -29,6 +33,29 @@ pub fn brief(name: &str) -> String {
         .to_owned()
 }
 
+pub fn has_lambda(name: &str) -> bool {
+    name.contains("{lambda(") || name.contains("'lambda")
+}
+
+/// The names, printable, with each repeat of one changed by `numbered` from 2 on.
+pub fn unique(
+    names: impl Iterator<Item = String>,
+    numbered: impl Fn(&str, usize) -> String,
+) -> Vec<String> {
+    let (mut taken, mut repeats) = (HashSet::new(), HashMap::new());
+    let unique = |name: String| {
+        let name = printable(&name).into_owned();
+        let mut unique = name.clone();
+        while !taken.insert(unique.clone()) {
+            let number = repeats.entry(name.clone()).or_insert(1);
+            *number += 1;
+            unique = numbered(&name, *number);
+        }
+        unique
+    };
+    names.map(unique).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -51,5 +78,14 @@ mod tests {
         ] {
             assert_eq!(brief(name), expected);
         }
+    }
+
+    #[test]
+    fn a_numbered_name_is_not_taken_either() {
+        let names = ["f", "f.2", "f", "f"].map(str::to_owned).into_iter();
+        assert_eq!(
+            unique(names, |name, number| format!("{name}.{number}")),
+            ["f", "f.2", "f.3", "f.4"]
+        );
     }
 }

@@ -5,16 +5,20 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::listings::{self, Column, Listing};
 use super::names;
 use super::remarks::remarks;
+use crate::changes::Review;
 use crate::console::{Style, Table};
 use crate::model::insights::Place;
 use crate::model::ratio::Grade;
 use crate::model::{Metric, Ratio, Report};
 use crate::text::{grouped, printable, shortened, tail_of};
 
-/// The table of files and sides, the hottest lines, the most divergent branches and the notes.
-pub fn summary(report: &Report) -> String {
+/// The table of files and sides, the hottest lines, the most divergent branches, the other lists
+/// with at most `most_rows` rows each, and the notes.
+pub fn summary(review: &Review, most_rows: usize) -> String {
+    let report = review.report;
     let mut text = coverage_table(report);
     if !report.hottest_lines.is_empty() {
         let mut table = Table::new("><<<");
@@ -60,13 +64,33 @@ pub fn summary(report: &Report) -> String {
             table.render("  ")
         );
     }
-    if !report.notes.is_empty() {
+    for listing in listings::listings(review, &|path| report.short_path(path).to_owned()) {
+        text += &listed(&listing, most_rows);
+    }
+    let notes = listings::notes(review);
+    if !notes.is_empty() {
         text.push('\n');
     }
-    for note in &report.notes {
+    for note in &notes {
         text += &format!("Note: {}\n", printable(note));
     }
     text
+}
+
+fn listed(listing: &Listing, most_rows: usize) -> String {
+    let alignment = |&(_, column): &(_, Column)| if column == Column::Number { '>' } else { '<' };
+    let mut table = Table::new(&String::from_iter(listing.columns.iter().map(alignment)));
+    let (rows, more) = listing.first_rows(most_rows);
+    if !rows.is_empty() {
+        table.row(Style::Dim, listing.columns.iter().map(|(title, _)| title));
+    }
+    rows.iter().for_each(|row| table.row(Style::Plain, row));
+    format!(
+        "\n{}\n{}{}",
+        Style::Bold.paint(&printable(&listing.title)),
+        table.render("  "),
+        more.map(|more| format!("  {more}\n")).unwrap_or_default()
+    )
 }
 
 fn place_cells(report: &Report, place: &Place, column: String) -> [String; 3] {

@@ -43,7 +43,7 @@ fn lcov_and_cobertura_hold_the_same_counts() {
     assert_says(
         &xml,
         &[
-            r#"filename="main.hip""#,
+            r#"/main.hip" line-rate"#,
             &format!(r#"<line number="{body}" hits="512" branch="false"/>"#),
             &format!(
                 r#"<line number="{test}" hits="1024" branch="true" condition-coverage="100% (2/2)"/>"#
