@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use super::arms::{self, Arm};
 use super::names;
-use crate::model::coverage::FileCoverage;
+use crate::model::coverage::{FileCoverage, FunctionCoverage};
 use crate::model::{Metric, Ratio, Report};
 use crate::text::printable;
 
@@ -44,7 +44,17 @@ fn write_functions(
     lines: &BTreeMap<u32, u64>,
     out: &mut String,
 ) -> fmt::Result {
-    let unchecked = starts_at_odds(file, lines);
+    // genhtml 2 needs a count on a function's first line.
+    let counted_line = |line| {
+        let next = lines.range(line..).next().or(lines.last_key_value());
+        next.map_or(line, |(&next, _)| next)
+    };
+    let functions = Vec::from_iter(
+        file.functions
+            .iter()
+            .map(|(id, function)| (counted_line(id.span.start.0), function)),
+    );
+    let unchecked = starts_at_odds(&functions, lines);
     // lcov 1 ends a name at a comma, which the file name in a static function's symbol may hold.
     let symbols = file
         .functions
@@ -52,8 +62,7 @@ fn write_functions(
         .map(|function| function.symbol.replace(',', "_"));
     // `c++filt` reads `.2` as a clone's number.
     let mut names = names::unique(symbols, |symbol, number| format!("{symbol}.{number}"));
-    for (id, name) in file.functions.keys().zip(&mut names) {
-        let line = id.span.start.0;
+    for (&(line, _), name) in functions.iter().zip(&mut names) {
         if unchecked.contains(&line) {
             *name += UNCHECKED;
         }
@@ -68,24 +77,19 @@ fn write_functions(
 /// The first lines of the functions that genhtml 2 would find at odds with their lines.
 ///
 /// It takes those that start on one line as one, and gives it all lines up to the next that it checks.
-/// There must be some, and one must have run just if the function did. That fails for a lambda or a
+/// One of those must have run just if the function did. That fails for a lambda or a
 /// local class in a function that ran, and for a function that is followed by a macro.
-fn starts_at_odds(file: &FileCoverage, lines: &BTreeMap<u32, u64>) -> BTreeSet<u32> {
-    let functions = Vec::from_iter(
-        file.functions
-            .iter()
-            .map(|(id, function)| (id.span.start.0, function)),
-    );
+fn starts_at_odds(
+    functions: &[(u32, &FunctionCoverage)],
+    lines: &BTreeMap<u32, u64>,
+) -> BTreeSet<u32> {
     let mut at_odds = BTreeSet::new();
     // With `--demangle-cpp` it knows real lambdas too, and then those end no function.
     let (mut end, mut end_if_demangled) = (u32::MAX, u32::MAX);
     for group in functions.chunk_by(|left, right| left.0 == right.0).rev() {
         let start = group[0].0;
         let ran = group.iter().any(|(_, function)| function.count > 0);
-        let agrees = |end| {
-            let own = Ratio::of(lines.range(start..end).map(|(_, &count)| count > 0));
-            own.total > 0 && (own.covered > 0) == ran
-        };
+        let agrees = |end| lines.range(start..end).any(|(_, &count)| count > 0) == ran;
         if agrees(end) && agrees(end_if_demangled) {
             end = start;
             if !group
@@ -118,4 +122,34 @@ fn write_branches(arms: &BTreeMap<u32, Vec<Arm>>, out: &mut String) -> fmt::Resu
         Ratio::of(arms.values().flatten().map(Arm::is_taken)),
         out,
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Span;
+    use crate::model::coverage::FunctionId;
+
+    #[test]
+    fn a_function_starts_on_a_line_that_has_a_count() {
+        let function = |line, symbol: &str, count| {
+            let span = Span {
+                start: (line, 1),
+                end: (line + 2, 1),
+            };
+            let function = FunctionCoverage {
+                symbol: symbol.to_owned(),
+                count,
+                ..Default::default()
+            };
+            (FunctionId { span, ordinal: 0 }, function)
+        };
+        let file = FileCoverage {
+            functions: [function(1, "f", 5), function(9, "g", 0)].into(),
+            ..Default::default()
+        };
+        let mut text = String::new();
+        write_functions(&file, &[(2, 5), (7, 0)].into(), &mut text).unwrap();
+        assert!(text.starts_with("FN:2,f\nFN:7,g\n"), "{text}");
+    }
 }
