@@ -64,11 +64,15 @@ fn cache_folder() -> PathBuf {
 }
 
 /// A command with none of the developer's settings, and with its caches in the target folder.
+///
+/// A third of a small HIP compile goes on parts of the C++ library that no test uses, so `CPATH` hides
+/// them. A test of the headers as users have them unsets it.
 pub fn isolated(program: impl AsRef<OsStr>) -> Command {
     let inherited = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited));
     let mut command = Command::new(program);
     command.env_clear().envs(inherited);
     command.envs(CACHES.map(|(variable, name)| (variable, cache_folder().join(name))));
+    command.env("CPATH", crate::fixture("lean-headers"));
     command.env("LANG", "C.UTF-8");
     command.env("GIT_CONFIG_GLOBAL", "/dev/null");
     command

@@ -8,6 +8,9 @@ use tempfile::TempDir;
 /// Long enough for any test on a loaded machine; a hang must not stall the suite.
 const SECONDS_ALLOWED: &str = "900";
 
+/// Debian's ROCr 7.2 says this when any HIP program ends. It is left out of an [`Outcome`].
+const ROCR_AT_EXIT: &str = "Warning: Resource leak detected by SharedSignalPool";
+
 pub struct Sandbox {
     pub toolchain: &'static Toolchain,
     directory: TempDir,
@@ -32,6 +35,11 @@ impl Sandbox {
 
     pub fn llvm(version: u32) -> Self {
         Self::new(Toolchain::llvm(version))
+    }
+
+    /// With [`Toolchain::quick`].
+    pub fn quick(llvm: u32) -> Self {
+        Self::new(Toolchain::quick(llvm))
     }
 
     /// For one that a static holds, and so is never dropped: it lies in `parent`, which should be
@@ -87,7 +95,9 @@ impl Sandbox {
         Outcome {
             status: output.status.code().unwrap_or(-1),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
-            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            stderr: (String::from_utf8_lossy(&output.stderr).split_inclusive('\n'))
+                .filter(|line| !line.starts_with(ROCR_AT_EXIT))
+                .collect(),
         }
     }
 

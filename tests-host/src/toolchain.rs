@@ -24,6 +24,13 @@ impl Toolchain {
         Self::with(&format!("--llvm {version}"))
     }
 
+    /// For tests that start many programs, and do not mind under which ROCm. They start five times as
+    /// fast under 7.2, which caches its copy kernels. Older compilers stay with the ROCm of their day.
+    pub fn quick(llvm: u32) -> &'static Self {
+        let rocm = if llvm < 22 { "6.3" } else { "7.2" };
+        Self::with(&format!("--llvm {llvm} --rocm {rocm}"))
+    }
+
     /// The same for any options of `cargo xtask env`.
     pub fn with(options: &str) -> &'static Self {
         static KNOWN: Mutex<BTreeMap<String, &Toolchain>> = Mutex::new(BTreeMap::new());

@@ -22,7 +22,7 @@ fn expected(period: u64) -> [u64; 3] {
 fn build_and_run(combination: Combination, mode: &str, period: u64, flags: &str) -> Sandbox {
     let (sandbox, gpu) = (combination.sandbox(), combination.gpu);
     let built = sandbox.run(&format!(
-        r#"cp "$FIXTURES"/{{compilers/*,wrapper/lean_hip.h}} .
+        r#"unset CPATH; cp "$FIXTURES"/{{compilers/*,wrapper/lean_hip.h}} .
            gpu-pgo cc --counters={mode} --sample={period} clang++ --offload-arch={gpu} -O2 {flags} -lamdhip64 -o app"#
     ));
     assert_eq!(built.stderr, "");

@@ -19,7 +19,7 @@ fn assert_shows_the_counts(outcome: &Outcome) {
 fn the_demo_shows_the_kernels_line_counts() {
     let root = shlex::try_quote(workspace().to_str().unwrap()).unwrap();
     for options in ["", "--llvm 22 --rocm 7.2"] {
-        let demo = format!("cd {root}; cargo xtask demo {options}");
+        let demo = format!("unset CPATH; cd {root}; cargo xtask demo {options}");
         assert_shows_the_counts(&Sandbox::new(Toolchain::with(options)).attempt(&demo));
     }
 }

@@ -56,11 +56,11 @@ fn attempt(options: &str, program: &str, scenarios: &str) -> Outcome {
 #[track_caller]
 fn pass(options: &str, program: &str, scenarios: &str) -> Vec<String> {
     let outcome = attempt(options, program, scenarios);
-    // Debian's ROCr 7.2 says these when it shuts down, and when memory runs out.
+    // Debian's ROCr 7.2 says this when memory runs out.
     let quiet = outcome
         .stderr
         .lines()
-        .all(|line| line.ends_with("Signals leaked.") || line.ends_with("::alloc failed."));
+        .all(|line| line.ends_with("::alloc failed."));
     assert!(outcome.status == 0 && quiet, "{outcome:?}");
     let lines = outcome.stdout.lines().map(str::to_owned);
     let (passed, others): (Vec<_>, _) = lines.partition(|line| line.starts_with("passed "));

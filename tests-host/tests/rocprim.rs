@@ -37,7 +37,7 @@ fn example(combination: Combination, mode: &str) -> Sandbox {
     sandbox.write("primitives.hip", &source);
     // One at a time, since the compile alone may take much of a script's time limit.
     let commands = commands.replace("gfx90a", gpu).replace("\\\n", "");
-    let run = |command| sandbox.run(&format!("GPU_PGO_COUNTERS={mode} {command}"));
+    let run = |command| sandbox.run(&format!("unset CPATH; GPU_PGO_COUNTERS={mode} {command}"));
     let output = String::from_iter(commands.trim().lines().map(|line| run(line).stdout));
     let is_fast = sandbox.attempt("grep -q counters=fast primitives").status == 0;
     assert_eq!(is_fast, mode == "fast");

@@ -12,16 +12,21 @@ use std::sync::Mutex;
 /// Cargo would run one at a time, and many end in one long test that leaves the other cores idle.
 const PROGRAMS_AT_A_TIME: usize = 2;
 
-/// The slow test programs, slowest first. They start first, so that none runs alone at the end.
-const SLOWEST: [&str; 8] = [
-    "wrapper",
+/// The slow test programs. They start first, so that none runs alone at the end. Those that mostly
+/// wait for deadlines come early too, to run beside one that can use their core.
+const SLOWEST: [&str; 12] = [
     "gpu_suite",
+    "guest",
+    "runtime_faults",
+    "wrapper",
     "rocprim",
     "cuda",
     "workflow",
     "gpu",
     "counters",
     "compilers",
+    "emulator",
+    "runtime_plugins",
 ];
 
 #[derive(clap::Args)]

@@ -33,7 +33,7 @@ fn header_and_terms(ir: &str) -> Vec<&str> {
 
 #[test]
 fn the_source_has_the_terms_of_the_ir_and_the_counts_of_the_text() {
-    let sandbox = Sandbox::llvm(23);
+    let sandbox = Sandbox::quick(23);
     let source = format!("#include <hip/hip_runtime.h>{}{MAIN}", listing("cpp"));
     sandbox.write("example.hip", source);
 

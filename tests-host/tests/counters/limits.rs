@@ -12,7 +12,7 @@ fn build_limits(sandbox: &Sandbox, name: &str, options: &str) {
 
 #[test]
 fn every_mode_is_exact_at_the_limits() {
-    let sandbox = Sandbox::llvm(23);
+    let sandbox = Sandbox::quick(23);
     for mode in ["wave", "fast", "hit"] {
         build_limits(&sandbox, mode, &format!("--counters={mode}"));
         run(&sandbox, mode, "gfx90a", KERNELS);
@@ -46,7 +46,7 @@ fn every_mode_is_exact_at_the_limits() {
 
 #[test]
 fn every_mode_samples_the_same_blocks() {
-    let sandbox = Sandbox::llvm(23);
+    let sandbox = Sandbox::quick(23);
     for mode in ["wave", "fast", "hit"] {
         build_limits(&sandbox, mode, &format!("--counters={mode} --sample=4"));
         run(&sandbox, mode, "gfx90a", "grid");
@@ -60,7 +60,7 @@ fn every_mode_samples_the_same_blocks() {
 
 #[test]
 fn unoptimised_code_is_exact() {
-    let sandbox = Sandbox::llvm(23);
+    let sandbox = Sandbox::quick(23);
     build(
         &sandbox,
         "fast",

@@ -13,7 +13,7 @@ fn under_each_driver(test: impl Fn(&Project, &str)) {
 
 #[test]
 fn several_architectures_in_a_compressed_bundle() {
-    // ROCm 6.3 cannot read a bundle of version 3.
+    // Version 2 is what ROCm 6.3 needs.
     under_each_driver(|project, driver| {
         let build = format!(
             "COMPRESSED_BUNDLE_FORMAT_VERSION=2 cc $HIP $COUNT {driver} --offload-arch=gfx1100 --offload-compress kernel.hip main.cpp -o app"

@@ -24,7 +24,7 @@ export CARGO_HOME="$PWD/cargo" CARGO_CACHE_AUTO_CLEAN_FREQUENCY=never
 fn cargo_install_from_git() {
     let project = Project::new(23);
     // To save minutes, the build takes the emulator and the hook as they are. The runtime, whose
-    // build is the unusual one, is built from source.
+    // build is the unusual one, is built from source, but its core is not optimised.
     project.run(&format!(
         r#"{OWN_CARGO_HOME}
         mkdir checkout
@@ -35,6 +35,8 @@ fn cargo_install_from_git() {
         install=(cargo install --locked --debug --git "file://$PWD/checkout" --root installed --target-dir "$PWD/tree")
         # Offline, cargo clones nothing, not even from a folder. Asking for a package that is not there does only that.
         "${{install[@]}}" no-such-package 2> clone.log || grep 'could not find' clone.log
+        export CARGO_PROFILE_GUEST_{{LTO=off,OPT_LEVEL=0}} CARGO_PROFILE_ENTRY_{{LTO=fat,OPT_LEVEL=s}}
+        install+=(--config profile.dev.package.gpu-pgo-toolchain.opt-level=0)
         CARGO_NET_OFFLINE=true GPU_PGO_PREBUILT="$PWD/parts/lib" "${{install[@]}}" gpu-pgo run_gpu_tests
         rm -rf cargo checkout parts tree"#,
         workspace().display()

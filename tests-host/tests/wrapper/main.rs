@@ -25,7 +25,7 @@ struct Project(Sandbox);
 
 impl Project {
     fn new(llvm: u32) -> Self {
-        Self::with(Toolchain::llvm(llvm))
+        Self::with(Toolchain::quick(llvm))
     }
 
     fn with(toolchain: &'static Toolchain) -> Self {

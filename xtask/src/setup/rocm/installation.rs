@@ -37,7 +37,7 @@ pub struct Rocm {
     pub libraries: PathBuf,
     /// What clang needs to compile HIP programs with it.
     pub clang_flags: Vec<String>,
-    /// What the linker needs, if its programs run on another C library than the system's.
+    /// What the linker needs, above all if its programs run on another C library than the system's.
     pub loader_flags: Vec<String>,
     /// What its programs need in their environment.
     pub variables: Vec<(&'static str, PathBuf)>,

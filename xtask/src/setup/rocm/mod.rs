@@ -72,7 +72,8 @@ fn from_conda(clang: u32) -> Result<Rocm> {
         clang_flags: compile_flags(&root, &bitcode.readable_by(clang)?)?,
         root,
         libraries,
-        loader_flags: Vec::new(),
+        // Or GNU ld would read all that HIP loads, LLVM included, which takes most of a link's time.
+        loader_flags: vec!["--allow-shlib-undefined".to_owned()],
         variables: Vec::new(),
     })
 }
