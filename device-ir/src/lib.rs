@@ -63,14 +63,15 @@ pub fn rewrite(ir: &str, settings: &Settings) -> Result<Option<Rewritten>, Error
     }))
 }
 
-/// The last step before code generation. Optimising a rewritten CUDA unit may have made it
-/// irreducible again, which this mends.
+/// The last step before code generation. Optimising a rewritten CUDA unit may have left loops
+/// that `ptxas` gets wrong, which this mends.
 pub fn finish(ir: String, settings: &Settings) -> Result<String, Error> {
     if settings.vendor != Vendor::Nvidia {
         return Ok(ir);
     }
     let mut module = Module::read(&ir)?;
     counting::make_reducible(&mut module)?;
+    counting::keep_apart(&mut module)?;
     Ok(module.to_string())
 }
 

@@ -13,6 +13,7 @@ mod sites;
 mod workarounds;
 
 pub(crate) use workarounds::irreducible::make_reducible;
+pub(crate) use workarounds::nested_loops::keep_apart;
 
 use crate::error::Error;
 use crate::ir::{Edits, GLOBAL_MEMORY, Module, Value, Variable};

@@ -167,7 +167,13 @@ impl Builder<'_> {
 
     /// Something that emits no code, and of which the optimiser must expect anything.
     pub(crate) fn side_effect(&self) {
-        self.add_line(Type::Void, r#"call void asm sideeffect "", ""()"#.into());
+        self.assembly("");
+    }
+
+    /// Instructions without operands, which stay where they are put.
+    pub(crate) fn assembly(&self, text: &str) {
+        let call = format!(r#"call void asm sideeffect "{text}", ""()"#);
+        self.add_line(Type::Void, call);
     }
 
     /// A pointer moved by some bytes.
