@@ -32,6 +32,7 @@ handles!(
 constants! {
     CUDA_SUCCESS: Status = Status(0);
     CUDA_ERROR_DEINITIALIZED: Status = Status(4);
+    CUDA_ERROR_INVALID_CONTEXT: Status = Status(201);
     CUDA_ERROR_CONTAINED: Status = Status(226);
     CUDA_ERROR_NOT_FOUND: Status = Status(500);
     CUDA_ERROR_NOT_READY: Status = Status(600);
@@ -68,6 +69,7 @@ functions! {
         cuDevicePrimaryCtxGetState: fn(Device, *mut c_uint, *mut c_int) -> Status = TOO_OLD,
         cuDevicePrimaryCtxRetain: fn(*mut CuContext, Device) -> Status = TOO_OLD,
         cuDevicePrimaryCtxRelease_v2: fn(Device) -> Status = TOO_OLD,
+        cuCtxGetCurrent: fn(*mut CuContext) -> Status = TOO_OLD,
         cuStreamGetCtx: fn(CuStream, *mut CuContext) -> Status = TOO_OLD,
         cuCtxFromGreenCtx: fn(*mut CuContext, CuGreenContext) -> Status = TOO_OLD,
         cuCtxGetDevice: fn(*mut Device) -> Status = TOO_OLD,

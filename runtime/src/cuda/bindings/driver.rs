@@ -113,7 +113,16 @@ impl Queries for Driver {
 
     fn context_of(&self, stream: CuStream) -> Result<CuContext> {
         // SAFETY: the stream exists, by the contract of `from_raw`, and it only writes its answer.
-        answer(|context| unsafe { (self.functions.cuStreamGetCtx)(stream, context) })
+        let context = answer(|context| unsafe {
+            match stream == CuStream::default() {
+                // This succeeds without a context too. `compute-sanitizer` reports every call that fails.
+                true => (self.functions.cuCtxGetCurrent)(context),
+                false => (self.functions.cuStreamGetCtx)(stream, context),
+            }
+        })?;
+        (context != CuContext::default())
+            .then_some(context)
+            .ok_or(CUDA_ERROR_INVALID_CONTEXT)
     }
 
     fn is_green(&self, stream: CuStream) -> bool {

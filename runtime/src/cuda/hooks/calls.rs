@@ -154,7 +154,8 @@ fn close(
     });
     let status = real();
     if let Some(context) = closing.flatten() {
-        with_driver(|driver| inventory().closed(driver, context));
+        let is_destroyed = is_certain && status == CUDA_SUCCESS;
+        with_driver(|driver| inventory().closed(driver, context, is_destroyed));
     }
     status
 }

@@ -77,12 +77,19 @@ impl Contexts {
         self.closing.push(context);
     }
 
-    /// Ends one `closing`, which may have left the context as it was.
-    pub fn closed(&mut self, driver: &dyn Queries, context: CuContext) {
+    /// Ends one `closing`, and says whether a context still has that handle. `is_destroyed` says that the
+    /// call was one that always destroys it. Where we can tell, the driver is not asked about a dead one.
+    pub fn closed(&mut self, driver: &dyn Queries, context: CuContext, is_destroyed: bool) -> bool {
         if let Some(index) = self.closing.iter().position(|&other| other == context) {
             self.closing.swap_remove(index);
         }
-        (self.created).retain(|&other| other != context || exists(driver, context));
+        let primary = self.primaries.iter().find(|it| it.context == Some(context));
+        let remains = match primary {
+            Some(primary) => driver.has_primary_context(primary.device) == Ok(true),
+            None => !is_destroyed && exists(driver, context),
+        };
+        self.created.retain(|&other| other != context || remains);
+        remains
     }
 
     pub fn is_closing(&self, context: CuContext) -> bool {
@@ -170,10 +177,10 @@ mod tests {
         }
         contexts.closing(PRIMARY[0]);
         contexts.closing(PRIMARY[0]);
-        contexts.closed(&driver, PRIMARY[0]);
+        contexts.closed(&driver, PRIMARY[0], false);
         assert_eq!(PRIMARY.map(|one| contexts.is_closing(one)), [true, false]);
         assert_eq!(contexts.all(&driver), [PRIMARY[1]]);
-        contexts.closed(&driver, PRIMARY[0]);
+        contexts.closed(&driver, PRIMARY[0], false);
         assert_eq!(contexts.all(&driver), PRIMARY);
     }
 
@@ -188,7 +195,7 @@ mod tests {
         driver.destroy(CREATED);
         assert_eq!(contexts.all(&driver), []);
         // A later context with its handle is not the one that we were told of.
-        contexts.closed(&driver, CREATED);
+        contexts.closed(&driver, CREATED, false);
         driver.create(CREATED);
         assert_eq!(contexts.all(&driver), []);
     }

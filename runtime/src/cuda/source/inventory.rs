@@ -154,9 +154,10 @@ impl Inventory {
     }
 
     /// Call after what may have destroyed a closing context. Forgets its loads if it did.
-    pub fn closed(&mut self, driver: &dyn Queries, context: CuContext) {
-        self.contexts.closed(driver, context);
-        (self.loads).retain(|load| load.place.context != context || load.place.exists(driver));
+    pub fn closed(&mut self, driver: &dyn Queries, context: CuContext, is_destroyed: bool) {
+        let remains = self.contexts.closed(driver, context, is_destroyed);
+        let survives = |load: &Load| remains && load.place.exists(driver);
+        (self.loads).retain(|load| load.place.context != context || survives(load));
     }
 
     /// Reports and forgets the loads whose context was destroyed by a caller that the hooks do not reach.
@@ -330,7 +331,7 @@ mod tests {
             if is_made_again {
                 it.driver.create(PRIMARY[0]);
             }
-            it.inventory.closed(&it.driver, PRIMARY[0]);
+            it.inventory.closed(&it.driver, PRIMARY[0], false);
             assert_eq!(it.inventory.loads.len(), usize::from(!is_destroyed));
         }
     }
