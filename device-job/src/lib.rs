@@ -18,7 +18,7 @@ mod steps;
 mod uncounted;
 
 pub use arguments::NO_UNKNOWN_WARNINGS;
-pub use options::Options;
+pub use options::{LIBRARY_FLAG, Options};
 
 use std::path::Path;
 

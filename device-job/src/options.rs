@@ -7,6 +7,8 @@ use gpu_pgo_contract::counting::Counting;
 use gpu_pgo_toolchain::job::Job;
 
 const FLAG: &str = "-plugin-arg-gpu_pgo";
+/// Its value is the path of the device library.
+pub const LIBRARY_FLAG: &str = "-plugin-arg-gpu_pgo_library";
 const MODE: &str = "counters=";
 const SAMPLE: &str = "sample=";
 const INVALID_UPDATES: &str = "updates=invalid";

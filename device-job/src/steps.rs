@@ -16,6 +16,7 @@ use gpu_pgo_toolchain::process::{self, Failed};
 use tempfile::TempDir;
 
 use crate::arguments::{self, NO_PASSES, NO_UNKNOWN_WARNINGS, Product};
+use crate::options::LIBRARY_FLAG;
 
 pub(crate) struct Steps {
     pub(crate) job: Job,
@@ -86,9 +87,14 @@ impl Steps {
 
     /// Optimises in silence, as the first step has said what there is to say.
     pub(crate) fn optimise(&self, ir: &Path, product: Product, output: &Path) -> Result<()> {
-        let job = arguments::without(&self.later, |group| {
+        let mut job = arguments::without(&self.later, |group| {
             group[0].as_encoded_bytes().starts_with(b"-R")
         });
+        // Each OpenMP unit carries the device library, as not every link of one can take it.
+        if let Some(library) = self.job.value_of(LIBRARY_FLAG) {
+            job.args
+                .extend(["-mlink-bitcode-file".into(), library.into()]);
+        }
         run(&mut self.on_ir(job, &["-w"], ir, product, output)?)
     }
 

@@ -127,13 +127,18 @@ fn so_it_is_in_the_other_modes_with_debug_information_and_with_mcdc() {
 }
 
 /// From LLVM 20 on the offload library reads profiles itself: by their variables, and in 23 by their table.
+/// For a target with features, the link gets no device library.
 #[test]
 fn a_bare_kernel_is_counted_once() {
-    for options in ["--llvm 22", "--llvm 23", "--compiler amd-7.2"] {
-        let combination = Combination::new(format!("{options} --rocm 7.2").leak(), "gfx942");
-        let sandbox = sandbox(combination);
+    for (options, target) in [
+        (LLVM_19.options, "gfx942:xnack-"),
+        ("--llvm 22 --rocm 7.2", "gfx942"),
+        ("--llvm 23 --rocm 7.2", "gfx942:xnack-"),
+        ("--compiler amd-7.2 --rocm 7.2", "gfx942"),
+    ] {
+        let sandbox = sandbox(Combination::new(options, "gfx942"));
         sandbox.run(&format!(
-            "gpu-pgo cc clang -fopenmp -fopenmp-extensions --offload-arch=gfx942 -O2 {COVERAGE} bare.c -o app"
+            "gpu-pgo cc clang -fopenmp -fopenmp-extensions --offload-arch={target} -O2 {COVERAGE} bare.c -o app"
         ));
         check_counts(&sandbox, "gfx942", "app", &["bare.c"]);
     }

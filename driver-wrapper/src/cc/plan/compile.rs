@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 use gpu_pgo_contract::vendor::Vendor;
+use gpu_pgo_device_job::LIBRARY_FLAG;
 use gpu_pgo_profraw::Instrumentation;
 
-use super::additions::Plan;
+use super::additions::{Plan, for_cc1};
 use super::dropped_flags;
 use super::request::{Gpu, Request};
 use crate::cc::command_line::Stage;
@@ -31,6 +32,11 @@ pub fn add_flags(request: &Request, plan: &mut Plan) -> Result<()> {
         plan.counts_on_gpu = true;
         plan.compile
             .extend(machine.counter_flags(line, gpu.vendor, &mut plan.warnings)?);
+        if line.offloads_openmp() && gpu.vendor == Vendor::Amd {
+            let library = machine.device_library(line)?;
+            plan.compile
+                .extend(for_cc1(vec![LIBRARY_FLAG.into(), library.into()]));
+        }
     }
     if !request.devices.iter().any(Profile::is_asked_for) {
         return Ok(());

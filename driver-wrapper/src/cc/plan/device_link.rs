@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 
 use anyhow::Result;
+use gpu_pgo_contract::target::processor;
 use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_profraw::Instrumentation;
 
@@ -29,7 +30,12 @@ pub fn add_library(request: &Request, plan: &mut Plan) -> Result<()> {
         false => context_sensitive_options(request, plan),
     };
     if needs_library {
-        arguments.push(request.machine.device_library(line)?.into());
+        // OpenMP's units carry it, and it is here for HIP's among them. Up to LLVM 19 such a link cannot
+        // compile it for an architecture with features, such as `gfx90a:xnack+`.
+        let mut architectures = line.architectures.iter().chain(&line.openmp.architecture);
+        if !is_openmp || architectures.all(|name| processor(name) == name) {
+            arguments.push(request.machine.device_library(line)?.into());
+        }
         // Only the library's bounds refer to some sections, and `--gc-sections` would drop those.
         let workarounds = request.toolchain.abilities.workarounds.iter();
         if is_openmp {
