@@ -43,17 +43,13 @@ pub fn rewrite(ir: &str, settings: &Settings) -> Result<Option<Rewritten>, Error
     let is_cuda = settings.vendor == Vendor::Nvidia;
     let has_large_kernel = is_cuda && cuda::launch::has_large_kernel(&module);
     opencl::drop_stub_mappings(&mut module)?;
-    let own_functions = module.definitions();
     counting::lower(&mut module, settings)?;
     let mapping = match is_cuda {
         true => cuda::gather(&mut module, ir, settings)?,
         false => None,
     };
     let ir = match openmp::is_device_unit(ir) {
-        true => {
-            openmp::keep_execution_mode(&mut module, &own_functions)?;
-            openmp::without_simd(&openmp::hide_profile_symbols(&module.to_string()))
-        }
+        true => openmp::without_simd(&openmp::hide_profile_symbols(&module.to_string())),
         false => module.to_string(),
     };
     Ok(Some(Rewritten {

@@ -165,11 +165,6 @@ impl Builder<'_> {
         self.add_line(Type::Int(1), format!("icmp eq {value}, 0"))
     }
 
-    /// Something that emits no code, and of which the optimiser must expect anything.
-    pub(crate) fn side_effect(&self) {
-        self.assembly("");
-    }
-
     /// Instructions without operands, which stay where they are put.
     pub(crate) fn assembly(&self, text: &str) {
         let call = format!(r#"call void asm sideeffect "{text}", ""()"#);

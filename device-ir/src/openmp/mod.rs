@@ -1,11 +1,11 @@
 //! OpenMP's target regions. `coverage/` mends what the front end has made of them, and `image.rs`
-//! guards the rewritten unit against the link's optimiser and the offload library.
+//! fits the rewritten unit to the link and the offload library.
 
 mod coverage;
 mod image;
 mod pointers;
 
-pub(crate) use image::{hide_profile_symbols, is_device_unit, keep_execution_mode, without_simd};
+pub(crate) use image::{hide_profile_symbols, is_device_unit, without_simd};
 
 use crate::error::Error;
 use crate::ir::{self, Module};

@@ -61,7 +61,8 @@ define internal i32 @.opaque_zero() #0 {
 
 ; Zero, which LLVM takes for divergent since it comes from assembly. Our own atomic updates need that as
 ; much as the program's: `workarounds/uniformity` has the releases and the symptom. It stays in place,
-; or every address would hold two registers.
+; or every address would hold two registers. Its side effect also keeps the link from having all threads
+; run an OpenMP kernel's sequential part and only one of them write, where our votes would count them all.
 define internal i64 @.divergent_offset() #0 {
   %zero = call i32 asm sideeffect "", "=v,0"(i32 0) #1
   %offset = zext i32 %zero to i64
