@@ -1,4 +1,4 @@
-//! Under `gpu-pgo run`, gives each program and library a [pool](gpu_pgo_contract::pool) of its own.
+//! Under `gpu-pgo run`, gives each program and library a [pool] of its own.
 
 use crate::os::process;
 use crate::run_log;
