@@ -18,7 +18,7 @@ pub(crate) fn keep_apart(module: &mut Module) -> Result<(), Error> {
         let Some(cfg) = Cfg::with_loops_only(function.successors()) else {
             continue;
         };
-        let mut edits = Edits::new(function);
+        let edits = Edits::new(function);
         for (index, inner) in cfg.loops.iter().enumerate() {
             let outer_header = inner.parent.map(|outer| cfg.loops[outer].header);
             if let Some(header) = outer_header.filter(|&it| Some(it) == cfg.preheader(index))
