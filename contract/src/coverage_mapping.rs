@@ -13,7 +13,7 @@ pub enum Term {
     Sum(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Code(Term),
     /// The space between two statements. It gives its count only to a line that starts inside it.
@@ -30,7 +30,7 @@ pub enum Kind {
     Condition([Term; 2], [u64; 3]),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Region {
     /// An index into [`Mapping::files`]. Each use of a macro is a file of its own.
     pub file: u32,
@@ -81,14 +81,19 @@ impl Term {
     }
 }
 
-/// What is left of a row of numbers, each in groups of seven bits.
+/// Takes a number off the front. It is written in groups of seven bits.
+pub(crate) fn take_number(rest: &mut &[u8]) -> Option<u64> {
+    let last = rest.iter().take(10).position(|byte| byte & 0x80 == 0)?;
+    let groups = rest.split_off(..=last)?.iter().rev();
+    Some(groups.fold(0, |number, group| number << 7 | u64::from(group & 0x7f)))
+}
+
+/// What is left of a row of numbers.
 struct Numbers<'a>(&'a [u8]);
 
 impl Numbers<'_> {
     fn next(&mut self) -> Option<u64> {
-        let last = self.0.iter().take(10).position(|byte| byte & 0x80 == 0)?;
-        let groups = self.0.split_off(..=last)?.iter().rev();
-        Some(groups.fold(0, |number, group| number << 7 | u64::from(group & 0x7f)))
+        take_number(&mut self.0)
     }
 
     fn small(&mut self) -> Option<u32> {

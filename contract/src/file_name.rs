@@ -36,14 +36,17 @@ pub fn saved_image(architecture: &str, identity: u64) -> String {
     format!("{architecture}.{identity:016x}.{SAVED_IMAGE_EXTENSION}")
 }
 
+/// The `identity` in a name that [`saved_image`] gave.
+pub fn saved_image_identity(file: &Path) -> Option<u64> {
+    let name = file.file_name()?;
+    let (architecture, rest) = first_part(name)?;
+    let identity = u64::from_str_radix(first_part(rest)?.0, 16).ok()?;
+    (*name == *saved_image(architecture, identity)).then_some(identity)
+}
+
 /// Holds only for what [`saved_image`] can give, so that no code object of the user's is taken for one.
 pub fn is_saved_image(file: &Path) -> bool {
-    let as_saved = |name: &OsStr| {
-        let (architecture, rest) = first_part(name)?;
-        let identity = u64::from_str_radix(first_part(rest)?.0, 16).ok()?;
-        Some(saved_image(architecture, identity))
-    };
-    (file.file_name()).is_some_and(|name| as_saved(name).is_some_and(|saved| *name == *saved))
+    saved_image_identity(file).is_some()
 }
 
 /// The name of a raw profile that the runtime writes.
@@ -133,6 +136,7 @@ mod tests {
     fn a_saved_image_is_known_by_its_name() {
         let name = saved_image("gfx942", 0xab);
         assert_eq!(name, "gfx942.00000000000000ab.hsaco");
+        assert_eq!(saved_image_identity(name.as_ref()), Some(0xab));
         assert!(is_saved_image(name.as_ref()));
         for other in ["prelude.h", "kernel.hsaco", "gfx942.add.hsaco"] {
             assert!(!is_saved_image(other.as_ref()), "{other}");

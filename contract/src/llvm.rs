@@ -11,6 +11,8 @@ pub mod section {
     pub const NAMES: &str = "__llvm_prf_names";
     /// The records under `-profile-correlate=binary`, which are not loaded.
     pub const CORRELATED_RECORDS: &str = "__llvm_covdata";
+    /// The names of those records.
+    pub const CORRELATED_NAMES: &str = "__llvm_covnames";
     /// The source files of the coverage mapping.
     pub const MAPPING_FILES: &str = "__llvm_covmap";
     /// The functions of the coverage mapping, with their regions.

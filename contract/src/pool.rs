@@ -4,7 +4,36 @@
 //! small programs often share. So the runtime fills in `PROGRAM` as each module starts, before
 //! LLVM's runtime reads the pattern there.
 
+use siphasher::sip::SipHasher13;
+use std::ffi::OsStr;
+use std::fs::Metadata;
+use std::hash::Hasher;
+use std::os::unix::fs::MetadataExt;
+
 const PROGRAM_DIGITS: usize = 16;
+
+/// The `PROGRAM` of a module with a build id. Pools are named by it, so the hash is fixed.
+pub fn program_of_build(build_id: &[u8]) -> u64 {
+    SipHasher13::new().hash(build_id)
+}
+
+/// That of any other module, by its file.
+pub fn program_of_file(name: &OsStr, file: &Metadata) -> u64 {
+    let mut hasher = SipHasher13::new();
+    hasher.write(name.as_encoded_bytes());
+    for number in [file.size() as i64, file.mtime(), file.mtime_nsec()] {
+        hasher.write(&number.to_le_bytes());
+    }
+    hasher.finish()
+}
+
+/// The `PROGRAM` in the name of a host profile.
+pub fn program_in(name: &OsStr) -> Option<u64> {
+    let (digits, _) = name.to_str()?.split_once('-')?;
+    u64::from_str_radix(digits, 16)
+        .ok()
+        .filter(|_| digits.len() == PROGRAM_DIGITS)
+}
 
 /// With a `size` of 0, each process has files of its own.
 pub fn pattern(size: u8) -> String {
@@ -30,6 +59,8 @@ mod tests {
     fn a_child_replaces_the_program_of_its_parent() {
         let parents = for_program(&pattern(4), 0xab).unwrap();
         assert_eq!(parents, "00000000000000ab-%4m.profraw");
+        assert_eq!(program_in(parents.as_ref()), Some(0xab));
+        assert_eq!(program_in("ab-1_0.profraw".as_ref()), None);
         let childs = for_program(&parents, u64::MAX).unwrap();
         assert_eq!(childs, "ffffffffffffffff-%4m.profraw");
         assert!(for_program(&pattern(0), 1).is_some());

@@ -5,6 +5,7 @@ mod constructors;
 mod counting;
 mod cuda;
 mod error;
+mod identity;
 mod ir;
 mod names;
 mod opencl;
@@ -18,6 +19,7 @@ pub use openmp::mend_openmp;
 pub use settings::Settings;
 
 use gpu_pgo_contract::vendor::Vendor;
+use identity::Identity;
 use ir::Module;
 
 /// Left in a module so that a later stage of the same compile passes over it.
@@ -43,7 +45,17 @@ pub fn rewrite(ir: &str, settings: &Settings) -> Result<Option<Rewritten>, Error
     let is_cuda = settings.vendor == Vendor::Nvidia;
     let has_large_kernel = is_cuda && cuda::launch::has_large_kernel(&module);
     opencl::drop_stub_mappings(&mut module)?;
+    let identity = Identity::of(&module)?;
+    if let Some(identity) = &identity {
+        identity.add_tag(&mut module)?;
+    }
     counting::lower(&mut module, settings)?;
+    if !is_cuda
+        && settings.is_mapped
+        && let Some(kernels) = identity::kernels(&module)
+    {
+        identity::add_kernels(&mut module, &kernels)?;
+    }
     let mapping = match is_cuda {
         true => cuda::gather(&mut module, ir, settings)?,
         false => None,
@@ -51,6 +63,10 @@ pub fn rewrite(ir: &str, settings: &Settings) -> Result<Option<Rewritten>, Error
     let ir = match openmp::is_device_unit(ir) {
         true => openmp::without_simd(&openmp::hide_profile_symbols(&module.to_string())),
         false => module.to_string(),
+    };
+    let ir = match identity.filter(|_| !is_cuda && settings.relocatable) {
+        Some(identity) => identity.keep_static_counters_apart(&ir),
+        None => ir,
     };
     Ok(Some(Rewritten {
         ir,

@@ -16,6 +16,8 @@ pub struct Settings {
     pub is_optimised: bool,
     /// Whether the image may hold other units too.
     pub relocatable: bool,
+    /// Whether a coverage mapping was asked for. Code from system headers alone still has none.
+    pub is_mapped: bool,
     /// Whether a CUDA unit's coverage mapping goes to a host compile. Otherwise it stays in the image.
     pub hands_over_mapping: bool,
 }

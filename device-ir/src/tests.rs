@@ -18,6 +18,7 @@ pub(crate) fn settings(mode: Mode, period: &str) -> Settings {
         features: String::new(),
         is_optimised: true,
         relocatable: false,
+        is_mapped: false,
         hands_over_mapping: false,
     }
 }

@@ -88,6 +88,7 @@ fn settings(job: &Job, vendor: Vendor, options: &Options) -> Settings {
         is_optimised: arguments::is_optimised(job),
         // Any number of objects for a `--target` of its own can be linked.
         relocatable: job.has("-fgpu-rdc") || !job.has("-fcuda-is-device"),
+        is_mapped: job.has("-fcoverage-mapping"),
         hands_over_mapping: mapping_folder::is_given(),
     }
 }

@@ -23,6 +23,7 @@ libfuzzer_sys::fuzz_target!(|ir: &str| {
         features: String::new(),
         is_optimised: !(has(2) && has(3)),
         relocatable: has(4),
+        is_mapped: false,
         hands_over_mapping: has(5),
     };
     let _ = without_counting(ir, &settings);

@@ -64,6 +64,16 @@ impl Profile<'_> {
         &self.names
     }
 
+    pub fn append_names(&mut self, chunk: &[u8]) {
+        self.names.to_mut().extend(chunk);
+    }
+
+    /// Drops each record whose place is false in `kept`.
+    pub fn retain_functions(&mut self, kept: &[bool]) {
+        assert_eq!(kept.len(), self.functions().len());
+        self.rewrite_records(self.deltas(), kept);
+    }
+
     pub fn functions(&self) -> impl ExactSizeIterator<Item = Function> {
         let (version, deltas) = (self.version, self.deltas());
         let records = self.records.chunks_exact(version.record_size());

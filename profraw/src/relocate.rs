@@ -166,7 +166,7 @@ impl<'a> Profile<'a> {
         records.enumerate().map(check).collect()
     }
 
-    fn rewrite_records(&mut self, old: Deltas, kept: &[bool]) {
+    pub(crate) fn rewrite_records(&mut self, old: Deltas, kept: &[bool]) {
         let size = self.version.record_size();
         let sources = (0..kept.len()).filter(|&index| kept[index]);
         let new_size = sources.clone().count() * size;

@@ -10,8 +10,13 @@ use crate::ir::{Module, Value, Variable};
 use gpu_pgo_contract::cuda_mapping::{self, Entry};
 use gpu_pgo_contract::llvm::section::{MAPPING_FILES, MAPPING_FUNCTIONS, NAMES};
 
-/// Takes the mapping out of a device module, as an encoded [`Entry`]. `None` if it has none.
-pub(super) fn take(module: &mut Module, architecture: &str) -> Result<Option<Vec<u8>>, Error> {
+/// Takes the mapping out of a device module, as an encoded [`Entry`]. `None` if it has
+/// neither a mapping nor a list of kernels.
+pub(super) fn take(
+    module: &mut Module,
+    architecture: &str,
+    kernels: Option<Vec<u8>>,
+) -> Result<Option<Vec<u8>>, Error> {
     let joined = |section: &str| {
         let mut bytes = Vec::new();
         for variable in variables_in(module, section) {
@@ -27,14 +32,16 @@ pub(super) fn take(module: &mut Module, architecture: &str) -> Result<Option<Vec
     };
     remove_variables_in(module, MAPPING_FILES);
     remove_variables_in(module, MAPPING_FUNCTIONS);
-    Ok((!mapping.functions.is_empty()).then(|| {
-        let object = &mapping.to_object();
-        let entry = Entry {
-            architecture,
-            object,
-        };
-        entry.encode()
-    }))
+    Ok(
+        (!mapping.functions.is_empty() || kernels.is_some()).then(|| {
+            let object = &mapping.to_object(&kernels.unwrap_or_default());
+            let entry = Entry {
+                architecture,
+                object,
+            };
+            entry.encode()
+        }),
+    )
 }
 
 /// Adds what [`take`] gave to a host module. `llvm-cov` keeps a function's first mapping, so the
@@ -45,9 +52,12 @@ pub(crate) fn receive(module: &mut Module, entries: &[Vec<u8>]) -> Result<(), Er
         let mapping = Entry::decode(entry)
             .and_then(|entry| Mapping::from_object(entry.object))
             .ok_or_else(|| Error("the device code's coverage mapping is damaged".into()))?;
-        if !mappings.contains(&mapping) {
+        if !mapping.functions.is_empty() && !mappings.contains(&mapping) {
             mappings.push(mapping);
         }
+    }
+    if !entries.is_empty() {
+        add_to_section(module, cuda_mapping::SECTION, &entries.concat())?;
     }
     if mappings.is_empty() {
         return Ok(());
@@ -57,8 +67,7 @@ pub(crate) fn receive(module: &mut Module, entries: &[Vec<u8>]) -> Result<(), Er
     extend_section(module, MAPPING_FILES, &all(|mapping| &mapping.files))?;
     extend_section(module, NAMES, &all(|mapping| &mapping.names))?;
     let functions = all(|mapping| &mapping.functions);
-    add_to_section(module, MAPPING_FUNCTIONS, &functions)?;
-    add_to_section(module, cuda_mapping::SECTION, &entries.concat())
+    add_to_section(module, MAPPING_FUNCTIONS, &functions)
 }
 
 /// Puts the bytes in a new variable.

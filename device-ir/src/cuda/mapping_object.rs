@@ -1,5 +1,6 @@
 //! A device side's coverage mapping, as an object file that `llvm-cov -object` reads.
 
+use gpu_pgo_contract::identity::kernel_list;
 use gpu_pgo_contract::llvm::section;
 use object::read::elf::ElfFile64;
 use object::{Architecture, BinaryFormat, Endianness, Object, ObjectSection, SectionKind, write};
@@ -21,11 +22,15 @@ pub(super) struct Mapping {
 
 impl Mapping {
     /// The file holds no code, so its architecture only tells the byte order and a pointer's size.
-    pub(super) fn to_object(&self) -> Vec<u8> {
+    pub(super) fn to_object(&self, kernels: &[u8]) -> Vec<u8> {
         let mut file =
             write::Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
-        let parts = [&self.files, &self.functions, &self.names];
-        for (name, contents) in SECTIONS.into_iter().zip(parts) {
+        let parts = [&self.files[..], &self.functions, &self.names];
+        for (name, contents) in SECTIONS
+            .into_iter()
+            .zip(parts)
+            .chain([(kernel_list::NAME, kernels)])
+        {
             let section = file.add_section(Vec::new(), name.into(), SectionKind::Other);
             file.set_section_data(section, contents, 8);
         }
@@ -56,7 +61,7 @@ mod tests {
             functions: vec![2; 40],
             names: vec![3; 8],
         };
-        let object = mapping.to_object();
+        let object = mapping.to_object(&[4; 16]);
         assert!((0..object.len()).all(|length| Mapping::from_object(&object[..length]).is_none()));
         assert_eq!(Mapping::from_object(&object), Some(mapping));
     }

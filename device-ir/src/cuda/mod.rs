@@ -11,6 +11,7 @@ mod unit;
 pub(crate) use mapping::receive as receive_mappings;
 
 use crate::error::Error;
+use crate::identity;
 use crate::ir::{GLOBAL_MEMORY, Module, Value, Variable};
 use crate::settings::Settings;
 use gpu_pgo_contract::cuda_unit::{COPIES_VARIABLE, MARKER_KERNEL, SPREAD_VARIABLE, UNIT_VARIABLE};
@@ -35,9 +36,10 @@ pub(crate) fn gather(
             Variable::define(&name, ["weak", kind], GLOBAL_MEMORY, contents, &properties);
         Ok::<_, Error>(module.set_variable(variable?))
     };
+    let kernels = identity::kernels(module).filter(|_| settings.is_mapped);
     registration::remove(module)?;
     let mut kept = Vec::new();
-    let mut mapping = mapping::take(module, &settings.processor)?;
+    let mut mapping = mapping::take(module, &settings.processor, kernels)?;
     if let Some(entry) = mapping.take_if(|_| !settings.hands_over_mapping) {
         kept.push(export(
             module,

@@ -1,6 +1,6 @@
 //! LLVM's own lists of globals, such as `llvm.used`.
 
-use super::module::Module;
+use super::module::{Entry, Module};
 use super::types::Type;
 use super::value::Value;
 use super::variable::Variable;
@@ -14,7 +14,7 @@ impl Module {
         let generic = Type::Pointer(0);
         let (mut entries, space) = match self.variable_named(USED) {
             Some((_, list)) => (list.elements()?, list.address.ty.clone()),
-            None => (Vec::new(), generic.clone()),
+            None => (Vec::new(), Type::Pointer(self.space_of_lists())),
         };
         let ty = entries.first().map_or(generic, |entry| entry.ty.clone());
         entries.extend(addresses.iter().map(|address| address.clone().cast(&ty)));
@@ -27,6 +27,16 @@ impl Module {
         let kind = ["appending", "global"];
         self.set_variable(Variable::define(USED, kind, space, &list, section)?);
         Ok(())
+    }
+
+    /// LLVM makes its lists in the data layout's space for globals, and joins no two of different spaces.
+    fn space_of_lists(&self) -> u32 {
+        let layout = self.entries.iter().find_map(|entry| match entry {
+            Entry::Text(text) => (text.lines()).find(|line| line.starts_with("target datalayout")),
+            _ => None,
+        });
+        let mut parts = layout.unwrap_or_default().split(['-', '"']);
+        (parts.find_map(|part| part.strip_prefix('G')?.parse().ok())).unwrap_or(0)
     }
 
     pub(crate) fn drop_entries(

@@ -66,6 +66,8 @@ pub struct CommandLine {
     pub hip_link: bool,
     pub openmp: OpenMp,
     pub static_link: bool,
+    /// It says whether the linker is to write a build id.
+    pub chooses_build_id: bool,
     pub emits_ir: bool,
     pub old_offload_driver: bool,
     pub sets_colour: bool,
@@ -125,6 +127,8 @@ impl CommandLine {
         let mut reader = Reader {
             line: Self {
                 cl_mode,
+                chooses_build_id: (words.iter())
+                    .any(|word| word.text.to_string_lossy().contains("-build-id")),
                 ..Self::default()
             },
             language: None,

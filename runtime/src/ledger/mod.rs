@@ -9,6 +9,7 @@ use crate::modules::{self, Module};
 use crate::output;
 use crate::request::{Action, Request};
 use baseline::Baseline;
+use gpu_pgo_contract::identity;
 use image::{Bounds, Memory};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -19,6 +20,8 @@ pub struct Image<'a> {
     pub architecture: &'a str,
     /// The module that embeds it.
     pub owner: &'a Module,
+    /// The identity under which it was saved, if it was compiled at run time.
+    pub saved_as: Option<u64>,
     pub bounds: &'a Bounds,
     pub memory: &'a dyn Memory,
 }
@@ -42,6 +45,9 @@ impl Ledger {
         let key = [&bounds.records, &bounds.counters, &bounds.names].map(|section| section.start);
         let mut profile = bounds.copy_profile(image.memory)?;
         profile.set_build_ids(image.owner.build_id.iter().cloned().collect());
+        if let Some(saved_as) = image.saved_as {
+            profile.append_names(&identity::tag(saved_as));
+        }
         let old = self.images.get(&key);
         let (mut baseline, has_news) = Baseline::subtract(old, &mut profile)?;
         if has_news || old.is_none() {

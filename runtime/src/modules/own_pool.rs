@@ -3,10 +3,7 @@
 use crate::os::process;
 use crate::run_log;
 use gpu_pgo_contract::{pool, variables};
-use siphasher::sip::SipHasher13;
-use std::hash::Hasher;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// Call this as a module opens. Its copy of LLVM's runtime starts next, and reads the variable then.
@@ -21,16 +18,11 @@ pub fn choose(module: &Path, build_id: Option<&[u8]>) {
     }
 }
 
-/// The same in every run of one build, on every machine. Pools are named by it, so the hash is fixed.
+/// The same in every run of one build, on every machine.
 fn identity(module: &Path, build_id: Option<&[u8]>) -> u64 {
-    let mut hasher = SipHasher13::new();
-    if let Some(build_id) = build_id {
-        hasher.write(build_id);
-    } else if let Ok(file) = module.metadata() {
-        hasher.write(module.file_name().unwrap_or_default().as_bytes());
-        for number in [file.size() as i64, file.mtime(), file.mtime_nsec()] {
-            hasher.write(&number.to_le_bytes());
-        }
+    let name = module.file_name().unwrap_or_default();
+    match build_id {
+        Some(build_id) => pool::program_of_build(build_id),
+        None => (module.metadata()).map_or(0, |file| pool::program_of_file(name, &file)),
     }
-    hasher.finish()
 }

@@ -47,6 +47,7 @@ fn the_source_has_the_terms_of_the_ir_and_the_counts_of_the_text() {
         features: String::new(),
         is_optimised: true,
         relocatable: false,
+        is_mapped: false,
         hands_over_mapping: false,
     };
     let shortened = rewrite(listing("llvm"), &settings).unwrap().unwrap();

@@ -1,4 +1,4 @@
-//! What the link of a program or library lacks: the runtime.
+//! What the link of a program or library lacks: the runtime, and a build id.
 
 use std::env::consts::ARCH;
 use std::ffi::OsString;
@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use gpu_pgo_contract::libraries::RUNTIME;
+use gpu_pgo_profraw::Instrumentation;
 
 use super::additions::Plan;
 use super::msvc;
@@ -37,6 +38,12 @@ pub fn add_runtime(request: &Request, plan: &mut Plan) -> Result<()> {
         ));
         plan.host_link
             .extend(RUNTIME_FLAGS.lines().map(OsString::from));
+        let counts_by_source =
+            line.profile(Side::Host).instrument == Some(Instrumentation::FrontEnd);
+        if counts_by_source && !line.chooses_build_id {
+            // Nothing else tells the profiles of two programs apart whose functions have the same names.
+            plan.host_link.push("-Wl,--build-id".into());
+        }
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 //! clang 23 registered with HIP.
 
 mod hsa_pass;
+mod identities;
 mod locked;
 mod memory;
 mod prefetched;

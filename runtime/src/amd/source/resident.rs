@@ -2,7 +2,7 @@
 
 use super::memory::ImageMemory;
 use super::prefetched::Prefetched;
-use super::table;
+use super::{identities, table};
 use crate::amd::bindings::hsa::{CodeObject, Executable, Loader, Symbol};
 use crate::failure::{Result, failure};
 use crate::ledger::{Image, Ledger};
@@ -174,10 +174,12 @@ impl Resident {
             }
         }
         let (owner, mut written) = (&*self.owner, 0);
+        let saved_as = identities::get(&self.object);
         for bounds in &images {
             let image = Image {
                 architecture,
                 owner,
+                saved_as,
                 bounds,
                 memory,
             };

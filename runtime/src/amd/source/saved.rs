@@ -1,12 +1,13 @@
 //! Saves the code objects that ROCm compiled under `gpu-pgo run`. They exist only in memory, and a
 //! report needs their coverage mapping.
 
-use super::locked;
+use super::{identities, locked};
 use crate::amd::bindings::hsa::{JustFrozen, Loader};
 use crate::failure::Result;
 use crate::log::warning;
 use crate::{output, settings};
 use gpu_pgo_contract::llvm::section;
+use gpu_pgo_contract::mapping_sections::FunctionRecord;
 use gpu_pgo_contract::{file_name, tables};
 use object::LittleEndian;
 use object::elf::FileHeader64;
@@ -29,24 +30,29 @@ pub fn save(frozen: &JustFrozen) {
 
 fn save_in(directory: &Path, loader: &Loader, frozen: &JustFrozen) -> Result<()> {
     for object in loader.code_objects(frozen.executable())? {
+        identities::forget(&object);
         if let Some(file) = frozen.file_of(&object)
             && loader.symbol(&object, tables::JIT_SYMBOL)?.is_some()
         {
             let architecture = loader.hsa().architecture(object.agent())?;
-            let name =
-                file_name::saved_image(&architecture, identity(|section| contents(file, section)));
+            let identity = identity(|section| contents(file, section));
+            identities::set(&object, identity);
+            let name = file_name::saved_image(&architecture, identity);
             output::create_once(&directory.join(name), file)?;
         }
     }
     Ok(())
 }
 
-/// Equal for each compile of one source, so that it is saved once. Only the functions' names and records
-/// go into it: the rest of the file holds temporary paths. Users keep these names, so the hash is fixed.
+/// Equal for each compile of one source, so that it is saved once. Only the functions' names, records,
+/// code and regions go into it: the rest holds temporary paths. Users keep these names, so the hash is fixed.
 fn identity<'a>(contents: impl Fn(&str) -> Option<&'a [u8]>) -> u64 {
     let mut hasher = SipHasher13::new();
-    for name in [section::NAMES, section::RECORDS] {
+    for name in [section::NAMES, section::RECORDS, ".text"] {
         hasher.write(contents(name).unwrap_or_default());
+    }
+    for record in FunctionRecord::all(contents(section::MAPPING_FUNCTIONS).unwrap_or_default()) {
+        hasher.write(record.mapping);
     }
     hasher.finish()
 }
@@ -64,7 +70,7 @@ mod tests {
 
     /// Release 0.1 used the `DefaultHasher` of Rust 1.95, which gave this value.
     #[test]
-    fn a_saved_image_keeps_the_name_that_it_was_released_with() {
+    fn the_hash_in_a_saved_images_name_is_the_one_that_was_released() {
         let contents = |name: &str| match name {
             "__llvm_prf_names" => Some(&b"the names"[..]),
             "__llvm_prf_data" => Some(&b"the records"[..]),

@@ -111,6 +111,7 @@ impl Unit {
             writes: RefCell::default(),
         };
         let image = Image {
+            saved_as: None,
             architecture: &header.architecture,
             owner,
             bounds: &bounds,
