@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use gpu_pgo_toolchain::llvm_tools::ToolFinder;
 
+pub const DEFAULT_PROFILES: &str = "profiles";
+
 #[derive(clap::Args)]
 pub struct Profiles {
     /// The directory of the raw profiles
-    #[arg(long = "profiles", value_name = "DIR", default_value = "profiles")]
+    #[arg(long = "profiles", value_name = "DIR", default_value = DEFAULT_PROFILES)]
     pub directory: PathBuf,
 }
 

@@ -3,6 +3,7 @@
 #![no_main]
 
 use gpu_pgo_contract::llvm::section::MAPPING_FUNCTIONS;
+use gpu_pgo_contract::mapping_sections::FileList;
 use gpu_pgo_report::binaries::elf::Elf;
 use gpu_pgo_report::binaries::{bundle, embedded, fatbin, mapping};
 
@@ -21,7 +22,10 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     }
     embedded::cuda_mappings(file).for_each(|entry| examine_elf(entry.object));
     fatbin::capabilities(file);
+    fatbin::units_with_kernels(file);
     embedded::counting(file);
+    embedded::listed_kernels(file);
+    FileList::all(file).for_each(|list| drop(list.paths()));
     examine_mapping(file);
 });
 

@@ -11,6 +11,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 use gpu_pgo_contract::file_name;
 use gpu_pgo_toolchain::{files, process};
+use walkdir::{DirEntry, WalkDir};
 
 use super::sources;
 
@@ -73,10 +74,16 @@ fn is_free(folder: &Path) -> bool {
     holds_nothing_else || (PRELUDE_FILE.is_in(folder) && !OPTIONS_FILE.is_taken(folder))
 }
 
+/// Those of the directory itself, and of each job's below it.
 fn saved_images(profiles: &Path) -> Result<Vec<PathBuf>> {
+    // Reading the profiles tells of a directory that cannot be listed.
+    let entries = WalkDir::new(path::absolute(profiles)?)
+        .min_depth(1)
+        .into_iter()
+        .flatten();
+    let folders = entries.filter(|entry| NAMES.iter().any(|name| entry.file_name() == *name));
     let mut images = Vec::new();
-    for name in NAMES {
-        let folder = path::absolute(profiles.join(name))?;
+    for folder in folders.map(DirEntry::into_path) {
         let listing = match folder.read_dir() {
             Err(error)
                 if [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) =>

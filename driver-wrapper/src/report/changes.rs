@@ -25,11 +25,7 @@ impl Changes {
     pub fn review<'a>(&self, report: &'a Report, request: &Request) -> Result<Review<'a>> {
         let mut review = Review::new(report, self.root.as_deref())?;
         if let Some(revision) = &self.diff {
-            review.add_diff(
-                revision,
-                &request.filter,
-                std::slice::from_ref(&request.profiles),
-            )?;
+            review.add_diff(revision, &request.filter, &request.profiles)?;
         }
         if let Some(file) = &self.baseline {
             review.add_baseline(file)?;

@@ -9,7 +9,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use gpu_pgo_report::binaries::{self, Found};
 use gpu_pgo_report::measure::{self, Input, Request};
+use gpu_pgo_report::text::a_few;
 use gpu_pgo_toolchain::process;
 
 use self::changes::Changes;
@@ -17,15 +19,19 @@ use self::filters::Filters;
 use self::outputs::Outputs;
 use self::thresholds::Thresholds;
 use crate::jit;
-use crate::options::{LlvmBin, Profiles};
+use crate::options::{DEFAULT_PROFILES, LlvmBin};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The executables, shared libraries and code objects to report on
+    /// The executables, shared libraries and code objects to report on, or folders of them
     #[arg(value_name = "BINARY")]
     binaries: Vec<PathBuf>,
-    #[command(flatten)]
-    profiles: Profiles,
+    /// A directory of raw profiles; repeat it for several
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_PROFILES)]
+    profiles: Vec<PathBuf>,
+    /// Exit with status 1 if any profile is skipped, stale or damaged
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     llvm: LlvmBin,
     #[command(flatten)]
@@ -40,19 +46,22 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     arguments.outputs.check()?;
-    let mut binaries = arguments.binaries;
-    binaries.extend(jit::code_objects(&arguments.profiles.directory)?);
+    let mut named = arguments.binaries;
+    for directory in &arguments.profiles {
+        named.extend(jit::code_objects(directory)?);
+    }
     ensure!(
-        !binaries.is_empty(),
+        !named.is_empty(),
         "name the executables, shared libraries or code objects to report on: gpu-pgo report BINARY…"
     );
-    let input = |path: PathBuf| Input {
-        is_compiled_at_run_time: jit::is_saved(&path),
-        path,
+    let input = |found: Found| Input {
+        is_compiled_at_run_time: jit::is_saved(&found.path),
+        is_from_folder: found.is_from_folder,
+        path: found.path,
     };
     let request = Request {
-        binaries: binaries.into_iter().map(input).collect(),
-        profiles: arguments.profiles.directory,
+        binaries: binaries::find(&named)?.into_iter().map(input).collect(),
+        profiles: arguments.profiles,
         filter: arguments.filters.into(),
         tools: arguments.llvm.finder(),
         top: arguments.outputs.top,
@@ -61,7 +70,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let review = arguments.changes.review(&report, &request)?;
     let binaries = request.binaries.iter().map(|input| &input.path);
     (arguments.outputs).spare(binaries.chain(&arguments.changes.baseline), &review)?;
-    let shortfalls = arguments.thresholds.shortfalls(&review);
+    let mut shortfalls = arguments.thresholds.shortfalls(&review);
+    if arguments.strict && !report.skipped_profiles.is_empty() {
+        let skipped = report.skipped_profiles.iter().map(|path| path.display());
+        shortfalls.push(format!(
+            "--strict allows no profile to be left out, and the report lacks {}",
+            a_few(skipped)
+        ));
+    }
     arguments.outputs.write(&review, &shortfalls)?;
     shortfalls
         .iter()

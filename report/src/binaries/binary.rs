@@ -13,6 +13,10 @@ use super::elf::{self, Elf};
 use super::{bundle, embedded, fatbin};
 use crate::model::Side;
 
+/// What names the `.kpack` archives into which ROCm's packaging has moved a binary's GPU code.
+const ARCHIVE_SECTION: &str = ".rocm_kpack_ref";
+const ARCHIVE_MAGIC: &[u8] = b"KPAK";
+
 pub struct Binary {
     pub path: PathBuf,
     bytes: Mmap,
@@ -56,6 +60,10 @@ impl Binary {
             Elf::parse(bytes).with_context(|| format!("cannot read {name}"))?;
         } else if bytes.starts_with(&archive::MAGIC) || bytes.starts_with(&archive::THIN_MAGIC) {
             bail!("{name} is a static library; name the program or shared library that links it");
+        } else if bytes.starts_with(ARCHIVE_MAGIC) {
+            bail!(
+                "{name} is an archive of packaged GPU code; name the program or library in the build tree, which still holds its own"
+            );
         } else if bytes.starts_with(b"#!") {
             bail!("{name} is a script; name the programs and shared libraries that it runs");
         } else if !bundle::is_bundle(bytes)
@@ -79,6 +87,12 @@ impl Binary {
             .is_some_and(|host| host.has_section(runtime_note_section!()))
     }
 
+    /// Whether packaging has moved its GPU code into an archive.
+    pub(crate) fn refers_to_archive(&self) -> bool {
+        self.host()
+            .is_some_and(|host| host.has_section(ARCHIVE_SECTION))
+    }
+
     /// Whether it has a section in which clang puts HIP, CUDA or OpenMP code. This unpacks nothing.
     pub fn has_offload_section(&self) -> bool {
         self.host().is_some_and(|host| {
@@ -94,6 +108,8 @@ impl Binary {
     ) -> Result<usize> {
         let mut spirv_modules = 0;
         let bundles_only = match self.host() {
+            // What is left of the section then is zeros, or a part of a page.
+            Some(_) if self.refers_to_archive() => return Ok(0),
             Some(host) => host.file_range(bundle::SECTION).unwrap_or_default(),
             None if bundle::is_bundle(&self.bytes) => 0..self.bytes.len(),
             None => 0..0,

@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 use gpu_pgo_contract::llvm::{section, symbol};
 use gpu_pgo_contract::tables::SectionTable;
 use gpu_pgo_profraw::Version;
-use object::elf::{ELFMAG, EM_AMDGPU, EM_CUDA, FileHeader64, NoteType, SectionHeader64};
+use object::elf::{
+    ELFMAG, EM_AMDGPU, EM_CUDA, ET_DYN, ET_EXEC, FileHeader64, NoteType, SectionHeader64,
+};
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, ReadRef};
 
@@ -28,6 +30,12 @@ pub(crate) fn is_amdgpu(bytes: &[u8]) -> bool {
 
 pub(crate) fn is_cubin(bytes: &[u8]) -> bool {
     header(bytes).is_some_and(|header| header.e_machine(LittleEndian) == EM_CUDA)
+}
+
+/// Whether the bytes start an executable or a shared object of 64 bits.
+pub(crate) fn is_linked(bytes: &[u8]) -> bool {
+    let header = header(bytes).filter(|header| header.is_class_64() && header.is_little_endian());
+    header.is_some_and(|header| [ET_EXEC, ET_DYN].contains(&header.e_type(LittleEndian)))
 }
 
 /// The AMD code object that `bytes` starts with. Linkers put the section headers last.

@@ -1,26 +1,61 @@
 //! The table of contents of NVIDIA fat binaries (`.nv_fatbin`).
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use gimli::{EndianSlice, LittleEndian, Reader};
 use memchr::memmem;
+
+use super::elf;
 
 pub(crate) const SECTION: &str = ".nv_fatbin";
 pub(crate) const MAGIC: &[u8] = &0xba55_ed50u32.to_le_bytes();
 
 /// The compute capability (90 for `sm_90`) of each cubin and PTX in a row of fat binaries, up to the
 /// first damage.
-pub fn capabilities(mut section: &[u8]) -> Vec<u32> {
-    let mut capabilities = Vec::new();
-    while let Some(start) = memmem::find(section, MAGIC) {
-        let mut rest = Bytes::new(&section[start..], LittleEndian);
-        let Ok(mut entries) = take_fat_binary(&mut rest) else {
-            break;
-        };
-        while let Ok(capability) = take_entry(&mut entries) {
-            capabilities.push(capability);
+pub fn capabilities(section: &[u8]) -> Vec<u32> {
+    let entries = fat_binaries(section).flatten();
+    entries.map(|(capability, _)| capability).collect()
+}
+
+/// How many of the fat binaries have a kernel, for each compute capability. Where all the code is
+/// compressed nothing shows that, and one is taken to have some.
+pub fn units_with_kernels(section: &[u8]) -> BTreeMap<u32, usize> {
+    let has = |code: &[u8], signs: [&str; 2]| {
+        signs
+            .iter()
+            .any(|sign| memmem::find(code, sign.as_bytes()).is_some())
+    };
+    let (mut units, mut readable) = (BTreeMap::new(), BTreeSet::new());
+    for entries in fat_binaries(section) {
+        let mut with_kernels = BTreeSet::new();
+        for (capability, code) in entries {
+            units.entry(capability).or_insert(0);
+            readable.extend(
+                (code.starts_with(elf::MAGIC) || code.trim_ascii_start().starts_with(b"//"))
+                    .then_some(capability),
+            );
+            // A kernel's section of parameters in a cubin, and its keyword in PTX.
+            with_kernels.extend(has(code, [".nv.constant0.", ".entry "]).then_some(capability));
         }
-        section = rest.slice();
+        with_kernels
+            .into_iter()
+            .for_each(|capability| *units.entry(capability).or_default() += 1);
     }
-    capabilities
+    let compressed = units
+        .iter_mut()
+        .filter(|(capability, _)| !readable.contains(*capability));
+    compressed.for_each(|(_, units)| *units = 1);
+    units
+}
+
+/// The capability and the code of the entries of each.
+fn fat_binaries(mut section: &[u8]) -> impl Iterator<Item = Vec<(u32, &[u8])>> {
+    std::iter::from_fn(move || {
+        let mut rest = Bytes::new(&section[memmem::find(section, MAGIC)?..], LittleEndian);
+        let mut entries = take_fat_binary(&mut rest).ok()?;
+        section = rest.slice();
+        Some(std::iter::from_fn(|| take_entry(&mut entries).ok()).collect())
+    })
 }
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
@@ -34,16 +69,15 @@ fn take_fat_binary<'a>(rest: &mut Bytes<'a>) -> gimli::Result<Bytes<'a>> {
     rest.split(body_size as usize)
 }
 
-/// Takes a cubin or PTX off the front, and returns its compute capability.
-fn take_entry(rest: &mut Bytes) -> gimli::Result<u32> {
+/// Takes a cubin or PTX off the front, and returns its compute capability and its code.
+fn take_entry<'a>(rest: &mut Bytes<'a>) -> gimli::Result<(u32, &'a [u8])> {
     let mut header = *rest;
     let _kind = header.read_u32()?;
     let (header_size, body_size) = (header.read_u32()?, header.read_u64()?);
     header.skip(12)?;
     let capability = header.read_u32()?;
     skip_header(rest, header_size as usize, header)?;
-    rest.skip(body_size as usize)?;
-    Ok(capability)
+    Ok((capability, rest.split(body_size as usize)?.slice()))
 }
 
 /// A header must at least hold the fields that were read from it, which end where `unread` starts.

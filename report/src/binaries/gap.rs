@@ -13,6 +13,11 @@ pub enum Gap {
     /// The host's own counters, under `-profile-correlate=debug-info`.
     NamedInDebugInfo,
     DroppedSections,
+    /// Packaging moved it into a `.kpack` archive.
+    InArchive,
+    /// Static functions of one name, in sources of one name.
+    Twins,
+    NoMapping,
     NotInstrumented,
 }
 
@@ -52,6 +57,11 @@ impl Gap {
             Self::DroppedSections => {
                 "--gc-sections on the device link dropped a section that describes its counters"
             }
+            Self::InArchive => "packaging has moved it into a .kpack archive",
+            Self::Twins => {
+                "static functions in sources of one name have one name too, and the linker kept the mapping of only one"
+            }
+            Self::NoMapping => "it has no coverage mapping",
             Self::NotInstrumented => "it has no counters",
         }
     }
@@ -65,6 +75,13 @@ impl Gap {
             }
             Self::DroppedSections => {
                 "build it again with this gpu-pgo, or link the device code without --gc-sections"
+            }
+            Self::InArchive => {
+                "name the file in the build tree that this one was packaged from, which still holds the code"
+            }
+            Self::Twins => "rename those functions, or one of the sources",
+            Self::NoMapping => {
+                "compile every unit through `gpu-pgo cc` with -fprofile-instr-generate -fcoverage-mapping"
             }
             Self::NotInstrumented => {
                 "compile through `gpu-pgo cc` with -fprofile-instr-generate -fcoverage-mapping, or with -fprofile-generate"

@@ -5,36 +5,26 @@
 
 use std::collections::HashMap;
 
-use gimli::{EndianSlice, LittleEndian, Reader};
 pub use gpu_pgo_contract::coverage_mapping::Term;
 use gpu_pgo_contract::coverage_mapping::{Kind, Mapping, Region};
+use gpu_pgo_contract::mapping_sections::FunctionRecord;
 
 use crate::model::Span;
 
-type Bytes<'a> = EndianSlice<'a, LittleEndian>;
-
 /// One function's mapping, not yet decoded.
-pub struct MappingRecord {
+pub struct MappingRecord<'a> {
     pub(crate) name_ref: u64,
-    pub(crate) hash: u64,
-    encoded: Vec<u8>,
+    hash: u64,
+    encoded: &'a [u8],
 }
 
 /// The records of a section, up to the first that is cut off.
-pub fn records(section: &[u8]) -> impl Iterator<Item = MappingRecord> {
-    let mut rest = Bytes::new(section, LittleEndian);
-    let mut next = move || -> gimli::Result<MappingRecord> {
-        let offset = section.len() - rest.len();
-        rest.skip(offset.next_multiple_of(8) - offset)?;
-        let (name_ref, size) = (rest.read_u64()?, rest.read_u32()?);
-        let (hash, _files) = (rest.read_u64()?, rest.read_u64()?);
-        Ok(MappingRecord {
-            name_ref,
-            hash,
-            encoded: rest.split(size as usize)?.to_vec(),
-        })
-    };
-    std::iter::from_fn(move || next().ok())
+pub fn records(section: &[u8]) -> impl Iterator<Item = MappingRecord<'_>> {
+    FunctionRecord::all(section).map(|record| MappingRecord {
+        name_ref: record.name_ref,
+        hash: record.hash,
+        encoded: record.mapping,
+    })
 }
 
 /// The regions of one function, and the terms that count them.
@@ -47,7 +37,7 @@ pub struct FunctionMapping {
     pub branches: Vec<(u32, Span, [Term; 2])>,
 }
 
-impl MappingRecord {
+impl MappingRecord<'_> {
     /// A unit that sees a function and does not emit it records one region that never runs.
     pub(crate) fn is_placeholder(&self) -> bool {
         self.hash == 0
@@ -56,15 +46,9 @@ impl MappingRecord {
                 .is_some_and(|function| matches!(function.code[..], [(_, _, Term::Zero)]))
     }
 
-    /// Whether two records of one name stand for the same source.
-    pub(crate) fn is_same_function(&self, other: &Self) -> bool {
-        let body = |record: &Self| Some(record.decode()?.code.first()?.1);
-        self.hash == other.hash && (self.encoded == other.encoded || body(self) == body(other))
-    }
-
     /// `None` if the record is damaged, or has a kind of region that is not known.
     pub fn decode(&self) -> Option<FunctionMapping> {
-        let mapping = Mapping::decode(&self.encoded)?;
+        let mapping = Mapping::decode(self.encoded)?;
         let mut function = FunctionMapping {
             expressions: mapping.expressions,
             ..FunctionMapping::default()
@@ -147,7 +131,7 @@ mod tests {
         MappingRecord {
             name_ref: 1,
             hash: 1,
-            encoded: encoded.to_vec(),
+            encoded,
         }
         .decode()
     }

@@ -8,11 +8,15 @@ pub mod bundle;
 pub mod elf;
 pub mod embedded;
 pub mod fatbin;
+mod folders;
 mod gap;
 pub mod mapping;
 pub(crate) mod opencl;
+pub(crate) mod sections;
 mod survey;
 
 pub use binary::Binary;
+pub(crate) use binary::GpuImage;
+pub use folders::{Found, find};
 pub use gap::Gap;
 pub use survey::{ImageKind, Instrumented, survey};

@@ -62,6 +62,12 @@ pub fn survey(binary: &Binary) -> Result<BTreeMap<ImageKind, usize>> {
         gap: Some(Gap::SpirV),
     };
     images.extend((spirv_modules > 0).then_some((spirv, spirv_modules)));
+    let in_archive = ImageKind {
+        target: target::UNKNOWN_AMD.to_owned(),
+        instrumented: None,
+        gap: Some(Gap::InArchive),
+    };
+    images.extend(binary.refers_to_archive().then_some((in_archive, 1)));
     // CUDA code without a mapping shows only in the fat binaries.
     let code = binary.cuda_code();
     let counting = embedded::counting(code);

@@ -113,7 +113,10 @@ pub(crate) fn ratio_of(lines: &BTreeMap<u32, u64>) -> Ratio {
 /// `None` for a file that is no source, or that the filters leave out.
 fn unmapped_file(path: String, report: &Report, filter: &Filter) -> Option<Unmapped> {
     let file = Path::new(&path);
-    if !is_source(file) || file.is_symlink() || filter.judge(&path) != Verdict::Keep {
+    if !is_source(file)
+        || file.is_symlink()
+        || filter.judge(&[(path.clone(), path.clone())].into()) != Verdict::Keep
+    {
         return None;
     }
     let code = report

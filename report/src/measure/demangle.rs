@@ -1,48 +1,86 @@
-//! FunctionCoverage names as the source spells them.
+//! Function names as the source spells them.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::process::Command;
 
 use gpu_pgo_contract::llvm::symbol::{OPENCL_BODY_PREFIX, OPENMP_KERNEL_PREFIX, OPENMP_OUTLINED};
 use gpu_pgo_toolchain::process;
 
-use crate::model::coverage::{Coverage, FunctionCoverage};
+/// Names each symbol once. LLVM's demangler, if at hand, takes those that ours does not know.
+#[derive(Default)]
+pub struct Demangler {
+    llvm_cxxfilt: Option<PathBuf>,
+    names: HashMap<String, String>,
+}
 
-/// Names every function. LLVM's demangler, if at hand, takes the symbols that ours does not know.
-pub fn demangle_all(coverage: &mut Coverage, llvm_cxxfilt: Option<&Path>) {
-    let mut unknown: Vec<&mut FunctionCoverage> = Vec::new();
-    for function in coverage
-        .files
-        .values_mut()
-        .flat_map(|file| file.functions.values_mut())
-    {
-        function.name = demangled(&function.symbol);
-        if function.name.starts_with("_Z") {
-            unknown.push(function);
-        }
+impl Demangler {
+    pub fn offer(&mut self, llvm_cxxfilt: impl FnOnce() -> Option<PathBuf>) {
+        self.llvm_cxxfilt = self.llvm_cxxfilt.take().or_else(llvm_cxxfilt);
     }
-    let Some(tool) = llvm_cxxfilt else { return };
-    for batch in unknown.chunks_mut(64) {
-        let symbols = batch.iter().map(|function| &function.name);
-        if let Ok(output) = process::capture(Command::new(tool).args(symbols)) {
-            for (function, name) in batch
-                .iter_mut()
-                .zip(String::from_utf8_lossy(&output.stdout).lines())
+
+    pub fn learn<'a>(&mut self, symbols: impl Iterator<Item = &'a str>) {
+        let new = symbols.filter(|symbol| !self.names.contains_key(*symbol));
+        let mut new = Vec::from_iter(new.map(|symbol| (symbol.to_owned(), demangled(symbol))));
+        let names = new.iter_mut().map(|(_, name)| name);
+        let mut unknown = Vec::from_iter(names.filter(|name| name.starts_with("_Z")));
+        for batch in unknown.chunks_mut(64) {
+            if let Some(tool) = &self.llvm_cxxfilt
+                && let Ok(output) = process::capture(Command::new(tool).args(batch.iter()))
             {
-                name.clone_into(&mut function.name);
+                let text = String::from_utf8_lossy(&output.stdout);
+                batch
+                    .iter_mut()
+                    .zip(text.lines())
+                    .for_each(|(name, line)| line.clone_into(name));
             }
         }
+        self.names.extend(new);
+    }
+
+    /// A symbol that was not learnt is its own name.
+    pub fn name<'a>(&'a self, symbol: &'a str) -> &'a str {
+        self.names.get(symbol).map_or(symbol, String::as_str)
     }
 }
 
-pub fn demangled(symbol: &str) -> String {
-    // A local function's name starts with its file; RDC adds a suffix, and OpenCL a prefix.
+/// A local function's name starts with its file, and that of an OpenCL kernel's body with a prefix.
+fn without_prefixes(symbol: &str) -> &str {
     let symbol = symbol.rsplit([':', ';']).next().unwrap_or(symbol);
-    if let Some(name) = openmp_region(symbol) {
+    symbol.strip_prefix(OPENCL_BODY_PREFIX).unwrap_or(symbol)
+}
+
+pub fn is_openmp_region(symbol: &str) -> bool {
+    symbol.contains(OPENMP_KERNEL_PREFIX) || symbol.contains(OPENMP_OUTLINED)
+}
+
+/// The symbol that the kernel has, if this is a kernel or a part of one.
+pub fn kernel_symbol(symbol: &str) -> &str {
+    let symbol = without_prefixes(symbol);
+    let suffixes = ["_debug__", OPENMP_OUTLINED].iter();
+    match suffixes.filter_map(|suffix| symbol.find(suffix)).min() {
+        Some(end) if symbol.starts_with(OPENMP_KERNEL_PREFIX) => {
+            symbol[..end].trim_end_matches(['.', '_'])
+        }
+        _ => symbol,
+    }
+}
+
+/// The symbol as it is in every unit and on every side. RDC adds a suffix.
+pub fn plain_symbol(symbol: &str) -> &str {
+    let symbol = kernel_symbol(symbol);
+    symbol
+        .split('.')
+        .next()
+        .filter(|plain| !plain.is_empty())
+        .unwrap_or(symbol)
+}
+
+fn demangled(symbol: &str) -> String {
+    if let Some(name) = openmp_region(without_prefixes(symbol)) {
         return name;
     }
-    let symbol = symbol.split('.').next().unwrap_or(symbol);
-    let symbol = symbol.strip_prefix(OPENCL_BODY_PREFIX).unwrap_or(symbol);
+    let symbol = plain_symbol(symbol);
     let parsed = symbol
         .starts_with("_Z")
         .then(|| cpp_demangle::Symbol::new(symbol).ok())

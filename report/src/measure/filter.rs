@@ -1,9 +1,10 @@
 //! Which source files and sides a report covers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
+use gpu_pgo_contract::target;
 use regex_lite::Regex;
 
 use crate::model::Side;
@@ -18,7 +19,7 @@ pub struct Filter {
     pub remap: Vec<(String, String)>,
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Keep,
     System,
@@ -56,11 +57,20 @@ impl Filter {
             .unwrap_or_else(|| path.to_owned())
     }
 
-    pub(crate) fn judge(&self, path: &str) -> Verdict {
-        let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(path));
+    /// Judges a file by each path that reaches it, which is given with that path without links.
+    pub(crate) fn judge(&self, paths: &BTreeMap<String, String>) -> Verdict {
+        let all = || paths.keys().chain(paths.values());
+        let matches = |patterns: &[Regex]| {
+            all().any(|path| patterns.iter().any(|pattern| pattern.is_match(path)))
+        };
+        let is_system = || {
+            paths
+                .iter()
+                .all(|(path, real)| is_system(path) || is_system(real))
+        };
         if matches(&self.exclude) || !(self.include.is_empty() || matches(&self.include)) {
             Verdict::Filtered
-        } else if self.include.is_empty() && !self.include_system && is_system(path) {
+        } else if self.include.is_empty() && !self.include_system && is_system() {
             Verdict::System
         } else {
             Verdict::Keep
@@ -69,7 +79,9 @@ impl Filter {
 }
 
 fn is_named(side: &Side, name: &str) -> bool {
-    name == side.name() || (name == "device" && side.is_device())
+    // Code whose architecture is not known may be for any.
+    let may_be = side.name() == target::UNKNOWN_AMD && name != Side::Host.name();
+    name == side.name() || (name == "device" && side.is_device()) || may_be
 }
 
 fn is_system(path: &str) -> bool {

@@ -12,61 +12,104 @@ use crate::text::a_few;
 
 #[derive(Default)]
 pub struct Unmeasured {
-    /// For each binary and reason, the architectures.
-    sides: BTreeMap<(PathBuf, Gap), BTreeSet<Side>>,
-    /// Gaps whose lines another architecture's code does measure.
-    bridged: BTreeSet<(PathBuf, Gap)>,
+    /// By binary and reason.
+    gaps: BTreeMap<PathBuf, BTreeMap<Gap, Extent>>,
+    /// Some binary has GPU code without a mapping, on a side that is reported or not.
+    pub has_gpu_code: bool,
+}
+
+#[derive(Default)]
+struct Extent {
+    sides: BTreeSet<Side>,
+    /// Where it is known, the name of a source that it is in.
+    source: Option<String>,
+    /// Another architecture's code does measure its lines.
+    is_bridged: bool,
+    was_warned_of: bool,
 }
 
 impl Unmeasured {
+    fn extent(&mut self, binary: &Path, gap: Gap) -> &mut Extent {
+        self.gaps
+            .entry(binary.to_owned())
+            .or_default()
+            .entry(gap)
+            .or_default()
+    }
+
     pub fn add(&mut self, binary: &Path, gap: Gap, side: Side) {
-        let key = (binary.to_owned(), gap);
-        self.sides.entry(key).or_default().insert(side);
+        self.has_gpu_code |= side.is_device();
+        self.extent(binary, gap).sides.insert(side);
+    }
+
+    pub fn add_twins(&mut self, binary: &Path, side: Side, source: &str) {
+        self.add(binary, Gap::Twins, side);
+        self.extent(binary, Gap::Twins).source = Some(source.to_owned());
     }
 
     pub fn bridge(&mut self, binary: &Path, gap: Gap) {
-        self.bridged.insert((binary.to_owned(), gap));
+        self.extent(binary, gap).is_bridged = true;
     }
 
-    /// Whether a reason is known that says more than a missing mapping does.
+    /// Whether a reason is known that is warned of.
     pub fn explains(&self, binary: &Path) -> bool {
-        let mut keys = self.sides.keys();
-        keys.any(|(path, gap)| path == binary && *gap != Gap::NotInstrumented)
+        let mut gaps = self.gaps.get(binary).into_iter().flat_map(BTreeMap::keys);
+        gaps.any(|gap| *gap != Gap::NotInstrumented)
     }
 
     pub fn keep_sides(&mut self, filter: &Filter) {
-        self.sides.retain(|_, sides| {
-            sides.retain(|side| filter.keeps_side(side));
-            !sides.is_empty()
-        });
+        for gaps in self.gaps.values_mut() {
+            gaps.retain(|_, extent| {
+                extent.sides.retain(|side| filter.keeps_side(side));
+                !extent.sides.is_empty()
+            });
+        }
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {
-        self.sides.iter().map(|((binary, gap), sides)| {
-            let code = match sides.contains(&Side::Host) {
-                true => "code",
-                false => "GPU code",
-            };
-            let (sides, binary, cause) = (a_few(sides), binary.display(), gap.cause());
-            format!("{sides}: {code} in {binary} is not measured, as {cause}.")
-        })
+        let gaps = self.gaps.iter();
+        gaps.flat_map(|(binary, gaps)| gaps.iter().map(|(&gap, extent)| extent.note(binary, gap)))
     }
 
-    /// Warns of each gap, with its fix. Code that was left uninstrumented, such as a vendor's, gets
+    /// Warns of each new gap, with its fix. Code that was left uninstrumented, such as a vendor's, gets
     /// only a note.
-    pub fn warn(&self) {
-        for ((_, gap), note) in self.sides.keys().zip(self.notes()) {
-            if *gap != Gap::NotInstrumented {
-                process::warn(format_args!("{note} To measure it, {}", gap.fix()));
+    pub fn warn(&mut self) {
+        for (binary, gaps) in &mut self.gaps {
+            for (&gap, extent) in gaps {
+                if gap != Gap::NotInstrumented
+                    && !std::mem::replace(&mut extent.was_warned_of, true)
+                {
+                    process::warn(format_args!(
+                        "{} To measure it, {}",
+                        extent.note(binary, gap),
+                        gap.fix()
+                    ));
+                }
             }
         }
     }
 
-    /// The binaries with code that was meant to be measured, and is not.
+    /// The binaries with lines that nothing measures.
     pub fn binaries(&self) -> BTreeSet<PathBuf> {
-        let keys = self.sides.keys();
-        keys.filter(|key| key.1 != Gap::NotInstrumented && !self.bridged.contains(key))
+        let gaps = self.gaps.iter();
+        gaps.filter(|(_, gaps)| gaps.values().any(|extent| !extent.is_bridged))
             .map(|(binary, _)| binary.clone())
             .collect()
+    }
+}
+
+impl Extent {
+    fn note(&self, binary: &Path, gap: Gap) -> String {
+        let code = match self.sides.contains(&Side::Host) {
+            true => "code",
+            false => "GPU code",
+        };
+        let source = self
+            .source
+            .as_ref()
+            .map(|name| format!(" from {name}"))
+            .unwrap_or_default();
+        let (sides, binary, cause) = (a_few(&self.sides), binary.display(), gap.cause());
+        format!("{sides}: {code}{source} in {binary} is not measured, as {cause}.")
     }
 }

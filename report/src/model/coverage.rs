@@ -1,6 +1,6 @@
 //! Coverage by source position. Template instances, units, architectures and sides add up.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Add;
 
 use super::ratio::{Metric, Ratio};
@@ -48,6 +48,8 @@ pub struct Site {
     pub span: Span,
     /// The way from there through nested macros.
     pub inside_macros: Vec<Span>,
+    /// That of its function's [`FunctionId`].
+    pub ordinal: u32,
 }
 
 #[derive(Clone, Default)]
@@ -218,6 +220,7 @@ pub fn on_line<T>(sites: &BTreeMap<Site, T>, line: u32) -> impl Iterator<Item = 
             end: (0, 0),
         },
         inside_macros: Vec::new(),
+        ordinal: 0,
     };
     sites
         .range(first..)
@@ -251,6 +254,9 @@ impl FileCoverage {
 
     /// Makes every count 0 or 1. A sum of single-byte counters looks like a count, and is none.
     pub fn keep_only_hits(&mut self) {
+        let functions = self.functions.values_mut();
+        let instances = functions.flat_map(|function| function.instances.values_mut());
+        instances.for_each(|instance| instance.count = u64::from(instance.count > 0));
         let counts = (self.lines.values_mut().chain(self.regions.values_mut()))
             .chain(
                 self.functions
@@ -304,40 +310,5 @@ impl Coverage {
             .into_iter()
             .for_each(|part| sum.files.absorb(&part.files));
         sum
-    }
-}
-
-/// A function that one part never emitted is mapped there with its comments and blank lines. Where
-/// another part has the real mapping, those lines would count as missed code, so they are dropped.
-pub fn trim_placeholders(parts: &mut [&mut Coverage]) {
-    let functions = || {
-        parts.iter().enumerate().flat_map(|(index, part)| {
-            part.files.iter().flat_map(move |(path, file)| {
-                file.functions.iter().map(move |(id, function)| {
-                    (index, (path, id.span), file, function.is_placeholder)
-                })
-            })
-        })
-    };
-    let real: HashMap<_, _> = functions()
-        .filter(|&(.., is_placeholder)| !is_placeholder)
-        .map(|(_, place, file, _)| (place, file))
-        .collect();
-    let mut surplus = Vec::new();
-    for (index, (path, span), file, is_placeholder) in functions() {
-        if is_placeholder && let Some(real) = real.get(&(path, span)) {
-            let lines = file.lines.range(span.lines());
-            let lines =
-                lines.filter(|&(line, &count)| count == 0 && !real.lines.contains_key(line));
-            surplus.extend(lines.map(|(&line, _)| (index, path.clone(), line)));
-        }
-    }
-    for (index, path, line) in surplus {
-        parts[index]
-            .files
-            .entry(path)
-            .or_default()
-            .lines
-            .remove(&line);
     }
 }

@@ -25,7 +25,9 @@ pub struct Report {
     pub kernels_left_out: KernelsLeftOut,
     /// The reported files that were changed after a binary was built from them.
     pub changed_sources: BTreeSet<String>,
-    /// The binaries with code that was meant to be measured, and is not. They fail any threshold.
+    /// Those that were left out with a warning.
+    pub skipped_profiles: BTreeSet<PathBuf>,
+    /// The binaries with code that is not measured. They fail any threshold.
     pub unmeasured_binaries: BTreeSet<PathBuf>,
 }
 

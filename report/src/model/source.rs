@@ -16,7 +16,7 @@ pub struct Source {
 }
 
 impl Source {
-    fn new(bytes: &[u8]) -> Self {
+    pub fn new(bytes: &[u8]) -> Self {
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         // Like clang, end a line at LF, CRLF or a lone CR.
         let lines = text
@@ -33,11 +33,24 @@ impl Source {
         }
     }
 
+    /// Another text, whose bytes are in the same places.
+    pub fn with_lines(&self, lines: Vec<Vec<u8>>) -> Self {
+        Self {
+            lines,
+            bom_size: self.bom_size,
+        }
+    }
+
+    /// The column of a line's first byte.
+    pub fn first_column(&self, line: u32) -> u32 {
+        1 + if line == 1 { self.bom_size as u32 } else { 0 }
+    }
+
     /// The index of a line, and the bytes of it that `span` covers.
     pub fn bytes_of(&self, span: Span, line: u32) -> Option<(usize, Range<usize>)> {
         let index = line.checked_sub(1)? as usize;
         let size = self.lines.get(index)?.len();
-        let skipped = 1 + if line == 1 { self.bom_size } else { 0 };
+        let skipped = self.first_column(line) as usize;
         let offset = |column: u32| (column as usize).saturating_sub(skipped).min(size);
         let start = if line == span.start.0 {
             offset(span.start.1)
@@ -97,7 +110,7 @@ impl Sources {
 }
 
 /// `llvm-cov` puts U+FFFD for what is not UTF-8 in a path. This finds the names that read so.
-fn with_original_bytes(path: &Path) -> PathBuf {
+pub fn with_original_bytes(path: &Path) -> PathBuf {
     path.iter().fold(PathBuf::new(), |folder, name| {
         let original = || {
             let is_mangled = name.to_str()?.contains(char::REPLACEMENT_CHARACTER);

@@ -1,11 +1,12 @@
 //! Merges raw profiles into one indexed profile with `llvm-profdata`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use gpu_pgo_profraw::Profile;
 use gpu_pgo_toolchain::llvm_tools::LlvmTools;
 use gpu_pgo_toolchain::process;
 use indicatif::ProgressBar;
@@ -24,18 +25,38 @@ struct Input<'a> {
     path: PathBuf,
 }
 
-/// Writes the sum of `groups` to `output`, and returns the files that the tool refused. `option` is
-/// for the runs that read raw profiles.
+/// What some code's profiles need before they can be added up.
+#[derive(Default)]
+pub struct Treatment {
+    /// For the runs that read raw profiles.
+    pub option: Option<OsString>,
+    /// How many of the first records to keep, for each name that stands for several functions.
+    pub most_records: HashMap<u64, usize>,
+}
+
+impl Treatment {
+    fn drop_records(&self, profile: &mut Profile) {
+        let mut allowed = self.most_records.clone();
+        let kept = Vec::from_iter(profile.functions().map(|function| {
+            allowed
+                .get_mut(&function.name_ref)
+                .is_none_or(|left| std::mem::replace(left, left.saturating_sub(1)) > 0)
+        }));
+        profile.retain_functions(&kept);
+    }
+}
+
+/// Writes the sum of `groups` to `output`, and returns the files that the tool refused.
 pub fn index(
     pool: &Pool,
     groups: &[&Group],
     tools: &LlvmTools,
-    option: Option<OsString>,
+    treatment: &Treatment,
     output: &Path,
     bar: &ProgressBar,
 ) -> Result<Vec<Skipped>> {
     let scratch = scratch_directory()?;
-    let inputs = inputs(pool, groups, tools, scratch.path())?;
+    let inputs = inputs(pool, groups, tools, treatment, scratch.path())?;
     let (mut partial_sums, mut skipped, mut warnings) = (Vec::new(), Vec::new(), BTreeSet::new());
     // A batch that fails is halved until the file at fault stands alone.
     let mut batches: Vec<_> = inputs.chunks(BATCH_SIZE).rev().collect();
@@ -47,7 +68,7 @@ pub fn index(
         command
             .args(["merge", "-o"])
             .arg(&sum)
-            .args(&option)
+            .args(&treatment.option)
             .args(batch.iter().map(|input| &input.path));
         let result = command
             .output()
@@ -106,6 +127,7 @@ fn inputs<'a>(
     pool: &'a Pool,
     groups: &[&Group],
     tools: &LlvmTools,
+    treatment: &Treatment,
     scratch: &Path,
 ) -> Result<Vec<Input<'a>>> {
     let mut wanted: BTreeMap<usize, Vec<_>> = BTreeMap::new();
@@ -117,7 +139,8 @@ fn inputs<'a>(
     }
     let input = |(index, ranges): (usize, Vec<std::ops::Range<usize>>)| {
         let file = &pool.files[index];
-        if ranges.len() == file.profile_count && tools.convert_to.is_none() {
+        let is_rewritten = tools.convert_to.is_some() || !treatment.most_records.is_empty();
+        if ranges.len() == file.profile_count && !is_rewritten {
             return Ok(Input {
                 original: &file.path,
                 path: std::path::absolute(&file.path)?,
@@ -130,10 +153,16 @@ fn inputs<'a>(
         let mut copy = parts
             .with_context(|| format!("{} changed while it was read", file.path.display()))?
             .concat();
-        if let Some(number) = tools.convert_to {
-            let converted = gpu_pgo_profraw::decode(&copy)
-                .map(|found| Ok(found?.1.converted(number)?.encode()));
-            copy = converted.collect::<Result<Vec<_>>>()?.concat();
+        if is_rewritten {
+            let rewritten = gpu_pgo_profraw::decode(&copy).map(|found| {
+                let (_, mut profile) = found?;
+                treatment.drop_records(&mut profile);
+                Ok(match tools.convert_to {
+                    Some(number) => profile.converted(number)?.encode(),
+                    None => profile.encode(),
+                })
+            });
+            copy = rewritten.collect::<Result<Vec<_>>>()?.concat();
         }
         std::fs::write(&path, copy)?;
         Ok(Input {

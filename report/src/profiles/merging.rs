@@ -10,7 +10,7 @@ use gpu_pgo_toolchain::llvm_tools::ToolFinder;
 use gpu_pgo_toolchain::overwrite::Output;
 use gpu_pgo_toolchain::process;
 
-use super::indexing;
+use super::indexing::{self, Treatment};
 use super::kind::describe_kind;
 use super::pool::{self, Group, Pool};
 use super::skipped::{Skipped, list_skipped};
@@ -51,7 +51,7 @@ pub fn merge(
         let path = output_for(output, &side);
         let mut refused = Vec::new();
         make_output(&path, Output::IndexedProfile, |file| {
-            refused = indexing::index(pool, &groups, &tools, None, file, &bar)?;
+            refused = indexing::index(pool, &groups, &tools, &Treatment::default(), file, &bar)?;
             Ok(())
         })?;
         let files = pool::file_count(&groups) - refused.len();

@@ -1,12 +1,15 @@
 //! A directory of raw profiles, checked and grouped by the code that they count.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::{DefaultHasher, Hasher};
 use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
+use gpu_pgo_contract::file_name::DeviceProfile;
+use gpu_pgo_contract::pool;
 use gpu_pgo_profraw::{Error, Profile, Version, decode};
 use gpu_pgo_toolchain::process;
 use walkdir::WalkDir;
@@ -14,6 +17,7 @@ use walkdir::WalkDir;
 use super::skipped::{Skipped, list_skipped};
 use crate::console::progress;
 use crate::model::Side;
+use crate::text::a_few;
 
 #[derive(Default)]
 pub struct Pool {
@@ -32,12 +36,53 @@ pub struct Group {
     pub side: Side,
     pub version: Version,
     pub build_id: Option<Vec<u8>>,
+    /// The hash of all its names.
+    pub names: u64,
+    /// What `gpu-pgo run` named its files by.
+    pub program: Option<u64>,
+    /// Where its files lie, if that was asked to be kept apart.
+    pub folder: Option<PathBuf>,
     pub functions: Vec<FunctionCounts>,
     /// It was built with profile correlation, so `functions` is empty.
     pub lacks_records: bool,
     pub parts: Vec<Part>,
     /// When the last of them was written.
     pub modified: Option<SystemTime>,
+}
+
+/// What the path of a profile tells of the code that wrote it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Writer {
+    side: Side,
+    program: Option<u64>,
+    folder: Option<PathBuf>,
+}
+
+impl Writer {
+    fn of(path: &Path, apart: &HashSet<&Path>) -> Self {
+        let (side, name) = (Side::of_profile(path), path.file_name().unwrap_or_default());
+        let folder = std::path::absolute(path)
+            .ok()
+            .and_then(|path| Some(path.parent()?.to_owned()));
+        Self {
+            program: pool::program_in(
+                DeviceProfile::parse(name).map_or(name, |parts| parts.host_name),
+            ),
+            folder: folder.filter(|folder| side.is_device() && apart.contains(folder.as_path())),
+            side,
+        }
+    }
+}
+
+/// Equal for the names in a profile and those in its code, which may be padded with zeros.
+pub fn names_hash(names: &[u8]) -> u64 {
+    let end = names
+        .iter()
+        .rposition(|&byte| byte != 0)
+        .map_or(0, |last| last + 1);
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&names[..end]);
+    hasher.finish()
 }
 
 /// One function's counters, summed over the profiles of a group.
@@ -86,28 +131,52 @@ pub fn list_files(directory: &Path) -> Result<Vec<PathBuf>> {
 impl Pool {
     /// As `read`, where a pool without profiles is an error.
     pub fn read_some(directory: &Path) -> Result<Self> {
-        let (name, option) = (directory.display(), process::quote(directory));
-        let fix = format!(
-            "collect some with `gpu-pgo run --profiles {option} -- COMMAND`, or name their directory with --profiles"
-        );
-        match directory.metadata() {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                bail!("there is no directory {name} with profiles; {fix}")
+        Self::read_all(&[directory.to_owned()], &HashSet::new())
+    }
+
+    /// The same for several directories, which may overlap. The device profiles in each of the absolute
+    /// folders `apart` get groups of their own.
+    pub(crate) fn read_all(directories: &[PathBuf], apart: &HashSet<&Path>) -> Result<Self> {
+        let fix = |directory: &Path| {
+            format!(
+                "collect some with `gpu-pgo run --profiles {} -- COMMAND`, or name their directory with --profiles",
+                process::quote(directory)
+            )
+        };
+        let (mut paths, mut empty) = (Vec::new(), Vec::new());
+        for directory in directories {
+            let name = directory.display();
+            match directory.metadata() {
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    bail!(
+                        "there is no directory {name} with profiles; {}",
+                        fix(directory)
+                    )
+                }
+                Ok(file) if !file.is_dir() => {
+                    bail!("{name} is a file; give --profiles the directory of the .profraw files")
+                }
+                _ => {}
             }
-            Ok(file) if !file.is_dir() => {
-                bail!("{name} is a file; give --profiles the directory of the .profraw files")
-            }
-            _ => {}
+            let files = list_files(directory)?;
+            empty.extend(files.is_empty().then_some(directory));
+            paths.extend(files);
         }
-        let pool = Self::read(directory)?;
-        if pool.groups.is_empty() {
-            ensure!(
-                !pool.skipped.is_empty(),
-                "{name} holds no .profraw file; {fix}. If a run left none, `gpu-pgo doctor BINARY` tells why"
+        let names = a_few(directories.iter().map(|directory| directory.display()));
+        if let (true, Some(directory)) = (paths.is_empty(), empty.first()) {
+            bail!(
+                "{names} holds no .profraw file; {}. If a run left none, `gpu-pgo doctor BINARY` tells why",
+                fix(directory)
             );
+        }
+        let mut pool = Self::read_files(paths, apart);
+        let empty = empty.into_iter();
+        pool.skipped
+            .extend(empty.map(|directory| Skipped::new(directory, "it holds no .profraw file")));
+        if pool.groups.is_empty() {
             pool.list_skipped();
             bail!(
-                "{name} holds no usable profile; run the program again with `gpu-pgo run --clean`"
+                "{names} holds no usable profile; run the program again with `gpu-pgo run --clean`"
             );
         }
         Ok(pool)
@@ -115,21 +184,27 @@ impl Pool {
 
     /// Reads every profile in and below `directory`. A bad file is set aside, and is no error.
     pub fn read(directory: &Path) -> Result<Self> {
-        let paths = list_files(directory)?;
+        Ok(Self::read_files(list_files(directory)?, &HashSet::new()))
+    }
+
+    fn read_files(mut paths: Vec<PathBuf>, apart: &HashSet<&Path>) -> Self {
+        let mut seen = HashSet::new();
+        paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
         let mut pool = Self::default();
         let mut known_groups = HashMap::new();
         for path in progress(paths.len(), "reading").wrap_iter(paths.iter()) {
-            if let Err(cause) = pool.add_file(path, &mut known_groups) {
+            if let Err(cause) = pool.add_file(path, Writer::of(path, apart), &mut known_groups) {
                 pool.skipped.push(Skipped::new(path, cause));
             }
         }
-        Ok(pool)
+        pool
     }
 
     fn add_file(
         &mut self,
         path: &Path,
-        known_groups: &mut HashMap<(Side, u64), usize>,
+        writer: Writer,
+        known_groups: &mut HashMap<(Writer, u64), usize>,
     ) -> Result<(), String> {
         let cannot_read = |error| format!("cannot read it: {error}");
         let metadata = path.metadata().map_err(cannot_read)?;
@@ -144,16 +219,16 @@ impl Pool {
             );
         }
         let profiles: Vec<_> = decode(&bytes).collect::<Result<_, _>>().map_err(explain)?;
-        let (side, file) = (Side::of_profile(path), self.files.len());
+        let file = self.files.len();
         self.files.push(RawFile {
             path: path.to_owned(),
             profile_count: profiles.len(),
         });
         for (bytes, profile) in profiles {
             let index = *known_groups
-                .entry((side.clone(), profile.fingerprint()))
+                .entry((writer.clone(), profile.fingerprint()))
                 .or_insert_with(|| {
-                    self.groups.push(Group::new(side.clone(), &profile));
+                    self.groups.push(Group::new(writer.clone(), &profile));
                     self.groups.len() - 1
                 });
             let group = &mut self.groups[index];
@@ -204,7 +279,7 @@ pub fn add_counts(sums: &mut Vec<u64>, counts: &[u64]) {
 }
 
 impl Group {
-    fn new(side: Side, profile: &Profile) -> Self {
+    fn new(writer: Writer, profile: &Profile) -> Self {
         let functions = profile.functions().map(|function| FunctionCounts {
             name_ref: function.name_ref,
             hash: function.hash,
@@ -212,7 +287,10 @@ impl Group {
             uniform_counters: Vec::new(),
         });
         Self {
-            side,
+            side: writer.side,
+            program: writer.program,
+            folder: writer.folder,
+            names: names_hash(profile.names()),
             version: profile.version(),
             build_id: profile.build_ids().first().cloned(),
             functions: functions.collect(),

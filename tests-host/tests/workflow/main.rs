@@ -1,11 +1,13 @@
 //! `gpu-pgo run`, `merge`, `report` and `doctor`, from the command line. GPU code runs on the emulator.
 
 mod advice;
+mod attribution;
 mod clean;
 mod doctor;
 mod errors;
 mod formats;
 mod gaps;
+mod inputs;
 mod merge;
 mod mpi;
 mod overwrites;

@@ -292,14 +292,18 @@ fn programs_with_a_function_of_one_name_keep_their_own_counts() {
 fn line_counts_are_those_of_llvm_cov() {
     for llvm in [22, 23] {
         let sandbox = Sandbox::llvm(llvm);
-        sandbox.run(&format!(
+        let differences = sandbox.run(&format!(
             r#"clang++ {COVERAGE} -mllvm -system-headers-coverage "$FIXTURES/workflow/standard_library.cpp" -o app
             gpu-pgo run -- ./app
-            gpu-pgo merge -o app.profdata
-            llvm-cov export -format=lcov -instr-profile app.profdata app | grep -E '^(SF|DA):' > theirs
-            gpu-pgo report app --include-system --lcov - | grep -E '^(SF|DA):' | diff theirs -
-            test "$(wc -l < theirs)" -gt 500"#
+            gpu-pgo merge -o app.profdata >&2
+            lines() {{ awk -F '[:,]' '/^SF:/ {{ file = $2 }} /^DA:/ {{ print file, $2, $3 }}'; }}
+            llvm-cov export -format=lcov -instr-profile app.profdata app | lines > theirs
+            gpu-pgo report app --include-system --lcov - | lines > ours
+            test "$(wc -l < theirs)" -gt 500; diff <(cut -d' ' -f1,2 theirs) <(cut -d' ' -f1,2 ours)
+            grep -vxFf theirs ours | while read file line count; do echo $count $(sed -n "$((line - 1)),$line p" $file); done"#
         ));
+        // `llvm-cov` gives the brace after that macro the count of the `try`, though nothing throws.
+        assert_eq!(differences.stdout, "0 __catch(...) {\n");
         let report = report(&sandbox, "app");
         assert_eq!(list(&report["files"]).len(), 1);
         assert_says(&report["notes"].to_string(), &["system headers left out"]);

@@ -41,7 +41,7 @@ fn saved_temporaries_keep_the_mapping_and_mcdc() {
         // Among 64 lanes, each of the two conditions decides the branch by itself.
         let total = report.stdout.lines().find(|line| line.contains(".hipi"));
         assert!(
-            total.is_some_and(|line| line.ends_with(" 2/2")),
+            total.is_some_and(|line| line.contains(" 2/2 ")),
             "{}",
             report.stdout
         );
