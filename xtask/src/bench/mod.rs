@@ -2,6 +2,7 @@
 
 mod host;
 mod kernels;
+mod report;
 mod wrapper;
 
 use crate::choice::{self, Choice};
@@ -17,6 +18,8 @@ pub enum Benchmark {
     Host,
     /// What `gpu-pgo cc` adds to a compile
     Wrapper(choice::Options),
+    /// The time and memory of a report on 60 binaries, and on 600
+    Report,
     /// Reading, merging and writing raw profiles
     Profraw(Criterion),
     /// The speed of the emulator's interpreter
@@ -50,12 +53,14 @@ pub fn run(benchmark: Option<Benchmark>) -> Result<()> {
     match benchmark {
         Some(Benchmark::Host) => host::run(),
         Some(Benchmark::Wrapper(options)) => wrapper::run(options.choice()),
+        Some(Benchmark::Report) => report::run(),
         Some(Benchmark::Profraw(criterion)) => criterion.run(PROFRAW),
         Some(Benchmark::Isa(criterion)) => criterion.run(ISA),
         Some(Benchmark::Kernels { step }) => kernels::run(step),
         None => {
             host::run()?;
             wrapper::run(Choice::default())?;
+            report::run()?;
             Criterion::default().run(PROFRAW)?;
             Criterion::default().run(ISA)
         }
