@@ -9,7 +9,7 @@ const FOLDER: &str = "accepted";
 
 /// The shell word for `GENHTML_1`, `GENHTML_2`, `PYCOBERTURA` or `DIFF_COVER`.
 pub fn reader(variable: &str) -> String {
-    let program = Toolchain::without_commands("--readers").path(variable);
+    let program = Toolchain::without_commands("--with readers").path(variable);
     quoted(program.to_str().expect("a path in UTF-8"))
 }
 

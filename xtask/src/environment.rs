@@ -3,6 +3,7 @@
 use crate::choice::{self, Choice, Compiler};
 use crate::folders::{entries, target_folder};
 use crate::process::{self, output_of};
+use crate::setup::extras::Extra;
 use crate::setup::llvm::Llvm;
 use crate::setup::rocm::Rocm;
 use crate::setup::{self, cuda, hipcc, llvm, openmp, rocm, static_clang};
@@ -23,15 +24,15 @@ pub struct Options {
     /// Also fetch Debian's two hipccs, and name them in HIPCC_SYSTEM and HIPCC_SID
     #[arg(long)]
     hipcc: bool,
-    /// Also fetch the readers of reports, and name them in GENHTML_1, GENHTML_2, PYCOBERTURA and DIFF_COVER
-    #[arg(long)]
-    readers: bool,
     /// Only the toolchain: do not build gpu-pgo and run_gpu_tests
     #[arg(long)]
     no_commands: bool,
     /// A gpu-pgo whose runtime, hook and emulator have overflow checks and debug assertions
     #[arg(long, conflicts_with = "no_commands")]
     checked: bool,
+    /// Also fetch this, and name it in variables
+    #[arg(long, value_name = "NAME")]
+    with: Vec<Extra>,
 }
 
 pub struct Environment {
@@ -222,11 +223,11 @@ pub fn run(options: Options) -> Result<()> {
             .transpose()
     };
     let mut variables = Environment::with_commands(options.choice.choice(), commands)?.variables;
+    for extra in options.with {
+        variables.extend((extra.set_up()?.into_iter()).map(|(name, path)| (name, path.into())));
+    }
     if options.hipcc {
         variables.extend(hipcc::both()?.map(|(name, program)| (name, program.into())));
-    }
-    if options.readers {
-        variables.extend(setup::readers::all()?.map(|(name, program)| (name, program.into())));
     }
     for (name, value) in variables {
         println!("export {name}={}", quote(value));

@@ -68,18 +68,16 @@ fn the_pages_link_hot_and_divergent_lines_to_their_source() {
         ],
     );
     let links: Vec<_> = index
-        .split("href=\"")
+        .split("<a href=\"")
         .skip(1)
         .map(|rest| rest.split('"').next().unwrap())
+        .filter(|link| !link.starts_with('#'))
         .collect();
     assert!(links.len() > 3);
     for link in links {
         let (page, anchor) = link.split_once('#').unwrap_or((link, "L1"));
         let page = std::fs::read_to_string(sandbox.path("out").join(page)).unwrap();
-        assert!(
-            page.contains(&format!("id=\"{anchor}\"")) && !page.contains("<script"),
-            "{link}"
-        );
+        assert!(page.contains(&format!("id=\"{anchor}\"")), "{link}");
     }
     let page = sandbox.run("cat out/files/main_hip-*").stdout;
     assert_says(

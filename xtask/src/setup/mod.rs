@@ -5,11 +5,12 @@ pub mod apt;
 mod conda;
 pub mod cuda;
 mod debian;
+pub mod extras;
 pub mod hipcc;
 pub mod llvm;
 pub mod openmp;
 mod pypi;
-pub mod readers;
+mod readers;
 pub mod rocm;
 pub mod static_clang;
 
