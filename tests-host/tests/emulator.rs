@@ -203,6 +203,11 @@ fn the_cpu_reads_device_memory_only_with_a_large_bar() {
         128 + libc::SIGSEGV
     );
     pass("--large-bar", &HIP, "read_device_memory");
+    for (option, status) in [("", 128 + libc::SIGSEGV), ("--large-bar", 0)] {
+        let run = format!("gpu-pgo run --emulate gfx90a {option} -- {}", *HIP);
+        let outcome = Sandbox::llvm(23).attempt(&format!("ulimit -c 0; {run} read_device_memory"));
+        assert_eq!(outcome.status, status, "{outcome:?}");
+    }
 }
 
 #[test]

@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Run on emulated AMD GPUs, such as gfx90a or gfx90a,gfx1100
     #[arg(long, value_name = "GPUS")]
     emulate: Option<emulate::Gpus>,
+    /// With --emulate: let the CPU read and write device memory, and the GPUs each other's
+    #[arg(long, requires = "emulate")]
+    large_bar: bool,
     #[command(flatten)]
     profiles: Profiles,
     /// First delete the profiles of earlier runs, and set other .profraw files aside; without this, runs add up
@@ -113,6 +116,7 @@ fn command(arguments: &Arguments, directory: &Path, log: &Log) -> Result<Command
     if let Some(gpus) = arguments.emulate.clone() {
         let settings = emulate::Settings {
             gpus,
+            large_bar: arguments.large_bar,
             ..Default::default()
         };
         emulate::prepare(&mut command, &settings)?;
