@@ -6,6 +6,7 @@
 #
 # Each builds the target's host and GPU code through `gpu-pgo cc`, with the matching profile flags.
 # Call it for every target that is to be profiled, and for whatever links a profiled static or object library.
+# For a header-only (INTERFACE) library, it does so for every target of the project that uses the library.
 
 if(CMAKE_VERSION VERSION_LESS 3.21)
   message(FATAL_ERROR "GpuPgo needs CMake 3.21 or newer")
@@ -37,7 +38,6 @@ function(gpu_pgo_target target)
     cmake_path(ABSOLUTE_PATH arg_USE NORMALIZE)
     set(link_flags "")
     set(compile_flags "-fprofile-use=${arg_USE}")
-    _gpu_pgo_depend_on_profiles(${target} "${arg_USE}")
   else()
     message(FATAL_ERROR "gpu_pgo_target: give ${target} one of COVERAGE [MCDC], GENERATE and USE <profile>")
   endif()
@@ -49,23 +49,86 @@ function(gpu_pgo_target target)
   if(arg_SAMPLE)
     list(APPEND launcher "--sample=${arg_SAMPLE}")
   endif()
+  if(arg_COUNTERS OR arg_SAMPLE)
+    # Make does not notice a change of launcher, but it does notice a change of definitions.
+    list(APPEND compile_flags "-DGPU_PGO_COUNTING=${arg_COUNTERS}${arg_SAMPLE}")
+  endif()
+  set(compile_flags "$<$<COMPILE_LANGUAGE:C,CXX,HIP,CUDA>:${compile_flags}>")
+
+  get_property(type TARGET ${target} PROPERTY TYPE)
+  if(type STREQUAL "INTERFACE_LIBRARY")
+    # The flags stay out of an installed package.
+    target_compile_options(${target} INTERFACE "$<BUILD_INTERFACE:${compile_flags}>")
+    target_link_options(${target} INTERFACE "$<BUILD_INTERFACE:${link_flags}>")
+    # CMake passes no launcher on to a library's users, and they are known only at the end.
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL _gpu_pgo_launch_users
+      [==[${CMAKE_SOURCE_DIR}]==] ${target} [==[${launcher}]==] [==[${arg_USE}]==])")
+  else()
+    target_compile_options(${target} PRIVATE "${compile_flags}")
+    if(type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
+      target_link_options(${target} PRIVATE ${link_flags})
+    endif()
+    _gpu_pgo_launch(${target} "${launcher}" "${arg_USE}")
+  endif()
+endfunction()
+
+# Has the target built through the wrapper. `profile` is empty unless it uses one.
+function(_gpu_pgo_launch target launcher profile)
+  set_property(TARGET ${target} PROPERTY _GPU_PGO_LAUNCHED TRUE)
   foreach(language C CXX HIP CUDA)
     # A launcher that is already there, such as ccache, runs behind ours.
     get_property(existing TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
     set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${launcher} ${existing})
   endforeach()
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX,HIP,CUDA>:${compile_flags}>")
-  if(arg_COUNTERS OR arg_SAMPLE)
-    # Make does not notice a change of launcher, but it does notice a change of definitions.
-    target_compile_definitions(${target} PRIVATE "GPU_PGO_COUNTING=${arg_COUNTERS}${arg_SAMPLE}")
-  endif()
-
   get_property(type TARGET ${target} PROPERTY TYPE)
-  if(link_flags AND type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
-    target_link_options(${target} PRIVATE ${link_flags})
+  if(profile)
+    _gpu_pgo_depend_on_profiles(${target} "${profile}")
+  elseif(type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
     # HIP_LINKER_LAUNCHER needs CMake 4.1; this property serves every language in every version.
     set_property(TARGET ${target} PROPERTY RULE_LAUNCH_LINK "\"${GPU_PGO_EXECUTABLE}\" cc")
   endif()
+endfunction()
+
+# The same for each target in and below `directory` that may use `library`. One that turns out not to
+# gets no profile flags, and for it the wrapper is the plain compiler.
+function(_gpu_pgo_launch_users directory library launcher profile)
+  get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_property(type TARGET ${target} PROPERTY TYPE)
+    get_property(is_launched TARGET ${target} PROPERTY _GPU_PGO_LAUNCHED)
+    if(NOT is_launched AND NOT type MATCHES "^(INTERFACE_LIBRARY|UTILITY)$")
+      _gpu_pgo_linked_names(${target} names)
+      list(FIND names ${library} position)
+      if(position GREATER_EQUAL 0)
+        _gpu_pgo_launch(${target} "${launcher}" "${profile}")
+      endif()
+    endif()
+  endforeach()
+  get_property(subdirectories DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
+  foreach(subdirectory IN LISTS subdirectories)
+    _gpu_pgo_launch_users("${subdirectory}" ${library} "${launcher}" "${profile}")
+  endforeach()
+endfunction()
+
+# Every name that the target links or that those pass on, even inside a generator expression.
+function(_gpu_pgo_linked_names target result)
+  set(names "")
+  get_property(links TARGET ${target} PROPERTY LINK_LIBRARIES)
+  while(NOT "${links}" STREQUAL "")
+    string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" found "${links}")
+    list(REMOVE_DUPLICATES found)
+    list(REMOVE_ITEM found "" ${names})
+    list(APPEND names ${found})
+    set(links "")
+    foreach(name IN LISTS found)
+      if(TARGET "${name}")
+        get_property(original TARGET ${name} PROPERTY ALIASED_TARGET)
+        get_property(passed_on TARGET ${name} PROPERTY INTERFACE_LINK_LIBRARIES)
+        list(APPEND links ${original} ${passed_on})
+      endif()
+    endforeach()
+  endwhile()
+  set(${result} "${names}" PARENT_SCOPE)
 endfunction()
 
 # Rebuilds the target when the host's profile or an architecture's changes.

@@ -1,6 +1,8 @@
-//! The project in `examples/cmake`.
+//! The CMake module, and the project in `examples/cmake`.
 
 use gpu_pgo_tests_host::{Sandbox, workspace};
+
+use crate::Project;
 
 /// Builds the example with these options of `cmake`, runs its test, and checks the kernel's counts.
 #[track_caller]
@@ -48,5 +50,47 @@ fn launchers_alone_with_make() {
         "echo 'set_target_properties(collatz PROPERTIES LINKER_LANGUAGE CXX)' >>example/CMakeLists.txt",
         "-G 'Unix Makefiles' '-DCMAKE_HIP_COMPILER_LAUNCHER=gpu-pgo;cc' '-DCMAKE_CXX_LINKER_LAUNCHER=gpu-pgo;cc' \
          -DCMAKE_HIP_FLAGS=-fprofile-instr-generate -DCMAKE_SHARED_LINKER_FLAGS=-fprofile-instr-generate",
+    );
+}
+
+/// The library is reached through an alias, a generator expression and a static library's private
+/// dependency, by targets that come later and in another folder.
+#[test]
+fn a_header_only_library_is_counted_in_all_that_uses_it() {
+    let project = Project::new(23);
+    project.0.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.21)
+        project(headers LANGUAGES CXX)
+        find_package(GpuPgo REQUIRED)
+        add_library(headers INTERFACE)
+        add_library(lib::headers ALIAS headers)
+        gpu_pgo_target(headers COVERAGE COUNTERS wave)
+        install(TARGETS headers EXPORT package)
+        install(EXPORT package DESTINATION .)
+        add_subdirectory(tests)",
+    );
+    project.0.write(
+        "tests/CMakeLists.txt",
+        "add_library(kernel STATIC ../kernel.hip)
+        set_source_files_properties(../kernel.hip PROPERTIES LANGUAGE CXX)
+        target_compile_options(kernel PRIVATE -xhip -nogpuinc --offload-arch=gfx90a -O2)
+        target_link_libraries(kernel PRIVATE $<BUILD_INTERFACE:lib::headers> amdhip64)
+        add_executable(app ../main.cpp)
+        target_link_libraries(app kernel)
+        add_library(unrelated OBJECT ../main.cpp)",
+    );
+    project.check(
+        r#"gpu-pgo unpack prefix
+        CXX=clang++ cmake -B build -G Ninja -DCMAKE_PREFIX_PATH="$PWD/prefix"
+        cmake --build build; cmake --install build --prefix installed; cp build/tests/app ."#,
+    );
+    project.run("grep -q counters=wave app; gpu-pgo report app --profiles out --side gfx90a --show helper.hip");
+    let elsewhere = project
+        .run("ninja -C build -t commands unrelated; cat installed/*.cmake")
+        .stdout;
+    assert!(
+        !elsewhere.contains("gpu-pgo cc") && !elsewhere.contains("-fprofile"),
+        "{elsewhere}"
     );
 }
