@@ -44,7 +44,10 @@ enum Command {
 pub fn main() -> ExitCode {
     process::inherited::prepare_for_children();
     add_cxx_name();
-    match dispatch(Cli::parse_from(command_line()).command) {
+    let words = command_line();
+    let outcome = cc::sccache::refuse_as_launcher(&words)
+        .and_then(|()| dispatch(Cli::parse_from(words).command));
+    match outcome {
         Ok(status) => status,
         Err(error) => match error.downcast_ref::<Failed>() {
             Some(failed) => process::end_like(failed.0),

@@ -1,14 +1,17 @@
-//! Keeps a compiler cache from answering with an object made from other profiles or settings.
+//! Keeps ccache from answering with an object made from other profiles or settings.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use gpu_pgo_toolchain::cache::{self, Cache};
 
 use super::command_line::{CommandLine, Stage};
-use super::invocation::file_name;
+use super::invocation::{Invocation, parent_name};
 use super::machine::ThisMachine;
 use super::plan::{self, Plan};
+
+const DISABLE: &str = "CCACHE_DISABLE";
 
 /// Adds the arguments through which a cache on either side of us sees what else the object depends on.
 pub fn reveal_inputs(plan: &mut Plan, line: &CommandLine, machine: &ThisMachine) -> Result<()> {
@@ -20,9 +23,7 @@ pub fn reveal_inputs(plan: &mut Plan, line: &CommandLine, machine: &ThisMachine)
         }
         // A ccache that runs us sees none of our arguments, but it hashes what `-E` prints. It disables
         // itself for the compilers that it runs, and that is how we know.
-        Stage::Preprocess
-            if std::env::var_os("CCACHE_DISABLE").is_some() && runs_under_ccache() =>
-        {
+        Stage::Preprocess if std::env::var_os(DISABLE).is_some() && runs_under_ccache() => {
             let as_compile = CommandLine {
                 stage: Stage::Compile,
                 ..line.clone()
@@ -46,11 +47,26 @@ pub fn reveal_inputs(plan: &mut Plan, line: &CommandLine, machine: &ThisMachine)
 }
 
 fn runs_under_ccache() -> bool {
-    let parent = std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id()));
-    parent.is_ok_and(|program| file_name(program.as_os_str()).contains("ccache"))
+    parent_name().contains("ccache")
 }
 
-fn profiles_digest(plan: &Plan) -> Result<u64> {
+/// In `ccache gpu-pgo cc /usr/bin/clang++`, ccache takes the compiler for a second source. It then
+/// disables itself, as for any compiler that it runs, and becomes us.
+pub fn has_given_up(invocation: &Invocation) -> bool {
+    let parent_has_setting = || {
+        let parent = std::os::unix::process::parent_id();
+        std::fs::read(format!("/proc/{parent}/environ"))
+            .map(|settings| memchr::memmem::find(&settings, DISABLE.as_bytes()).is_some())
+    };
+    invocation.line.stage == Stage::Compile
+        && std::env::var_os(DISABLE).is_some()
+        && invocation.launchers.is_empty()
+        && Path::new(&invocation.compiler).is_file()
+        && !runs_under_ccache()
+        && parent_has_setting().is_ok_and(|has| !has)
+}
+
+pub fn profiles_digest(plan: &Plan) -> Result<u64> {
     let mut files: Vec<_> = plan.used_profiles.iter().map(|used| &used.file).collect();
     files.dedup();
     // Reading a pipe would empty it.

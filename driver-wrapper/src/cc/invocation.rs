@@ -1,6 +1,7 @@
 //! A compiler's command, taken apart into its launchers, the compiler and the arguments.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -10,11 +11,14 @@ use gpu_pgo_toolchain::response_file::{self, Quoting, Word};
 
 use super::command_line::CommandLine;
 
+/// Set for the compiler, so that a command that passes through us twice is changed once.
+pub const ALREADY_WRAPPED: &str = "GPU_PGO_WRAPPED";
+pub const SCCACHE: &str = "sccache";
 /// Programs that take the compiler as their first argument.
-const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "buildcache", "distcc", "icecc"];
+const LAUNCHERS: [&str; 5] = ["ccache", SCCACHE, "buildcache", "distcc", "icecc"];
 
 pub struct Invocation {
-    launchers: Vec<OsString>,
+    pub launchers: Vec<OsString>,
     pub compiler: OsString,
     pub args: Vec<OsString>,
     /// The arguments with their response files expanded.
@@ -65,12 +69,41 @@ impl Invocation {
             .is_some_and(|program| program.ends_with("ccache"))
     }
 
+    /// Takes sccache out of the command, where it is a launcher or a link under the compiler's name.
+    pub fn take_sccache(&mut self) -> Option<OsString> {
+        if let Some(at) = (self.launchers.iter()).position(|word| file_name(word) == SCCACHE) {
+            return Some(self.launchers.remove(at));
+        }
+        let identity =
+            |program: &Path| program.metadata().ok().map(|file| (file.dev(), file.ino()));
+        let compiler = process::find_program(&self.compiler)?;
+        let sccache = (compiler
+            .canonicalize()
+            .ok()
+            .filter(|real| real.ends_with(SCCACHE)))
+        .or_else(|| {
+            process::find_program(SCCACHE).filter(|it| identity(it) == identity(&compiler))
+        })?;
+        // Such a link stands for the next program of its name.
+        self.compiler = std::env::split_paths(&std::env::var_os("PATH")?)
+            .map(|folder| folder.join(file_name(&self.compiler)))
+            .find(|next| process::is_program(next) && identity(next) != identity(&sccache))?
+            .into();
+        Some(sccache.into())
+    }
+
     pub fn command(&self, args: &[OsString]) -> Command {
         let mut words = self.launchers.iter().chain([&self.compiler]).chain(args);
         let mut command = Command::new(words.next().unwrap_or(&self.compiler));
         command.args(words);
         command
     }
+}
+
+/// The file name of the program that started us, which is empty if that is not to be found.
+pub fn parent_name() -> String {
+    let parent = std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id()));
+    file_name(parent.unwrap_or_default().as_os_str())
 }
 
 pub fn file_name(program: &OsStr) -> String {

@@ -15,6 +15,7 @@ mod plan;
 mod profile;
 mod profile_rocm;
 mod replay;
+pub mod sccache;
 mod stale;
 mod unit_id;
 pub mod wrap;

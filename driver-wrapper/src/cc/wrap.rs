@@ -8,12 +8,10 @@ use gpu_pgo_toolchain::{Toolchain, process};
 
 use super::command_line::Stage;
 use super::counter_mode::CountingOptions;
-use super::invocation::Invocation;
+use super::invocation::{ALREADY_WRAPPED, Invocation};
 use super::machine::ThisMachine;
-use super::{ccache, cuda_mapping, plan, profile_rocm, replay, stale, unit_id};
-
-/// Set for the compiler, so that a command that passes through us twice is changed once.
-const ALREADY_WRAPPED: &str = "GPU_PGO_WRAPPED";
+use super::plan::{self, Plan};
+use super::{ccache, cuda_mapping, profile_rocm, replay, sccache, stale, unit_id};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,7 +26,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let invocation = Invocation::read(arguments.command)?;
+    let mut invocation = Invocation::read(arguments.command)?;
     let counting = arguments.counting.resolve()?;
     let announce = |command: &Command| {
         if arguments.verbose
@@ -38,30 +36,48 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             process::say(process::pasteable(command));
         }
     };
-    let Invocation { line, args, .. } = &invocation;
-    if line.inputs.is_empty()
-        || !line.has_profile_flag()
-        || std::env::var_os(ALREADY_WRAPPED).is_some()
-    {
-        let mut command = invocation.command(args);
+    let is_wrapped = std::env::var_os(ALREADY_WRAPPED).is_some();
+    if !is_wrapped && sccache::is_looking_up(&invocation) {
+        return sccache::preprocess(&invocation, counting);
+    }
+    if is_wrapped || invocation.line.inputs.is_empty() || !invocation.line.has_profile_flag() {
+        let mut command = invocation.command(&invocation.args);
         announce(&command);
         return Ok(process::become_command(&mut command));
     }
 
+    let sccache = invocation.take_sccache();
+    let Invocation { line, args, .. } = &invocation;
     let toolchain = Toolchain::probe(&invocation.compiler)?;
     let machine = ThisMachine {
         toolchain: &toolchain,
         counting,
         runs_compiler: true,
     };
+    let directory = std::env::current_dir().unwrap_or_default();
+    let unit_id = unit_id::flag(line, &invocation.words, &directory);
+    if let Some(sccache) = sccache.filter(|_| sccache::can_take(line, &machine)) {
+        // The id depends on the order of the arguments, which sccache changes.
+        let only_id = Plan {
+            compile: unit_id.into_iter().collect(),
+            ..Plan::default()
+        };
+        let mut command = Command::new(sccache);
+        command.arg(sccache::stand_in(&invocation.compiler, counting)?);
+        announce(command.args(only_id.apply(line, args, false)));
+        return Ok(process::become_command(&mut command));
+    }
     let mut plan = plan::make(line, &toolchain, &machine)?;
     if plan.has_cuda_mapping {
         plan.compile.extend(cuda_mapping::directory_flags(line)?);
     }
-    let directory = std::env::current_dir().unwrap_or_default();
-    plan.compile
-        .extend(unit_id::flag(line, &invocation.words, &directory));
+    plan.compile.extend(unit_id);
     ccache::reveal_inputs(&mut plan, line, &machine)?;
+    if ccache::has_given_up(&invocation) {
+        process::warn(
+            "ccache takes the compiler for a second source, and caches nothing; change the order to `gpu-pgo cc ccache COMPILER`",
+        );
+    }
     plan.warnings.iter().for_each(process::warn);
     let args = &match plan.host_link.is_empty() || line.cl_mode {
         true => args.clone(),
@@ -72,6 +88,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         && !replay::only_lists(&invocation.words)
     {
         // A launcher would answer for the jobs that we have to run ourselves.
+        if invocation.runs_ccache() && line.stage == Stage::Compile {
+            process::warn(
+                "ccache caches nothing between gpu-pgo and a statically linked clang; change the order to `ccache gpu-pgo-clang++`",
+            );
+        }
         let mut command = Command::new(&invocation.compiler);
         command
             .args(replay::flags())

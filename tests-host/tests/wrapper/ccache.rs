@@ -1,5 +1,7 @@
 //! ccache on either side of the wrapper.
 
+use gpu_pgo_tests_host::Toolchain;
+
 use crate::Project;
 use crate::profile_use::COLLECT;
 
@@ -49,4 +51,38 @@ fn a_changed_device_profile_is_not_hidden() {
         ));
         assert_eq!(hits(&project), 1, "{compiler}");
     }
+}
+
+#[test]
+fn an_order_that_defeats_it_is_named() {
+    let project = Project::new(23);
+    let compile = |compiler: &str| {
+        let command = format!("{compiler} $COUNT -c main.cpp");
+        project.run(&format!("{command}; {command}")).stderr
+    };
+    let said = compile("ccache gpu-pgo cc $TOOLCHAIN_BIN/clang++");
+    assert_eq!(hits(&project), 0);
+    let advice = "change the order to `gpu-pgo cc ccache COMPILER`\n";
+    assert_eq!(
+        (said.matches(advice).count(), said.lines().count()),
+        (2, 2),
+        "{said}"
+    );
+    assert_eq!(compile("gpu-pgo cc ccache $TOOLCHAIN_BIN/clang++"), "");
+    assert_eq!(hits(&project), 1);
+}
+
+#[test]
+fn a_static_clang_is_cached_only_from_the_front() {
+    let project = Project::with(Toolchain::with("--compiler static"));
+    let compile = "$HIP $COUNT -x hip -c kernel.hip";
+    let behind = project
+        .run(&format!("gpu-pgo cc ccache clang++ {compile}"))
+        .stderr;
+    assert!(
+        behind.ends_with("change the order to `ccache gpu-pgo-clang++`\n"),
+        "{behind}"
+    );
+    let front = project.run(&format!("ccache gpu-pgo-clang++ {compile}; ").repeat(2));
+    assert_eq!((front.stderr.as_str(), hits(&project)), ("", 1));
 }

@@ -9,6 +9,7 @@ mod host_links;
 mod installation;
 mod plain_compiler;
 mod profile_use;
+mod sccache;
 
 use gpu_pgo_tests_host::{Sandbox, Toolchain};
 
