@@ -10,7 +10,7 @@ use clap::{Parser, Subcommand};
 use gpu_pgo_toolchain::default_compiler;
 use gpu_pgo_toolchain::process::{self, Failed};
 
-use crate::{cc, doctor, emulate, merge, payload, report, run};
+use crate::{cc, doctor, emulate, extract, merge, payload, report, run};
 
 /// Coverage and profile-guided optimisation for GPU code
 #[derive(Parser)]
@@ -34,6 +34,8 @@ enum Command {
     Merge(merge::Arguments),
     /// Report the coverage of host and GPU code together
     Report(Box<report::Arguments>),
+    /// Write the GPU images in binaries to files, for llvm-cov
+    Extract(extract::Arguments),
     /// Find out why nothing was collected, or test the whole tool on this machine
     Doctor(doctor::Arguments),
     /// Write the runtime archive, its header and the CMake module to PREFIX/lib and PREFIX/include
@@ -67,6 +69,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Run(arguments) => run::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),
         Command::Report(arguments) => report::run(*arguments),
+        Command::Extract(arguments) => extract::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
         Command::Unpack { prefix } => payload::unpack(&prefix).map(|()| ExitCode::SUCCESS),
     }

@@ -4,6 +4,7 @@ mod cc;
 mod cli;
 mod doctor;
 mod emulate;
+mod extract;
 mod jit;
 mod merge;
 mod options;

@@ -7,6 +7,7 @@ mod binary;
 pub mod bundle;
 pub mod elf;
 pub mod embedded;
+mod extract;
 pub mod fatbin;
 mod folders;
 mod gap;
@@ -17,6 +18,7 @@ mod survey;
 
 pub use binary::Binary;
 pub(crate) use binary::GpuImage;
+pub use extract::extract;
 pub use folders::{Found, find};
 pub use gap::Gap;
 pub use survey::{ImageKind, Instrumented, survey};

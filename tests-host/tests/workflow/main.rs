@@ -5,6 +5,7 @@ mod attribution;
 mod clean;
 mod doctor;
 mod errors;
+mod extract;
 mod formats;
 mod gaps;
 mod inputs;
