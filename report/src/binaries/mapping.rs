@@ -73,6 +73,26 @@ impl MappingRecord<'_> {
     }
 }
 
+impl FunctionMapping {
+    /// No counter of a sound mapping has an index as high.
+    pub(crate) fn most_counters(&self) -> usize {
+        1 + self.code.len() + 2 * (self.branches.len() + self.expressions.len())
+    }
+
+    /// A counter that adds to the term.
+    pub(crate) fn first_counter(&self, term: Term) -> Option<usize> {
+        let left = |term: &Term| match *term {
+            Term::Difference(index) | Term::Sum(index) => Some(self.expressions.get(index)?[0]),
+            _ => None,
+        };
+        let terms = std::iter::successors(Some(term), left);
+        match terms.take(self.expressions.len() + 1).last()? {
+            Term::Counter(index) => Some(index),
+            _ => None,
+        }
+    }
+}
+
 /// The values of one function's terms over one array of counters.
 pub struct Evaluator<'a> {
     function: &'a FunctionMapping,

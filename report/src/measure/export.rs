@@ -19,7 +19,7 @@ pub struct Data {
 }
 
 /// A function, or one instance of a template.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Function {
     pub name: String,
     count: u64,
@@ -78,7 +78,7 @@ impl From<RegionFields> for Region {
 
 type BranchFields = (u32, u32, u32, u32, u64, u64, u32, u32, u32);
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(from = "BranchFields")]
 pub struct Branch {
     pub span: Span,

@@ -26,7 +26,11 @@ pub fn count(regions: Vec<Region>, syntax: Option<&Syntax>) -> BTreeMap<u32, u64
         if let Some((since, count)) = carried {
             lines.extend((since + 1..line).map(|line| (line, count)));
         }
-        let entries = segments.iter().filter(|segment| segment.starts_region);
+        // In a macro, a statement at the start of a line begins with the backslash before it.
+        let entries = segments.iter().filter(|segment| {
+            segment.starts_region
+                && !syntax.is_some_and(|syntax| syntax.is_at_continuation(segment.start))
+        });
         let busiest = entries.filter_map(|segment| segment.count).max();
         // The region of an included file ends at the start of a line that the file does not have.
         let is_over = first.count.is_none() && (first.starts_region || first.start.1 == 1);

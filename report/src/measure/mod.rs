@@ -4,6 +4,7 @@
 //!    into the `layer`s that `llvm-cov` can each map in one run. `files` tells which paths are one file.
 //! 2. `matching` gives each profile to the one unit that it was counted in.
 //! 3. `measured` runs `llvm-cov` on a layer, and `export` reads what it says of each instance.
+//!    `early_exits` mends what clang gets wrong after an `if constexpr`.
 //! 4. `instance` finds what one instance counted itself, less what is `nested` in it and what `markers`
 //!    exclude, and `tally` adds the instances up by side.
 //!
@@ -11,6 +12,7 @@
 
 mod collect;
 mod demangle;
+mod early_exits;
 mod export;
 mod files;
 mod filter;

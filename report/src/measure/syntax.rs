@@ -25,6 +25,13 @@ pub struct Block {
     pub parenthesis: Option<Position>,
 }
 
+/// A statement that leaves the block that it is in.
+pub struct Jump {
+    pub place: Position,
+    /// It is a `break` or a `continue`.
+    pub is_local: bool,
+}
+
 struct Token<'a> {
     text: &'a [u8],
     start: Position,
@@ -47,14 +54,7 @@ impl Syntax {
                 open = open.filter(|_| text.trim_ascii_end().ends_with(b"\\"));
                 continue;
             }
-            let mut column = code.first_column(line);
-            for text in text.chunk_by(|&left, &right| is_in_word(left) && is_in_word(right)) {
-                tokens.extend((!text[0].is_ascii_whitespace()).then_some(Token {
-                    text,
-                    start: (line, column),
-                }));
-                column += text.len() as u32;
-            }
+            tokens.extend(tokens_of(text, (line, code.first_column(line))));
         }
         let closers = closers(&tokens);
         let mut blocks = lambdas(&tokens, &closers);
@@ -80,6 +80,15 @@ impl Syntax {
         !self.has_other_than(b";\\", span, span.start.0)
     }
 
+    /// Whether only a backslash is left of the line.
+    pub fn is_at_continuation(&self, start: Position) -> bool {
+        let rest = Span {
+            start,
+            ..Span::of_line(start.0)
+        };
+        self.words(rest).map(|word| word.text).eq([b"\\"])
+    }
+
     fn has_other_than(&self, signs: &[u8], span: Span, line: u32) -> bool {
         let is_code = |byte: &u8| !byte.is_ascii_whitespace() && !signs.contains(byte);
         (self.code.bytes_of(span, line))
@@ -99,12 +108,61 @@ impl Syntax {
             .then(|| String::from_utf8_lossy(&text).into_owned())
     }
 
+    /// The words of a span, also in a macro's definition.
+    fn words(&self, span: Span) -> impl Iterator<Item = Token<'_>> {
+        let lines = span
+            .lines()
+            .map_while(move |line| Some((line, self.code.bytes_of(span, line)?)));
+        lines.flat_map(|(line, (index, bytes))| {
+            let column = self.code.first_column(line) + bytes.start as u32;
+            tokens_of(&self.code.lines[index][bytes], (line, column))
+        })
+    }
+
+    pub fn starts_with_if(&self, span: Span) -> bool {
+        self.words(span)
+            .next()
+            .is_some_and(|word| word.text == b"if")
+    }
+
+    /// A `break` or `continue` is passed over once a loop or a `switch` has begun, which may hold it.
+    pub fn jumps_out_of(&self, span: Span) -> impl Iterator<Item = Jump> {
+        let mut may_be_held = false;
+        let jumps = self.words(span).filter_map(move |word| {
+            may_be_held |= matches!(word.text, b"for" | b"while" | b"do" | b"switch");
+            let is_local = match word.text {
+                b"return" | b"co_return" | b"goto" | b"throw" => false,
+                b"break" | b"continue" if !may_be_held => true,
+                _ => return None,
+            };
+            Some(Jump {
+                place: word.start,
+                is_local,
+            })
+        });
+        jumps.filter(move |jump| {
+            !self
+                .blocks_in(span)
+                .any(|block| block.body.holds(jump.place))
+        })
+    }
+
     pub fn blocks_in(&self, span: Span) -> impl Iterator<Item = Block> {
         let later = self.blocks.range(span.start..).map(|(_, block)| *block);
         later
             .take_while(move |block| block.body.start < span.end)
             .filter(move |block| block.body.end < span.end)
     }
+}
+
+/// Each word, and each other sign, of a line or a part of one.
+fn tokens_of(text: &[u8], (line, mut column): Position) -> impl Iterator<Item = Token<'_>> {
+    let pieces = text.chunk_by(|&left, &right| is_in_word(left) && is_in_word(right));
+    pieces.filter_map(move |text| {
+        let start = (line, column);
+        column += text.len() as u32;
+        (!text[0].is_ascii_whitespace()).then_some(Token { text, start })
+    })
 }
 
 /// Every byte keeps its place.

@@ -7,6 +7,7 @@ use gpu_pgo_contract::llvm::section::MAPPING_FUNCTIONS;
 use gpu_pgo_profraw::name_ref;
 
 use super::demangle::{Demangler, plain_symbol};
+use super::early_exits;
 use super::export::{Function, Region, RegionKind};
 use super::files::{FileId, SourceFiles};
 use super::filter::Verdict;
@@ -125,15 +126,24 @@ impl Tally {
         }
         let bodies = kernels::bodies(&layer.kernels, functions);
         let kernel_bodies: HashSet<_> = bodies.values().collect();
-        let uniform_counts = part.uniform_counts();
+        let (uniform_counts, has_byte_counters) = (part.uniform_counts(), part.has_byte_counters());
 
         let mut counted: BTreeMap<FileId, Counted> = BTreeMap::new();
         for (function, parts) in functions.iter().zip(parts) {
+            let name_ref = name_ref(&function.name);
+            let record = records.get(&name_ref);
+            let is_kept = parts.iter().any(|&file| files.is_kept(file));
+            let decoded = record
+                .filter(|_| is_kept)
+                .and_then(|record| record.decode());
+            // Single-byte counters cannot be subtracted from.
+            let mended = (decoded.as_ref().filter(|_| !has_byte_counters))
+                .and_then(|record| early_exits::mended(function, record, &parts, files, outline));
+            let function = mended.as_ref().unwrap_or(function);
             let Some(reader) = &InstanceReader::new(function, parts, files) else {
                 continue;
             };
-            let (file, name_ref) = (reader.file(), name_ref(&function.name));
-            let (record, is_kernel) = (records.get(&name_ref), kernel_bodies.contains(&name_ref));
+            let (file, is_kernel) = (reader.file(), kernel_bodies.contains(&name_ref));
             let name = &self.demangler.name(&function.name).to_owned();
             // A name that is not UTF-8 finds no record.
             let is_placeholder =
@@ -165,16 +175,15 @@ impl Tally {
                     .get(&name_ref)
                     .map_or(file, |mapped| mapped.main_file);
                 let id = self.add_function(&adding, is_kernel, files.path(unit), coverage);
-                let record = record.and_then(|record| record.decode());
                 reader.add_sites(
                     coverage,
                     id.ordinal,
-                    record.as_ref(),
+                    decoded.as_ref(),
                     uniform_counts.get(&name_ref),
                 );
             }
         }
-        if part.has_byte_counters() {
+        if has_byte_counters {
             for file in counted.values_mut() {
                 file.coverage.keep_only_hits();
                 file.edges

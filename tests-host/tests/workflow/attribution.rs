@@ -89,6 +89,24 @@ fn nested_functions_macros_templates_and_included_files() {
     assert_eq!(count_on(&host, "nested.hip", line_of("called(i);")), None);
 }
 
+#[test]
+fn what_follows_a_jump_out_of_an_if_constexpr() {
+    let text = std::fs::read_to_string(fixture("attribution/early_exits.cpp")).unwrap();
+    for llvm in [18, 24] {
+        let sandbox = Sandbox::llvm(llvm);
+        sandbox.run(&format!(
+            r#"clang++ {COVERAGE} "$FIXTURES"/attribution/early_exits.cpp -o app; gpu-pgo run ./app"#
+        ));
+        let report = report(&sandbox, "app");
+        assert_stated_counts(&report, "early_exits.cpp", &text, "none");
+        for (code, arms) in [("if (v > 1)  ", [0, 0]), ("i < 4", [15, 0])] {
+            let line = text.lines().position(|line| line.contains(code)).unwrap() as u64 + 1;
+            let branch = on_line(&report, "early_exits.cpp", "branches", line);
+            assert_eq!([&branch["true"], &branch["false"]], arms, "{llvm}: {code}");
+        }
+    }
+}
+
 /// Nothing runs a CUDA kernel here, so its side has only zeros.
 #[test]
 fn cuda_lambdas_kernels_and_the_two_halves_of_a_function() {
