@@ -71,7 +71,9 @@ fn kernels(
         );
         let rate = best_rate(criterion, [kernel, &label(build)], || {
             match gpu.run(&dispatch) {
-                Ok(Outcome::Finished { wave_instructions }) => wave_instructions,
+                Ok(Outcome::Finished {
+                    wave_instructions, ..
+                }) => wave_instructions,
                 other => panic!("{kernel}: {other:?}"),
             }
         });

@@ -40,7 +40,11 @@ pub trait Supervisor {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    Finished { wave_instructions: u64 },
+    Finished {
+        wave_instructions: u64,
+        /// What vector atomics did to memory, with each lane counted.
+        atomic_updates: u64,
+    },
     Cancelled,
 }
 

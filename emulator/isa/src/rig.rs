@@ -3,10 +3,12 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use byteorder::{ByteOrder, LittleEndian};
+use object::{Object, ObjectSegment, ObjectSymbol};
 
 use crate::chips::{CHIPS, Chip};
 use crate::{DeviceMemory, Dispatch, Fault, Outcome, Processor, Region, Supervisor, kernel_name};
@@ -72,6 +74,39 @@ impl Gpu {
     pub fn free(&self, buffer: &Buffer) {
         self.buffers.lock().unwrap()[(buffer.address / SPACING) as usize] = None;
         self.generation.fetch_add(1, SeqCst);
+    }
+
+    /// Loads a sound code object, and returns the addresses of its symbols.
+    pub fn load(&self, file: &[u8]) -> HashMap<String, u64> {
+        let elf = object::File::parse(file).unwrap();
+        let size = elf
+            .segments()
+            .map(|segment| segment.address() + segment.size())
+            .max()
+            .unwrap() as usize;
+        let (buffer, mut image) = (self.zeroed(size), vec![0; size]);
+        let mut put =
+            |at: u64, data: &[u8]| image[at as usize..][..data.len()].copy_from_slice(data);
+        elf.segments()
+            .for_each(|segment| put(segment.address(), segment.data().unwrap()));
+        for (at, relocation) in elf.dynamic_relocations().into_iter().flatten() {
+            let symbol = match relocation.target() {
+                object::RelocationTarget::Symbol(index) => {
+                    elf.dynamic_symbols().find(|s| s.index() == index)
+                }
+                _ => None,
+            };
+            let base = buffer.address + symbol.map_or(0, |symbol| symbol.address());
+            put(
+                at,
+                &base.wrapping_add_signed(relocation.addend()).to_le_bytes(),
+            );
+        }
+        buffer.write(&words(&image));
+        let symbols = elf
+            .dynamic_symbols()
+            .map(|s| (s.name().unwrap().to_owned(), buffer.address + s.address()));
+        symbols.collect()
     }
 
     /// A descriptor for code that finds its arguments through `s[0:1]`, and its workgroup's index in `s2`.

@@ -142,6 +142,7 @@ impl<'a> Scheduler<'a> {
         }
         Ok(Outcome::Finished {
             wave_instructions: self.machine.executed,
+            atomic_updates: self.machine.atomic_updates,
         })
     }
 

@@ -104,7 +104,9 @@ fn run_kernel(queue: &Arc<Queue>, dispatch: &Dispatch) -> Result<(), Stop> {
     }
     let start_time = sys::now();
     let wave_instructions = match gpu.processor.dispatch(dispatch, &gpu.memory, &**queue) {
-        Ok(Outcome::Finished { wave_instructions }) => wave_instructions,
+        Ok(Outcome::Finished {
+            wave_instructions, ..
+        }) => wave_instructions,
         Ok(Outcome::Cancelled) => return Err(Stop::Halted),
         Err(fault) => return Err(Kind::of_kernel(&fault.cause).because(fault)),
     };

@@ -1,5 +1,6 @@
 //! The counter modes, on the emulator: against the CPU, against arithmetic and against each other.
 
+mod cost;
 mod example;
 mod limits;
 mod profile;

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the benchmarks. Those that compare give a ratio of things measured in one run.
 
+mod compile;
 mod host;
 mod kernels;
 mod report;
@@ -24,6 +25,13 @@ pub enum Benchmark {
     Profraw(Criterion),
     /// The speed of the emulator's interpreter
     Isa(Criterion),
+    /// What each counter mode costs on the emulator's AMD GPUs: instructions, atomics, registers, spills
+    Amd,
+    /// What each counter mode costs a compile: time, peak memory and code size
+    Compile {
+        /// Only the units with this in their names, such as loops
+        name: Option<String>,
+    },
     /// What each counter mode costs on an NVIDIA GPU; with no step, all of it on this machine's
     Kernels {
         #[command(subcommand)]
@@ -49,6 +57,13 @@ impl Criterion {
     }
 }
 
+/// It lies beside the test that holds CI to its figures.
+fn amd() -> Result<()> {
+    let mut cargo = process::cargo("test");
+    cargo.args(["--package=gpu-pgo-tests-host", "--test=counters", "--"]);
+    process::run(cargo.args(["--ignored", "--nocapture", "--exact", "cost::tables"]))
+}
+
 pub fn run(benchmark: Option<Benchmark>) -> Result<()> {
     match benchmark {
         Some(Benchmark::Host) => host::run(),
@@ -56,11 +71,15 @@ pub fn run(benchmark: Option<Benchmark>) -> Result<()> {
         Some(Benchmark::Report) => report::run(),
         Some(Benchmark::Profraw(criterion)) => criterion.run(PROFRAW),
         Some(Benchmark::Isa(criterion)) => criterion.run(ISA),
+        Some(Benchmark::Amd) => amd(),
+        Some(Benchmark::Compile { name }) => compile::run(&name.unwrap_or_default()),
         Some(Benchmark::Kernels { step }) => kernels::run(step),
         None => {
             host::run()?;
             wrapper::run(Choice::default())?;
             report::run()?;
+            amd()?;
+            compile::run("")?;
             Criterion::default().run(PROFRAW)?;
             Criterion::default().run(ISA)
         }

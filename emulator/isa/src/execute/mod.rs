@@ -14,7 +14,7 @@ pub use address::SCRATCH_DESCRIPTOR;
 
 use crate::chips::{Chip, Feature};
 use crate::code::Code;
-use crate::instruction::{Control, Delivery, Operation, VectorMemory};
+use crate::instruction::{Access, Control, Delivery, Operation, VectorMemory};
 use crate::memory::Global;
 use crate::wave::Wave;
 use crate::{Cause, Supervisor, lanes, simd};
@@ -42,6 +42,7 @@ pub struct Machine<'a> {
     pub supervisor: &'a dyn Supervisor,
     /// Wave instructions so far.
     pub executed: u64,
+    pub atomic_updates: u64,
     polls: u32,
     workbench: vector::Workbench,
     addresses: address::Addresses,
@@ -54,6 +55,7 @@ impl<'a> Machine<'a> {
             global,
             supervisor,
             executed: 0,
+            atomic_updates: 0,
             polls: 0,
             workbench: Default::default(),
             addresses: [0; _],
@@ -143,6 +145,9 @@ impl<'a> Machine<'a> {
             Operation::ScalarMemory(access) => scalar::memory(wave, &mut self.global, access)?,
             Operation::VectorMemory(access) => {
                 self.polls += u32::from(access.polls);
+                if let Access::Atomic { .. } = access.access {
+                    self.atomic_updates += u64::from(wave.exec().count_ones());
+                }
                 access::execute(wave, &mut self.global, lds, &mut self.addresses, access)?;
             }
             Operation::System(operation) => scalar::system(self, wave, operation)?,

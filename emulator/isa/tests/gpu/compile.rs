@@ -7,7 +7,7 @@ use std::process::Command;
 
 use gpu_pgo_isa::chips::{CHIPS, Chip, GFX90A, GFX942, GFX950, GFX1100};
 use gpu_pgo_isa::rig::{Gpu, bytes, words};
-use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
+use object::{Object, ObjectSection};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -121,42 +121,9 @@ impl Program {
         if target.lanes != target.chip.wave_size() as usize {
             command.arg("-mwavefrontsize64");
         }
-        Self::load(Gpu::new(target.chip), &output_of(&mut command))
-    }
-
-    fn load(gpu: Gpu, file: &[u8]) -> Self {
-        let elf = object::File::parse(file).unwrap();
-        let size = elf
-            .segments()
-            .map(|segment| segment.address() + segment.size())
-            .max()
-            .unwrap() as usize;
-        let (buffer, mut image) = (gpu.zeroed(size), vec![0; size]);
-        let mut put =
-            |at: u64, data: &[u8]| image[at as usize..][..data.len()].copy_from_slice(data);
-        elf.segments()
-            .for_each(|segment| put(segment.address(), segment.data().unwrap()));
-        for (at, relocation) in elf.dynamic_relocations().into_iter().flatten() {
-            let symbol = match relocation.target() {
-                object::RelocationTarget::Symbol(index) => {
-                    elf.dynamic_symbols().find(|s| s.index() == index)
-                }
-                _ => None,
-            };
-            let base = buffer.address + symbol.map_or(0, |symbol| symbol.address());
-            put(
-                at,
-                &base.wrapping_add_signed(relocation.addend()).to_le_bytes(),
-            );
-        }
-        buffer.write(&words(&image));
-        let symbols = elf
-            .dynamic_symbols()
-            .map(|s| (s.name().unwrap().to_owned(), buffer.address + s.address()));
-        Self {
-            symbols: symbols.collect(),
-            gpu,
-        }
+        let gpu = Gpu::new(target.chip);
+        let symbols = gpu.load(&output_of(&mut command));
+        Self { gpu, symbols }
     }
 
     pub fn kernel(&self, name: &str) -> u64 {

@@ -276,7 +276,8 @@ fn impossible_dispatches_are_refused_and_empty_ones_do_nothing() {
             ..good
         }),
         Ok(Outcome::Finished {
-            wave_instructions: 0
+            wave_instructions: 0,
+            atomic_updates: 0
         })
     );
 }
@@ -298,7 +299,8 @@ fn replaced_code_runs_after_an_invalidation() {
     assert_eq!(
         gpu.run(&dispatch),
         Ok(Outcome::Finished {
-            wave_instructions: 2
+            wave_instructions: 2,
+            atomic_updates: 0
         })
     );
     code.write(&words(&assemble(CDNA2, "s_endpgm")));
@@ -306,7 +308,8 @@ fn replaced_code_runs_after_an_invalidation() {
     assert_eq!(
         gpu.run(&dispatch),
         Ok(Outcome::Finished {
-            wave_instructions: 1
+            wave_instructions: 1,
+            atomic_updates: 0
         })
     );
 }

@@ -6,7 +6,7 @@ use gpu_pgo_contract::file_name;
 use std::path::{Path, PathBuf};
 
 /// The files of `benchmarks/kernels`.
-pub const PROGRAMS: [&str; 8] = [
+pub const PROGRAMS: [&str; 9] = [
     "linear_algebra",
     "images",
     "simulation",
@@ -15,6 +15,7 @@ pub const PROGRAMS: [&str; 8] = [
     "searching",
     "integers",
     "cub",
+    "shapes",
 ];
 
 pub const BASELINE: &str = "none";
