@@ -3,7 +3,7 @@
 //
 // REQUIRES: cuda, nvptx, cuda-counters
 // DEFINE: %{build} = %clangxx -O2 -fprofile-generate -mllvm -disable-preinline %s
-// DEFINE: %{counts} = llvm-profdata merge --text --function=nested -o -
+// DEFINE: %{counts} = llvm-profdata merge --text --function='^_Z6nested' -o -
 // RUN: env GPU_PGO_COUNTERS=wave %{build} --offload-arch=%cuda_arch -o %t -L%cuda_lib_path -lcudart_static
 // RUN: env LLVM_PROFILE_FILE=profiles/host.profraw %run timeout 20 %t
 // RUN: %{counts} profiles/sm_*.profraw > device.txt
