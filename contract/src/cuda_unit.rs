@@ -18,8 +18,11 @@ pub const MARKER_KERNEL: &str = "__gpu_pgo_marker";
 
 const MAGIC: &[u8; 8] = b"GPUPGOU1";
 const ARCHITECTURE: Range<usize> = 16..32;
-const PARTS: usize = 6;
+const PARTS: usize = 7;
 pub const HEADER_SIZE: usize = ARCHITECTURE.end + 16 * PARTS;
+/// Of release 0.1, which had no launch values. Parts are only ever appended to the header, and it
+/// ends where the records start.
+const FIRST_HEADER_SIZE: usize = HEADER_SIZE - 16;
 
 /// Every range is in bytes from the start of the variable.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,6 +38,7 @@ pub struct UnitHeader {
     pub bitmap: Range<u64>,
     pub counters: Range<u64>,
     pub uniform: Range<u64>,
+    pub launch_values: Range<u64>,
 }
 
 impl UnitHeader {
@@ -49,6 +53,7 @@ impl UnitHeader {
             &self.bitmap,
             &self.counters,
             &self.uniform,
+            &self.launch_values,
         ];
         for bound in parts.into_iter().flat_map(|part| [part.start, part.end]) {
             bytes.extend(bound.to_le_bytes());
@@ -58,12 +63,18 @@ impl UnitHeader {
 
     /// Reads the start of a variable of `size` bytes. The error is a cause to print.
     pub fn decode(bytes: &[u8], size: u64) -> Result<Self, &'static str> {
-        let header = bytes.get(..HEADER_SIZE).ok_or("its header is cut short")?;
+        const CUT_SHORT: &str = "its header is cut short";
+        let first = bytes.get(..FIRST_HEADER_SIZE).ok_or(CUT_SHORT)?;
+        let header = match LittleEndian::read_u64(&first[ARCHITECTURE.end..]) {
+            records if records < HEADER_SIZE as u64 => first,
+            _ => bytes.get(..HEADER_SIZE).ok_or(CUT_SHORT)?,
+        };
         if !header.starts_with(MAGIC) {
             return Err("it was built by another version of gpu-pgo, or overwritten");
         }
         let mut bounds = [[0; 2]; PARTS];
-        LittleEndian::read_u64_into(&header[ARCHITECTURE.end..], bounds.as_flattened_mut());
+        let listed = &header[ARCHITECTURE.end..];
+        LittleEndian::read_u64_into(listed, &mut bounds.as_flattened_mut()[..listed.len() / 8]);
         let part = |index: usize| {
             let [start, end] = bounds[index];
             (start <= end && end <= size)
@@ -91,6 +102,7 @@ impl UnitHeader {
             bitmap: part(3)?,
             counters: part(4)?,
             uniform: part(5)?,
+            launch_values: part(6)?,
         })
     }
 }
@@ -103,12 +115,13 @@ mod tests {
         UnitHeader {
             version: 1 << 56 | 11,
             architecture: "sm_90a".into(),
-            records: 128..200,
+            records: 144..200,
             names: 200..209,
             file_name: 216..216,
             bitmap: 216..217,
             counters: 224..240,
             uniform: 240..256,
+            launch_values: 208..216,
         }
     }
 
@@ -116,6 +129,16 @@ mod tests {
     fn a_header_reads_back() {
         assert_eq!(header().encode().len(), HEADER_SIZE);
         assert_eq!(UnitHeader::decode(&header().encode(), 256), Ok(header()));
+    }
+
+    #[test]
+    fn a_released_header_has_no_launch_values() {
+        let with_records_after_six_parts = UnitHeader {
+            records: 128..200,
+            ..header()
+        };
+        let read = UnitHeader::decode(&with_records_after_six_parts.encode(), 256).unwrap();
+        assert_eq!((read.uniform, read.launch_values), (240..256, 0..0));
     }
 
     #[test]

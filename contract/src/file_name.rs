@@ -6,13 +6,19 @@
 //! | `gfx90a:xnack-.HOST_NAME`, with more parts between the two | LLVM's own runtime |
 //! | `gfx90a.app.profdata` | `gpu-pgo merge`, beside the host's `app.profdata`; `-fprofile-use` reads it |
 //! | `gfx90a.IDENTITY.hsaco` | the runtime, for code that was compiled at run time; a report reads it |
+//!
+//! The launch values of a device profile `NAME` are beside it in `launch-values.NAME.txt`, with `.raw` for
+//! `.profraw`. So no search for profiles, such as `gfx*` or `*profraw*`, finds them.
 
 use crate::target;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const SAVED_IMAGE_EXTENSION: &str = "hsaco";
+const VALUES_START: &str = "launch-values.";
+/// How the name of a profile ends, and then that of its launch values.
+const VALUES_ENDS: [[&str; 2]; 2] = [[".profraw", ".raw.txt"], ["", ".txt"]];
 
 /// The name of the file that is to `target` what `rest` is to the host.
 pub fn join(target: &str, rest: &OsStr) -> OsString {
@@ -29,6 +35,31 @@ fn first_part(name: &OsStr) -> Option<(&str, &OsStr)> {
     let mut parts = name.as_bytes().splitn(2, |&byte| byte == b'.');
     let first = str::from_utf8(parts.next()?).ok()?;
     Some((first, OsStr::from_bytes(parts.next()?)))
+}
+
+/// The file with the launch values of a profile.
+pub fn values_of(profile: &Path) -> PathBuf {
+    let name = profile.file_name().unwrap_or_default().as_bytes();
+    let rest = VALUES_ENDS
+        .iter()
+        .find_map(|[old, new]| with_end(name, old, new));
+    profile.with_file_name(OsString::from_iter([
+        VALUES_START.into(),
+        rest.unwrap_or_default(),
+    ]))
+}
+
+/// The name of the profile, if this is that of its launch values.
+pub fn profile_of_values(name: &OsStr) -> Option<OsString> {
+    let rest = name.as_bytes().strip_prefix(VALUES_START.as_bytes())?;
+    VALUES_ENDS
+        .iter()
+        .find_map(|[new, old]| with_end(rest, old, new))
+}
+
+fn with_end(name: &[u8], old: &str, new: &str) -> Option<OsString> {
+    let start = OsStr::from_bytes(name.strip_suffix(old.as_bytes())?);
+    Some(OsString::from_iter([start, new.as_ref()]))
 }
 
 /// The name of a saved code object. `identity` tells it from others in its folder.
@@ -129,6 +160,18 @@ mod tests {
                 [start.as_bytes(), host_name.as_bytes()].concat()
             );
             assert_eq!(DeviceProfile::parse(&name), Some(profile));
+        }
+    }
+
+    #[test]
+    fn launch_values_are_named_after_their_profile() {
+        for (profile, values) in [
+            ("gfx942.a.profdata", "launch-values.gfx942.a.profdata.txt"),
+            ("sm_90.1f.a.profraw", "launch-values.sm_90.1f.a.raw.txt"),
+        ] {
+            let folder = Path::new("pgo");
+            assert_eq!(values_of(&folder.join(profile)), folder.join(values));
+            assert_eq!(profile_of_values(values.as_ref()), Some(profile.into()));
         }
     }
 

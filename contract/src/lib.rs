@@ -10,6 +10,7 @@ pub mod cuda_mapping;
 pub mod cuda_unit;
 pub mod file_name;
 pub mod identity;
+pub mod launch_values;
 pub mod libraries;
 pub mod llvm;
 pub mod mapping_sections;

@@ -61,25 +61,28 @@ pub struct ExtensionTable {
     pub spread: Range<u64>,
     /// The address of the pattern of `-fprofile-instr-generate=`, or 0.
     pub file_name_address: u64,
+    /// The [table of launch values](crate::launch_values::table). Empty in a table of release 0.1.
+    pub launch_values: Range<u64>,
 }
 
 impl ExtensionTable {
     pub const SYMBOL: &str = "__gpu_pgo_image";
     /// Of the fields that this release knows.
-    pub const SIZE: usize = 48;
+    pub const SIZE: usize = 64;
+    const FIRST_SIZE: usize = 48;
 
-    /// The error is the size that the table claims, where that is too small.
-    pub fn decode(bytes: &[u8; Self::SIZE]) -> Result<Self, u64> {
-        let (size, fields) = bytes.split_at(8);
-        let (bounds, file_name) = fields.as_chunks::<16>();
-        match LittleEndian::read_u64(size) {
-            size if size < Self::SIZE as u64 => Err(size),
-            _ => Ok(Self {
-                bitmaps: read_bounds(&bounds[0]),
-                spread: read_bounds(&bounds[1]),
-                file_name_address: LittleEndian::read_u64(file_name),
-            }),
-        }
+    /// `bytes` are as many as its symbol has, or [`Self::SIZE`] of them. `None` if they are too few.
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let claimed = LittleEndian::read_u64(bytes.get(..8)?);
+        let bytes = bytes.get(..claimed as usize).unwrap_or(bytes);
+        let (first, later) = bytes.split_at_checked(Self::FIRST_SIZE)?;
+        let (bounds, file_name) = first[8..].as_chunks::<16>();
+        Some(Self {
+            bitmaps: read_bounds(&bounds[0]),
+            spread: read_bounds(&bounds[1]),
+            file_name_address: LittleEndian::read_u64(file_name),
+            launch_values: later.first_chunk().map_or(0..0, read_bounds),
+        })
     }
 }
 
@@ -119,10 +122,12 @@ mod tests {
 
     #[test]
     fn a_later_extension_may_be_longer_but_none_is_shorter() {
-        let of_size =
-            |size| ExtensionTable::decode(&words([size, 1, 2, 3, 4, 5]).try_into().unwrap());
-        assert_eq!(of_size(40), Err(40));
-        assert_eq!(of_size(48), of_size(64));
-        assert_eq!(of_size(48).unwrap().spread, 3..4);
+        let of_size = |size| ExtensionTable::decode(&words([size, 1, 2, 3, 4, 5, 6, 7]));
+        assert_eq!(of_size(40), None);
+        assert_eq!(of_size(64), of_size(80));
+        for (size, launch_values) in [(48, 0..0), (64, 6..7)] {
+            let table = of_size(size).unwrap();
+            assert_eq!((table.spread, table.launch_values), (3..4, launch_values));
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! `gpu-pgo merge`: one indexed profile for the host and one for each architecture.
+//! `gpu-pgo merge`: one indexed profile for the host and one for each architecture, with its launch values.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use gpu_pgo_report::console::{self, Style, Table};
-use gpu_pgo_report::profiles::{self, Pool};
+use gpu_pgo_report::profiles::{self, Pool, launch_values};
 use gpu_pgo_report::text::counted;
 use gpu_pgo_toolchain::{overwrite, process};
 
@@ -41,6 +41,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let pool = Pool::read_some(&arguments.profiles.directory)?;
     let has_run_time_code = !jit::code_objects(&arguments.profiles.directory)?.is_empty();
     let merged = profiles::merge(&pool, output, &arguments.llvm.finder(), has_run_time_code)?;
+    let values = launch_values::merge(&arguments.profiles.directory, &merged)?;
 
     let mut table = Table::new("<><");
     for (side, profile) in &merged {
@@ -53,6 +54,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
                 destination,
             ],
         );
+        if let Some(values) = values.get(side) {
+            let destination = format!("-> {}", values.path.display());
+            let kernels = counted(values.kernels, "kernel");
+            table.row(Style::Plain, [String::new(), kernels, destination]);
+        }
     }
     let flag = if merged.values().any(|profile| profile.version.is_ir_level()) {
         "-fprofile-use="
@@ -61,8 +67,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     let mut flag = OsString::from(flag);
     flag.push(std::path::absolute(output).context("cannot find the current directory")?);
+    let privacy = match values.is_empty() {
+        true => "",
+        false => {
+            "The launch values are arguments that the program gave its kernels; keep them as private as its data.\n"
+        }
+    };
     console::print(&format!(
-        "{}\nBuild through `gpu-pgo cc` with this flag, and each side gets its own profile:\n  {}\n",
+        "{}\n{privacy}Build through `gpu-pgo cc` with this flag, and each side gets its own profile:\n  {}\n",
         table.render(""),
         process::quote(flag)
     ))?;

@@ -24,7 +24,7 @@ impl Memory for Bytes<'_> {
 }
 
 fn drain(memory: &Bytes) -> Result<()> {
-    let bounds = table::bounds(memory, &table::copy(memory, &(0..72))?, Some(72))?;
+    let bounds = table::bounds(memory, &table::copy(memory, &(0..72))?, Some(&(72..136)))?;
     let file = bounds.copy_profile(memory)?.encode();
     assert!(gpu_pgo_profraw::decode(&file).all(|profile| profile.is_ok()));
     bounds.clear_flags(memory)

@@ -26,6 +26,7 @@ struct Image {
   u64 size;
   Bounds bitmaps, spread_counters;
   const char *file_name;
+  Bounds launch_values;
 };
 
 extern "C" {
@@ -36,6 +37,7 @@ DECLARE_SECTION(__llvm_prf_data);
 DECLARE_SECTION(__llvm_prf_ucnts);
 DECLARE_SECTION(__llvm_prf_bits);
 DECLARE_SECTION(__gpu_pgo_spread);
+DECLARE_SECTION(__gpu_pgo_values);
 
 extern HIDDEN const char __llvm_profile_filename[];
 
@@ -65,5 +67,6 @@ EXPORTED const Image __gpu_pgo_image = {
     .bitmaps = BOUNDS(__llvm_prf_bits),
     .spread_counters = BOUNDS(__gpu_pgo_spread),
     .file_name = __llvm_profile_filename,
+    .launch_values = BOUNDS(__gpu_pgo_values),
 };
 }

@@ -24,6 +24,8 @@ pub struct Settings {
     pub interval: Option<Duration>,
     /// Where code objects that were compiled at run time are kept.
     pub save_images: Option<PathBuf>,
+    /// Whether launch values are written.
+    pub keeps_values: bool,
 }
 
 pub fn get() -> &'static Settings {
@@ -50,6 +52,7 @@ fn read() -> Settings {
         save_images: var_os(variables::SAVE_IMAGES)
             .filter(|name| !name.is_empty())
             .map(PathBuf::from),
+        keeps_values: parsed(variables::VALUES, "0 or 1", variables::switch).unwrap_or(true),
     }
 }
 

@@ -90,7 +90,7 @@ fn the_device_librarys_tables_name_each_part() {
     assert!(image.check_table().has_uniform_counters());
 
     let bytes = image.bytes(image.export(ExtensionTable::SYMBOL));
-    let extension = ExtensionTable::decode(bytes.try_into().unwrap()).unwrap();
+    let extension = ExtensionTable::decode(bytes).unwrap();
     assert_eq!(extension.bitmaps, image.section(section::BITMAPS));
     assert_eq!(extension.spread, image.section(spread::SECTION));
     assert!(image.memory[extension.file_name_address as usize..].starts_with(b"pattern\0"));

@@ -8,6 +8,7 @@ pub mod cache;
 mod driver;
 pub mod files;
 mod findings;
+pub mod indexed_profile;
 pub mod job;
 pub mod llvm_tools;
 pub mod overwrite;

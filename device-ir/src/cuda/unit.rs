@@ -1,4 +1,4 @@
-//! Packs a unit's records, names, bitmaps and counters into one variable.
+//! Packs a unit's records, names, launch values, bitmaps and counters into one variable.
 //!
 //! The separate variables go away, and with them the names that PTX rejects. A function that
 //! several units define has counters in each. Every copy of its code counts into its own unit,
@@ -9,6 +9,7 @@ use crate::error::Error;
 use crate::ir::{Module, Type, Value, Variable};
 use crate::names::{BITMAP_PREFIX, COUNTERS_PREFIX, RECORD_PREFIX, UNIFORM_COUNTERS_PREFIX};
 use gpu_pgo_contract::cuda_unit::{HEADER_SIZE, UnitHeader};
+use gpu_pgo_contract::launch_values::table;
 use gpu_pgo_contract::llvm::{section, symbol};
 use gpu_pgo_profraw::{Field, Record, Version};
 use std::collections::BTreeMap;
@@ -56,6 +57,7 @@ fn pack_records(
         records: HEADER_SIZE as u64..packed.bytes.len() as u64,
         names: packed.append(&variables_in(module, section::NAMES))?,
         file_name: packed.append(file_name.as_slice())?,
+        launch_values: packed.append(&variables_in(module, table::SECTION))?,
         bitmap: packed.append(&variables_in(module, section::BITMAPS))?,
         counters: packed.append(&variables_in(module, section::COUNTERS))?,
         uniform: packed.append(&variables_in(module, section::UNIFORM_COUNTERS))?,

@@ -18,8 +18,10 @@ use crate::jit;
 
 pub fn clean(directory: &Path) -> Result<()> {
     let mut kept = Vec::new();
-    for path in profiles::list_files(directory)? {
-        if is_named_by_run(&path) && !path.is_symlink() {
+    let raw = profiles::list_files(directory)?.into_iter();
+    let raw = raw.map(|path| (path.clone(), path));
+    for (path, profile) in raw.chain(profiles::launch_values::list(directory)?) {
+        if is_named_by_run(&profile) && !path.is_symlink() {
             files::delete(&path)?;
         } else {
             kept.extend(set_aside(&path)?);

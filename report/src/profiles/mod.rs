@@ -2,6 +2,7 @@
 
 pub(crate) mod indexing;
 mod kind;
+pub mod launch_values;
 mod merging;
 pub(crate) mod pool;
 pub(crate) mod skipped;

@@ -1,6 +1,7 @@
 //! A directory of raw profiles, checked and grouped by the code that they count.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::ErrorKind;
 use std::ops::Range;
@@ -102,6 +103,12 @@ pub struct Part {
 
 /// Every `.profraw` file below `directory`, in order. Links to directories below it are not followed.
 pub fn list_files(directory: &Path) -> Result<Vec<PathBuf>> {
+    list_named(directory, |name| {
+        name.as_encoded_bytes().ends_with(b".profraw")
+    })
+}
+
+pub(super) fn list_named(directory: &Path, is_wanted: fn(&OsStr) -> bool) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in WalkDir::new(directory).min_depth(1) {
         // A run that is starting makes temporary folders there, and deletes them again.
@@ -119,8 +126,7 @@ pub fn list_files(directory: &Path) -> Result<Vec<PathBuf>> {
                 .unwrap_or_default();
             anyhow!("cannot list the profile directory {place}: {cause}")
         })?;
-        let is_named_so = entry.file_name().as_encoded_bytes().ends_with(b".profraw");
-        if is_named_so && !entry.file_type().is_dir() {
+        if is_wanted(entry.file_name()) && !entry.file_type().is_dir() {
             files.push(entry.into_path());
         }
     }

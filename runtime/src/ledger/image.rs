@@ -1,6 +1,7 @@
 //! An image as a source hands it over, and the copy of its profile. Nothing on a device is trusted.
 
 use crate::failure::{Result, failure};
+use crate::modules::Module;
 use crate::os::memory::zeroed;
 use gpu_pgo_contract::spread;
 use gpu_pgo_profraw::{Profile, Section, Sections, Version};
@@ -8,6 +9,18 @@ use std::ops::Range;
 
 /// Room for some ten million functions.
 pub const MOST_SECTION_BYTES: u64 = 1 << 30;
+
+/// What a source has found.
+pub struct Image<'a> {
+    /// Such as `gfx90a` or `sm_90`.
+    pub architecture: &'a str,
+    /// The module that embeds it.
+    pub owner: &'a Module,
+    /// The identity under which it was saved, if it was compiled at run time.
+    pub saved_as: Option<u64>,
+    pub bounds: &'a Bounds,
+    pub memory: &'a dyn Memory,
+}
 
 /// The device memory of one image.
 pub trait Memory {
@@ -28,6 +41,7 @@ pub struct Bounds {
     pub names: Range<u64>,
     /// The descriptions of the spread counters, which are folded into `counters`.
     pub spread: Range<u64>,
+    pub launch_values: Range<u64>,
     /// The file name pattern that the device code was compiled with.
     pub pattern: Option<Vec<u8>>,
 }

@@ -2,29 +2,20 @@
 
 mod baseline;
 pub mod image;
+mod launch_values;
+
+pub use image::Image;
 
 use crate::failure::Result;
 use crate::log::note;
-use crate::modules::{self, Module};
+use crate::modules;
 use crate::output;
 use crate::request::{Action, Request};
 use baseline::Baseline;
 use gpu_pgo_contract::identity;
-use image::{Bounds, Memory};
+use image::Bounds;
 use std::collections::BTreeMap;
 use std::ops::Range;
-
-/// What a source has found.
-pub struct Image<'a> {
-    /// Such as `gfx90a` or `sm_90`.
-    pub architecture: &'a str,
-    /// The module that embeds it.
-    pub owner: &'a Module,
-    /// The identity under which it was saved, if it was compiled at run time.
-    pub saved_as: Option<u64>,
-    pub bounds: &'a Bounds,
-    pub memory: &'a dyn Memory,
-}
 
 /// The ledger of one load of one code object on one device. A source keeps it with its record of
 /// that load and drops the two together, since the next load may get the same addresses.
@@ -32,6 +23,8 @@ pub struct Image<'a> {
 pub struct Ledger {
     /// An image is known by the addresses of its records, counters and names, whichever pass found it.
     images: BTreeMap<[u64; 3], Baseline>,
+    /// Each image's table at its last drain.
+    launch_values: BTreeMap<[u64; 3], Vec<u8>>,
 }
 
 impl Ledger {
@@ -68,7 +61,13 @@ impl Ledger {
             result = bounds.clear_flags(image.memory).map(|()| false);
             baseline.forget_flags();
         }
-        self.images.insert(key, baseline);
+        let fingerprint = baseline.fingerprint;
+        let old = self.images.insert(key, baseline);
+        let last_table = self.launch_values.entry(key).or_default();
+        if old.is_some_and(|old| old.fingerprint != fingerprint) {
+            last_table.clear();
+        }
+        launch_values::settle(last_table, image, fingerprint, request)?;
         result
     }
 }

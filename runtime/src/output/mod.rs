@@ -1,6 +1,7 @@
 //! Device files. Every write adds to what the file holds, under its lock, and replaces it in one
 //! step. A name without `%m` differs only in that the last run's files are removed first.
 
+mod contents;
 mod locked;
 mod name;
 mod staged;
@@ -14,7 +15,7 @@ use crate::os::file;
 use crate::os::memory::zeroed;
 use crate::os::threads::lock;
 use crate::settings;
-use gpu_pgo_profraw::{Profile, decode};
+use contents::Contents;
 use locked::{Locked, Opened};
 use staged::Staged;
 use std::collections::BTreeSet;
@@ -33,34 +34,44 @@ static HELD_TOO_LONG: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 enum Attempt {
     Added,
-    /// The file is not a profile of this image.
+    /// The file is not of this kind, or not of this image.
     Foreign(String),
     CannotLock(String),
 }
 
-/// Adds `profile` to the device file of the image with this fingerprint.
+/// Adds `contents` to the device file of the image with this fingerprint.
 pub fn add(
     destination: &Destination,
     architecture: &str,
     fingerprint: u64,
-    mut profile: Profile,
+    mut contents: impl Contents,
 ) -> Result<()> {
-    if destination.is_discarded {
-        return Ok(());
+    let file = |number| destination.file(architecture, fingerprint, number);
+    match destination.is_discarded {
+        true => Ok(()),
+        false => add_to_first_usable(&file, &mut contents),
     }
-    let path = |number| destination.file(architecture, fingerprint, number);
+}
+
+/// `profile` gives the image's numbered profiles.
+fn add_to_first_usable(
+    profile: &dyn Fn(u64) -> PathBuf,
+    contents: &mut dyn Contents,
+) -> Result<()> {
     let cannot_write = |path: &Path, cause| failure!("cannot write {}: {cause}", shown(path));
     let mut obstacle = None;
     let mut written = None;
-    for shared in (0..MOST_SHARED_FILES).map(path) {
-        match add_to(&shared, &mut profile).map_err(|cause| cannot_write(&shared, cause))? {
+    for number in 0..MOST_SHARED_FILES {
+        let shared = contents.path(profile(number));
+        match add_to(&shared, contents).map_err(|cause| cannot_write(&shared, cause))? {
             Attempt::Added => written = Some(shared),
             Attempt::Foreign(cause) => {
                 obstacle.get_or_insert(format!("{} is kept as it is: {cause}", shown(&shared)));
                 continue;
             }
             Attempt::CannotLock(cause) => {
-                obstacle = Some(format!("cannot lock {}: {cause}", shown(&shared)));
+                let message = format!("cannot lock {}: {cause}", shown(&shared));
+                obstacle = contents.warns_of_locks().then_some(message).or(obstacle);
             }
         }
         break;
@@ -68,15 +79,15 @@ pub fn add(
     let written = match written {
         Some(shared) => shared,
         None => {
-            let own = path(name::own_number());
-            add_to_own(&own, &mut profile).map_err(|cause| cannot_write(&own, cause))?;
+            let own = contents.path(profile(name::own_number()));
+            add_to_own(&own, contents).map_err(|cause| cannot_write(&own, cause))?;
             own
         }
     };
     if let Some(obstacle) = obstacle {
         warning!("{obstacle}; the new counts go to another file beside it");
     }
-    note!("Wrote device profile {}", shown(&written));
+    note!("Wrote {} {}", contents.kind(), shown(&written));
     Ok(())
 }
 
@@ -95,9 +106,9 @@ fn shown(path: &Path) -> String {
         .to_string()
 }
 
-/// Merges the file into `profile`, and writes the sum. If the file is foreign or cannot be locked,
-/// `profile` is left as it was, for another file.
-fn add_to(path: &Path, profile: &mut Profile) -> Result<Attempt> {
+/// Merges the file into `contents`, and writes the sum. If the file is foreign or cannot be locked,
+/// `contents` are left as they were, for another file.
+fn add_to(path: &Path, contents: &mut dyn Contents) -> Result<Attempt> {
     let lock_wait = settings::get().lock_wait;
     let patience = match lock(&HELD_TOO_LONG).contains(path) {
         true => Duration::ZERO,
@@ -106,7 +117,7 @@ fn add_to(path: &Path, profile: &mut Profile) -> Result<Attempt> {
     loop {
         match Locked::open(path, patience)? {
             Opened::Missing => {
-                if Staged::beside(path, profile)?.create(path)? {
+                if Staged::holding(path, &contents.pieces())?.create(path)? {
                     return Ok(Attempt::Added);
                 }
             }
@@ -118,10 +129,10 @@ fn add_to(path: &Path, profile: &mut Profile) -> Result<Attempt> {
             }
             Opened::Unlockable(cause) => return Ok(Attempt::CannotLock(cause)),
             Opened::Locked(locked) => {
-                if let Err(cause) = merge_from(locked.file(), profile)? {
+                if let Err(cause) = merge_from(locked.file(), contents)? {
                     return Ok(Attempt::Foreign(cause));
                 }
-                let staged = Staged::beside(path, profile)?;
+                let staged = Staged::holding(path, &contents.pieces())?;
                 staged.take_permissions(locked.file());
                 staged.replace(path)?;
                 return Ok(Attempt::Added);
@@ -131,27 +142,27 @@ fn add_to(path: &Path, profile: &mut Profile) -> Result<Attempt> {
 }
 
 /// Needs no lock, since no other process has that name.
-fn add_to_own(path: &Path, profile: &mut Profile) -> Result<()> {
+fn add_to_own(path: &Path, contents: &mut dyn Contents) -> Result<()> {
     match file::open(File::options().read(true), path) {
-        Ok(earlier) => merge_from(&earlier, profile)?.map_err(Failure)?,
+        Ok(earlier) => merge_from(&earlier, contents)?.map_err(Failure)?,
         Err(error) if error.kind() == ErrorKind::NotFound => {}
         Err(error) => return Err(error.into()),
     }
-    Ok(Staged::beside(path, profile)?.replace(path)?)
+    Ok(Staged::holding(path, &contents.pieces())?.replace(path)?)
 }
 
 /// The inner error says why the file cannot be merged.
-fn merge_from(mut file: &File, profile: &mut Profile) -> Result<Result<(), String>> {
+fn merge_from(mut file: &File, contents: &mut dyn Contents) -> Result<Result<(), String>> {
     let size = file.metadata()?.len();
-    let our_size: usize = profile.pieces().iter().map(|piece| piece.len()).sum();
-    if size > our_size as u64 {
-        return Ok(Err("it is larger than a profile of this image".into()));
+    if size > contents.most_bytes() {
+        return Ok(Err("it is larger than any file of this image".into()));
     }
     let mut bytes = zeroed(size as usize)?;
     file.read_exact(&mut bytes)?;
     // An empty file holds nothing to lose.
-    let merged = decode(&bytes)
-        .next()
-        .map_or(Ok(()), |earlier| profile.merge(&earlier?.1));
-    Ok(merged.map_err(|cause| cause.to_string()))
+    Ok(if size == 0 {
+        Ok(())
+    } else {
+        contents.add(&bytes)
+    })
 }

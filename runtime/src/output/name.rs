@@ -1,7 +1,7 @@
 //! Where device files go: beside a host profile, and named after it.
 
 use crate::os::process;
-use gpu_pgo_contract::file_name::DeviceProfile;
+use gpu_pgo_contract::file_name::{DeviceProfile, profile_of_values};
 use once_cell::race::OnceBox;
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -40,8 +40,10 @@ impl Destination {
         self.directory.join(name.name())
     }
 
-    /// Whether [`Self::file`] can give this name.
+    /// Whether [`Self::file`] can give this name, or that of the profile whose launch values have it.
     pub fn owns(&self, name: &OsStr) -> bool {
+        let profile = profile_of_values(name);
+        let name = profile.as_deref().unwrap_or(name);
         DeviceProfile::parse(name).is_some_and(|name| name.host_name == self.host_name)
     }
 }

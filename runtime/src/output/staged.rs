@@ -1,9 +1,8 @@
-//! A whole profile under a temporary name that `*.profraw` does not match.
+//! A whole file under a temporary name that `*.profraw` does not match.
 
 use super::name::unique_number;
 use crate::os::file;
 use crate::os::signals;
-use gpu_pgo_profraw::Profile;
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -19,10 +18,6 @@ const MOST_WRITTEN_BYTES: usize = 128 << 10;
 pub struct Staged(PathBuf);
 
 impl Staged {
-    pub fn beside(target: &Path, profile: &Profile) -> io::Result<Self> {
-        Self::holding(target, &profile.pieces())
-    }
-
     pub fn holding(target: &Path, pieces: &[Cow<[u8]>]) -> io::Result<Self> {
         let path = target.with_file_name(format!(".gpu-pgo-{:016x}.tmp", unique_number()));
         let create = || file::open(File::options().write(true).create_new(true), &path);

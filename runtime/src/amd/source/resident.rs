@@ -20,8 +20,8 @@ pub struct Resident {
     pub object: CodeObject,
     /// Where its tables lie; none if it is not instrumented.
     pub tables: Vec<Range<u64>>,
-    /// The address of its [`ExtensionTable`], if it has one.
-    extension: Option<u64>,
+    /// Where its [`ExtensionTable`] lies, if it has one.
+    extension: Option<Range<u64>>,
     pub owner: Arc<Module>,
     ledger: Ledger,
 }
@@ -122,7 +122,7 @@ impl Resident {
                 .or_else(modules::main_module);
         }
         let resident = Self {
-            extension: place_of(ExtensionTable::SYMBOL)?.map(|place| place.start),
+            extension: place_of(ExtensionTable::SYMBOL)?,
             owner: owner.ok_or_else(|| failure!("no module has opened the runtime"))?,
             ledger: Ledger::default(),
             tables,
@@ -167,7 +167,7 @@ impl Resident {
                 Table::OnDevice(place) => table::copy(memory, place)?,
                 Table::Copied(bytes) => bytes.clone(),
             };
-            let bounds = table::bounds(memory, &table, self.extension)?;
+            let bounds = table::bounds(memory, &table, self.extension.as_ref())?;
             // Every unit of a linked image has a table with the same bounds.
             if !images.contains(&bounds) {
                 images.push(bounds);

@@ -33,7 +33,7 @@ pub fn copy(memory: &dyn Memory, table: &Range<u64>) -> Result<Vec<u8>> {
 }
 
 /// What the copy of a section table says, and the image's [`ExtensionTable`] if that is at `extension`.
-pub fn bounds(memory: &dyn Memory, table: &[u8], extension: Option<u64>) -> Result<Bounds> {
+pub fn bounds(memory: &dyn Memory, table: &[u8], extension: Option<&Range<u64>>) -> Result<Bounds> {
     let table = SectionTable::decode(table).ok_or_else(|| unknown_size(table.len() as u64))?;
     let mut bounds = Bounds {
         names: table.names,
@@ -47,9 +47,12 @@ pub fn bounds(memory: &dyn Memory, table: &[u8], extension: Option<u64>) -> Resu
     }
     let version_word = copy_bytes(memory, "version word", table.version_address)?;
     bounds.version_word = u64::from_le_bytes(version_word);
-    if let Some(address) = extension {
-        let extension = ExtensionTable::decode(&copy_bytes(memory, "second table", address)?)
-            .map_err(|size| failure!("its second table has the impossible size {size}"))?;
+    if let Some(place) = extension {
+        let known = place.start.saturating_add(ExtensionTable::SIZE as u64);
+        let bytes = image::copy(memory, "second table", &(place.start..known.min(place.end)))?;
+        let extension = ExtensionTable::decode(&bytes)
+            .ok_or_else(|| failure!("its second table has an impossible size"))?;
+        bounds.launch_values = extension.launch_values;
         bounds.bitmap = extension.bitmaps;
         bounds.spread = extension.spread;
         bounds.pattern = copy_pattern(memory, extension.file_name_address)?;

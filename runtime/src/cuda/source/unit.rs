@@ -103,6 +103,7 @@ impl Unit {
             bitmap: on_device(&header.bitmap),
             names: on_device(&header.names),
             spread: self.spread.clone(),
+            launch_values: on_device(&header.launch_values),
             pattern: pattern.strip_suffix(b"\0").map(<[u8]>::to_vec),
         };
         let memory = Snapshot {
