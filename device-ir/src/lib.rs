@@ -1,4 +1,4 @@
-//! Rewrites instrumented device IR. Every function here takes text and settings and returns text:
+//! Rewrites device IR, so that it counts or so that it gains from a profile. Every function here takes text and settings and returns text:
 //! none uses an LLVM library, reads a file or runs a program.
 
 mod constructors;
@@ -7,10 +7,12 @@ mod cuda;
 mod error;
 mod identity;
 mod ir;
+mod launch;
 mod names;
 mod opencl;
 mod openmp;
 mod settings;
+pub mod specialise;
 
 pub use cuda::launch::keep_launchable;
 pub use cuda::limits::{Usage, Usages};
@@ -56,6 +58,9 @@ pub fn rewrite(ir: &str, settings: &Settings) -> Result<Option<Rewritten>, Error
     {
         identity::add_kernels(&mut module, &kernels)?;
     }
+    if settings.records_values {
+        launch::record(&mut module, settings)?;
+    }
     let mapping = match is_cuda {
         true => cuda::gather(&mut module, ir, settings)?,
         false => None,
@@ -82,8 +87,8 @@ pub fn finish(ir: String, settings: &Settings) -> Result<String, Error> {
         return Ok(ir);
     }
     let mut module = Module::read(&ir)?;
-    counting::make_reducible(&mut module)?;
-    counting::keep_apart(&mut module)?;
+    let functions = module.definitions();
+    counting::mend_loops_for_ptxas(&mut module, &functions)?;
     Ok(module.to_string())
 }
 

@@ -20,4 +20,20 @@ pub struct Settings {
     pub is_mapped: bool,
     /// Whether a CUDA unit's coverage mapping goes to a host compile. Otherwise it stays in the image.
     pub hands_over_mapping: bool,
+    /// Whether kernels record their launch values.
+    pub records_values: bool,
+}
+
+impl Settings {
+    /// What a function of ours needs among its attributes, or it would not be inlined.
+    pub(crate) fn target_attributes(&self) -> String {
+        let named = [
+            ("target-cpu", &self.processor),
+            ("target-features", &self.features),
+        ];
+        let given = named.into_iter().filter(|(_, value)| !value.is_empty());
+        given
+            .map(|(name, value)| format!("\"{name}\"=\"{value}\" "))
+            .collect()
+    }
 }

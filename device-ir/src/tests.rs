@@ -20,6 +20,7 @@ pub(crate) fn settings(mode: Mode, period: &str) -> Settings {
         relocatable: false,
         is_mapped: false,
         hands_over_mapping: false,
+        records_values: false,
     }
 }
 

@@ -7,6 +7,8 @@ use std::path::Path;
 use gpu_pgo_toolchain::job::Job;
 
 pub const NO_UNKNOWN_WARNINGS: &str = "-Wno-unknown-warning-option";
+/// The order of a value's uses sways the optimiser and the back end, and is lost in a file without this.
+pub(crate) const KEEP_USE_ORDER: &str = "-emit-llvm-uselists";
 pub(crate) const NO_PASSES: &str = "-disable-llvm-passes";
 
 /// An option with its value, or an argument that stands alone.
@@ -145,13 +147,37 @@ pub(crate) fn llvm_options(job: &Job) -> impl Iterator<Item = &str> {
     groups(job).filter_map(llvm_option)
 }
 
+/// Leaves out those that the job has: LLVM refuses some the second time, and the user's word holds.
+pub(crate) fn add_llvm_options(job: &mut Job, options: &[&str]) {
+    for option in options {
+        let name = option.split('=').next();
+        if !llvm_options(job).any(|given| given.split('=').next() == name) {
+            job.args
+                .extend(["-mllvm".into(), format!("-{option}").into()]);
+        }
+    }
+}
+
+/// Whether it asks for remarks or files about the optimiser's work.
+pub(crate) fn reports(group: &Group) -> bool {
+    starts(&group[0], &["-R", "-opt-record-", "-ftime-trace"])
+}
+
+pub(crate) fn vectorises(group: &Group) -> bool {
+    starts(&group[0], &["-vectorize-"])
+}
+
+pub(crate) fn formats_diagnostics(group: &Group) -> bool {
+    starts(&group[0], &["-fcolor-diagnostics", "-fmessage-length="])
+}
+
 pub(crate) fn instruments(group: &Group) -> bool {
     starts(&group[0], INSTRUMENTING)
 }
 
 /// Whether it says what to make, or where to put it.
 pub(crate) fn names_output(group: &Group) -> bool {
-    group[0] == "-o" || group[0] == "-emit-llvm-uselists" || Product::named(&group[0]).is_some()
+    group[0] == "-o" || group[0] == KEEP_USE_ORDER || Product::named(&group[0]).is_some()
 }
 
 pub(crate) fn is_for_the_language(group: &Group) -> bool {

@@ -76,7 +76,7 @@ fn emit_launchable(
     }
 }
 
-fn settings(job: &Job, vendor: Vendor, options: &Options) -> Settings {
+pub(crate) fn settings(job: &Job, vendor: Vendor, options: &Options) -> Settings {
     let features = job
         .values_of("-target-feature")
         .map(|feature| feature.to_string_lossy());
@@ -90,7 +90,14 @@ fn settings(job: &Job, vendor: Vendor, options: &Options) -> Settings {
         relocatable: job.has("-fgpu-rdc") || !job.has("-fcuda-is-device"),
         is_mapped: job.has("-fcoverage-mapping"),
         hands_over_mapping: mapping_folder::is_given(),
+        records_values: options.has_values && trains(job, options.counting.mode),
     }
+}
+
+/// Whether it is HIP or CUDA that counts for a later build, and not for a report.
+fn trains(job: &Job, mode: Mode) -> bool {
+    let is_for_coverage = job.has("-fcoverage-mapping") || mode == Mode::Hit;
+    job.has("-fcuda-is-device") && !is_for_coverage && !job.has("-fprofile-instrument=csllvm")
 }
 
 /// LLVM's options that the driver has no way to give to the device's compile alone.

@@ -13,6 +13,7 @@ mod host;
 mod mapping_folder;
 mod openmp;
 mod options;
+mod profile_use;
 mod ptxas;
 mod steps;
 mod uncounted;
@@ -35,6 +36,7 @@ use uncounted::Obstacle;
 #[derive(Debug, PartialEq)]
 enum Task {
     Count(Vendor),
+    UseProfile(Vendor),
     MendHost,
     LeaveUncounted(Obstacle),
 }
@@ -68,6 +70,7 @@ pub fn take_over(job: &Job) -> Result<bool> {
     };
     match task {
         Task::Count(vendor) => device::compile(&steps()?, vendor, &options)?,
+        Task::UseProfile(vendor) => profile_use::compile(&steps()?, vendor, &options)?,
         Task::MendHost => host::compile(&steps()?)?,
         Task::LeaveUncounted(obstacle) => uncounted::compile(&job, obstacle)?,
     }
@@ -104,7 +107,10 @@ fn task(job: &Job, options: &Options) -> Option<Task> {
             .then_some(Task::Count(Vendor::Amd));
     }
     if let Some(vendor) = vendor_of("-triple") {
-        return is_instrumented.then_some(Task::Count(vendor));
+        return match is_instrumented {
+            true => Some(Task::Count(vendor)),
+            false => profile_use::applies_to(job).then_some(Task::UseProfile(vendor)),
+        };
     }
     let needs_mending = match vendor_of("-aux-triple")? {
         Vendor::Amd => options.splits_constructors && is_instrumented && job.has("-fgpu-rdc"),

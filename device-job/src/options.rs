@@ -13,10 +13,16 @@ const MODE: &str = "counters=";
 const SAMPLE: &str = "sample=";
 const INVALID_UPDATES: &str = "updates=invalid";
 const WHOLE_CONSTRUCTORS: &str = "constructors=whole";
+const NO_VALUES: &str = "values=no";
+const EXPLAIN: &str = "explain=yes";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Options {
     pub counting: Counting,
+    /// Launch values are recorded, or used.
+    pub has_values: bool,
+    /// A build with a profile prints its verdict on each kernel.
+    pub explains: bool,
     /// The host's half of a relocatable HIP unit needs mending.
     pub splits_constructors: bool,
     /// The front end's counter updates cannot be left to a later job.
@@ -30,6 +36,8 @@ impl Options {
         let settings = [
             Some(format!("{MODE}{}", mode.name())),
             (sample.skips_blocks()).then(|| format!("{SAMPLE}{}", sample.period())),
+            (!self.has_values).then(|| NO_VALUES.to_owned()),
+            (self.explains).then(|| EXPLAIN.to_owned()),
             (!self.splits_constructors).then(|| WHOLE_CONSTRUCTORS.to_owned()),
             (self.saves_invalid_updates).then(|| INVALID_UPDATES.to_owned()),
         ];
@@ -51,6 +59,8 @@ impl Options {
                 mode: mode.map_err(Error::msg)?.unwrap_or_default(),
                 sample: sample.map_err(Error::msg)?.unwrap_or_default(),
             },
+            has_values: setting(NO_VALUES).is_none(),
+            explains: setting(EXPLAIN).is_some(),
             splits_constructors: setting(WHOLE_CONSTRUCTORS).is_none(),
             saves_invalid_updates: setting(INVALID_UPDATES).is_some(),
         })

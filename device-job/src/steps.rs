@@ -15,14 +15,14 @@ use gpu_pgo_toolchain::job::Job;
 use gpu_pgo_toolchain::process::{self, Failed};
 use tempfile::TempDir;
 
-use crate::arguments::{self, NO_PASSES, NO_UNKNOWN_WARNINGS, Product};
+use crate::arguments::{self, KEEP_USE_ORDER, NO_PASSES, NO_UNKNOWN_WARNINGS, Product};
 use crate::options::LIBRARY_FLAG;
 
 pub(crate) struct Steps {
     pub(crate) job: Job,
     pub(crate) product: Product,
     /// The job, for IR.
-    later: Job,
+    pub(crate) later: Job,
     folder: TempDir,
 }
 
@@ -46,15 +46,7 @@ impl Steps {
     pub(crate) fn read_source(&self, llvm_options: &[&str]) -> Result<String> {
         let output = self.path("source.ll");
         let mut job = arguments::without(&self.job, arguments::names_output);
-        let given = Vec::from_iter(arguments::llvm_options(&self.job));
-        for option in llvm_options {
-            // LLVM refuses some options the second time, and the user's word holds.
-            let name = option.split('=').next();
-            if !given.iter().any(|given| given.split('=').next() == name) {
-                job.args
-                    .extend(["-mllvm".into(), format!("-{option}").into()]);
-            }
-        }
+        arguments::add_llvm_options(&mut job, llvm_options);
         job.args.extend([
             Product::Text.flag().into(),
             "-o".into(),
@@ -76,6 +68,41 @@ impl Steps {
         job.args.push(output.clone().into());
         run(&mut self.command(&job)?)?;
         read_text(&output)
+    }
+
+    /// Runs no pass, and makes the IR that the optimiser would start from.
+    pub(crate) fn stop_before_passes(
+        &self,
+        product: Product,
+        keeps_names: bool,
+    ) -> Result<PathBuf> {
+        let output = self.path("unoptimised");
+        let mut job = arguments::without(&self.job, |group| {
+            arguments::names_output(group) || keeps_names && group[0] == "-discard-value-names"
+        });
+        let flags = [KEEP_USE_ORDER, NO_PASSES, product.flag(), "-o"];
+        job.args.extend(flags.map(OsString::from));
+        job.args.push(output.clone().into());
+        run(&mut self.command(&job)?)?;
+        Ok(output)
+    }
+
+    /// Has `job`, which has no input and no output, make `product` of IR. It returns what it made,
+    /// and what it said in place of saying it.
+    pub(crate) fn try_on(
+        &self,
+        job: Job,
+        ir: &Path,
+        product: Product,
+    ) -> Result<(Result<PathBuf>, Vec<u8>)> {
+        let file = self.path("tried");
+        let command = match product.is_code() {
+            true => self.generating(job, ir, product, &file),
+            false => self.on_ir(job, &[NO_UNKNOWN_WARNINGS], ir, product, &file),
+        };
+        let output = process::spawn_tied(command?.stderr(Stdio::piped()))?.wait_with_output()?;
+        let made = output.status.success().then_some(file);
+        Ok((made.ok_or(Failed(output.status).into()), output.stderr))
     }
 
     /// Writes IR where the next step can read it.
@@ -151,16 +178,26 @@ impl Steps {
                 output,
             );
         }
+        self.generating(later, ir, self.product, output)
+    }
+
+    fn generating(
+        &self,
+        later: Job,
+        ir: &Path,
+        product: Product,
+        output: &Path,
+    ) -> Result<Command> {
         let as_it_is = [NO_UNKNOWN_WARNINGS, NO_PASSES];
         if !self.is_for_device() || !arguments::fuses_freely(&self.job) {
-            return self.on_ir(later, &as_it_is, ir, self.product, output);
+            return self.on_ir(later, &as_it_is, ir, product, output);
         }
         // Read as IR, the unit would round differently from a plain build. So it is linked into an
         // empty source instead, which takes bitcode.
         let bitcode = self.path("linked.bc");
         run(&mut self.on_ir(
             later.clone(),
-            &["-w", NO_PASSES],
+            &["-w", NO_PASSES, KEEP_USE_ORDER],
             ir,
             Product::Bitcode,
             &bitcode,
@@ -169,7 +206,7 @@ impl Steps {
         let flags = [
             "-ffp-contract=fast",
             "-Wno-empty-translation-unit",
-            self.product.flag(),
+            product.flag(),
             "-x",
             "c",
             "/dev/null",

@@ -5,6 +5,8 @@ use gpu_pgo_contract::counting::{Counting, Mode};
 use super::*;
 
 const AMD: &str = "-cc1 -triple amdgcn-amd-amdhsa -fprofile-instrument=clang";
+const USE: &str =
+    "-cc1 -triple amdgcn-amd-amdhsa -fcuda-is-device -O2 -fprofile-instrument-use-path=p";
 const HIP_HOST: &str =
     "-cc1 -triple x86_64-pc-linux-gnu -aux-triple amdgcn-amd-amdhsa -fprofile-instrument=llvm";
 
@@ -41,6 +43,16 @@ fn each_kind_of_job_gets_its_task() {
             amd(),
         ),
         (format!("{AMD} -E"), None),
+        (
+            format!("{USE} -emit-obj"),
+            Some(Task::UseProfile(Vendor::Amd)),
+        ),
+        (format!("{USE} -emit-obj -O0"), None),
+        (format!("{USE} -S -emit-llvm"), None),
+        (
+            format!("{USE} -emit-obj -fprofile-instrument=csllvm"),
+            amd(),
+        ),
         (format!("{AMD} -emit-obj -fsyntax-only"), None),
         (format!("{AMD} -D -S"), None),
         (
@@ -88,6 +100,8 @@ fn options_read_back_and_bad_ones_are_named() {
         };
         let options = Options {
             counting,
+            has_values: splits_constructors,
+            explains: !splits_constructors,
             splits_constructors,
             saves_invalid_updates: !splits_constructors,
         };

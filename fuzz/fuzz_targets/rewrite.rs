@@ -25,6 +25,7 @@ libfuzzer_sys::fuzz_target!(|ir: &str| {
         relocatable: has(4),
         is_mapped: false,
         hands_over_mapping: has(5),
+        records_values: has(6),
     };
     let _ = without_counting(ir, &settings);
     if let Ok(Some(rewritten)) = rewrite(ir, &settings) {

@@ -88,6 +88,30 @@ fn builds_with_its_profile(combination: Combination) {
     }
 }
 
+/// Each compiler gets kernels of its own. `GPU_PGO_TEST_KERNELS` and `GPU_PGO_TEST_SEED` ask for others.
+fn specialises_random_kernels(combination: Combination, name: &str) {
+    let setting = |variable| {
+        std::env::var(variable)
+            .ok()
+            .map(|text| text.parse().unwrap())
+    };
+    let kernels: usize = setting("GPU_PGO_TEST_KERNELS").unwrap_or(4);
+    let seed = setting("GPU_PGO_TEST_SEED").unwrap_or(name.bytes().map(usize::from).sum());
+    let (sandbox, gpu) = (combination.sandbox(), combination.gpu);
+    let built = sandbox.run(&format!(
+        r#"unset CPATH
+           build() {{ gpu-pgo cc --explain clang++ -x hip -nogpuinc --offload-arch={gpu} -O3 -DSEED={seed} -DKERNELS={kernels} \
+             -include "$FIXTURES"/wrapper/lean_hip.h "$FIXTURES"/../tests-gpu/Inputs/random-kernels.h -lamdhip64 -o app "$@"; }}
+           build -fprofile-generate; gpu-pgo run --emulate {gpu} -- ./app; gpu-pgo merge -o app.profdata
+           build -fprofile-use=app.profdata; gpu-pgo emulate --gpus {gpu} -- ./app others"#
+    ));
+    let copies = built
+        .stderr
+        .matches("specialised for at least 100%")
+        .count();
+    assert!(2 * copies >= kernels, "{}", built.stderr);
+}
+
 /// `cargo xtask matrix` knows these tests by name.
 macro_rules! tests {
     ($(#[$attribute:meta])* $name:ident, $combination:expr) => {
@@ -129,6 +153,7 @@ macro_rules! tests {
             $(#[$attribute])*
             fn pgo() {
                 builds_with_its_profile($combination);
+                specialises_random_kernels($combination, stringify!($name));
             }
         }
     };

@@ -91,10 +91,11 @@ fn every_pattern_puts_the_device_file_beside_the_hosts() {
                    TMPDIR=$PWD/out LLVM_PROFILE_FILE=$'{pattern}.profraw' counted 2 2>errors
                    test $(grep -c gpu-pgo: errors) = 0
                    test $(find out -type f -name 'gfx*' | wc -l) = 1
-                   device=$(find out -type f -name 'gfx*'); host=$(find out -type f ! -name 'gfx*')
+                   device=$(find out -type f -name 'gfx*'); host=$(find out -type f ! -name 'gfx*' ! -name 'launch-values.*')
                    name=${{device##*/}}
                    [[ $name =~ ^gfx90a\.[0-9a-f]{{16}}\. ]]
                    [[ $pattern == *%c* ]] || test "${{device%/*}}/${{name:24}}" = "$host"
+                   test -f "${{device%/*}}/launch-values.${{name%.profraw}}.raw.txt"
                    cp "$device" device"#
                 )
                 .replace("$pattern", &format!("'{pattern}'")),
@@ -112,7 +113,9 @@ fn parallel_runs_add_up_in_a_bounded_pool() {
             "seq {runs} | LLVM_PROFILE_FILE=pool/%2m.profraw xargs -P {runs} -I _ counted 1"
         ));
         test.assert_blocks("pool/gfx*", runs);
-        assert!(test.run("ls -A pool").lines().count() <= 2 + 2);
+        assert!(test.run("ls -A pool").lines().count() <= 2 + 2 + 2);
+        let launches = "awk '$2 == \"kernel\" {sum += $3} END {printf sum}' pool/launch-values.*";
+        assert_eq!(test.run(launches), runs.to_string());
     }
 }
 
@@ -214,7 +217,7 @@ fn a_failing_file_system_costs_one_line_and_no_earlier_data() {
     let read_only =
         format!("{POOL}; chmod a-w .; trap 'chmod u+w .' EXIT; {unprivileged} counted 2 7");
     test.assert_warns(&read_only, &[&file, "Permission denied"]);
-    assert_eq!(test.run("ls -A").lines().count(), 2);
+    assert_eq!(test.run("ls -A").lines().count(), 3);
     test.assert_warns(
         &format!("{} 7", faulty("no-locks")),
         &[&file, "No locks available"],

@@ -96,7 +96,7 @@ fn profile_rocm_may_stand_anywhere_on_the_link_line() {
             let outcome = sandbox.run(&format!(
                 "{prelude}
                  gpu-pgo cc clang -fprofile-instr-generate -fuse-ld={linker} -rdynamic main.o {line} -o app
-                 rm -rf out; LLVM_PROFILE_FILE=out/a.profraw {EMULATE} ./app launch_work=2; ls out"
+                 rm -rf out; LLVM_PROFILE_FILE=out/a.profraw {EMULATE} ./app launch_work=2; ls out/*.profraw"
             ));
             assert_eq!(
                 outcome.stdout.lines().count(),

@@ -48,7 +48,7 @@ struct Bundle {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let mut features = vec!["cuda", "nvptx", "cuda-counters", "emulator"];
+    let mut features = vec!["cuda", "nvptx", "cuda-counters", "emulator", "bundle"];
     features.extend(options.multi_device.then_some("multi-device"));
     features.extend(options.pytorch.then_some("pytorch"));
     let choice = options.choice.choice();

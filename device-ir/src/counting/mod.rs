@@ -12,15 +12,14 @@ mod replace;
 mod sites;
 mod workarounds;
 
-pub(crate) use workarounds::irreducible::make_reducible;
-pub(crate) use workarounds::nested_loops::keep_apart;
+pub(crate) use analysis::cfg::Cfg;
 
 use crate::error::Error;
-use crate::ir::{Edits, GLOBAL_MEMORY, Module, Value, Variable};
+use crate::ir::{Edits, GLOBAL_MEMORY, Module, Symbol, Value, Variable};
 use crate::settings::Settings;
 use gpu_pgo_contract::vendor::Vendor;
 use sites::Body;
-use workarounds::{bitmaps, tail_calls, variables};
+use workarounds::{bitmaps, irreducible, nested_loops, tail_calls, variables};
 
 /// Turns LLVM's counter updates into the code of the chosen mode.
 pub(crate) fn lower(module: &mut Module, settings: &Settings) -> Result<(), Error> {
@@ -38,13 +37,19 @@ pub(crate) fn lower(module: &mut Module, settings: &Settings) -> Result<(), Erro
             tail_calls::relax(module)?;
             variables::retain_exported(module)?;
         }
-        Vendor::Nvidia => make_reducible(module)?,
+        Vendor::Nvidia => irreducible::make_reducible(module, &module.definitions())?,
     }
     bookkeeping::remove(module)?;
     bitmaps::make_atomic(module)?;
     attributes::allow_counting(module, settings);
     replace::updates(module, settings)?;
     add_label(module, settings)
+}
+
+/// Reshapes the loops that `ptxas` gets wrong. Optimising code that we have changed may leave some.
+pub(crate) fn mend_loops_for_ptxas(module: &mut Module, functions: &[Symbol]) -> Result<(), Error> {
+    irreducible::make_reducible(module, functions)?;
+    nested_loops::keep_apart(module, functions)
 }
 
 /// Takes out every instruction that is there for the profile.

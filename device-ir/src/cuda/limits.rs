@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 /// The most registers that a thread may take.
-pub(super) const CAP_ATTRIBUTE: &str = "nvvm.maxnreg";
+pub(crate) const CAP_ATTRIBUTE: &str = "nvvm.maxnreg";
 /// How many blocks a multiprocessor must be able to hold.
 pub(super) const BLOCKS_ATTRIBUTE: &str = "nvvm.minctasm";
 
@@ -82,7 +82,7 @@ pub(super) fn limit(
 /// How many threads a multiprocessor holds.
 ///
 /// Each quarter of it has 16,384 registers, given out 8 a thread at a time.
-fn resident_threads(registers: u32) -> u32 {
+pub(crate) fn resident_threads(registers: u32) -> u32 {
     16384 / (32 * registers.next_multiple_of(8).max(FULL_OCCUPANCY)) * 4 * 32
 }
 

@@ -186,6 +186,42 @@ impl Instruction {
         self.rewrite(splice(&self.text, &(end - old.text.len()..*end), &new.text))
     }
 
+    /// What an ordinary load reads: the type, the address and its alignment.
+    pub(crate) fn loaded(&self) -> Option<(Type, Value, u32)> {
+        matches!(self.operation, Operation::Load { is_ordered: false }).then_some(())?;
+        let mut tokens = Tokens::new(&self.text);
+        tokens.find(|token| token.text == "load");
+        let ty = tokens.ty().ok()?;
+        tokens.expect(",").ok()?;
+        let address = tokens.value().ok()?;
+        let is_aligned = tokens.eat(",") && tokens.eat("align");
+        Some((ty, address, is_aligned.then(|| tokens.number().ok())??))
+    }
+
+    /// Whether it is an element pointer whose index counts bytes.
+    pub(crate) fn steps_in_bytes(&self) -> bool {
+        let mut tokens = Tokens::new(&self.text);
+        tokens.find(|token| token.text == "getelementptr");
+        tokens.flags();
+        tokens.ty() == Ok(Type::Int(8))
+    }
+
+    /// Its text, with an attribute if it is a call.
+    pub(crate) fn with_call_attribute(&self, attribute: &str) -> Option<String> {
+        let end = self.call()?.arguments.end;
+        Some(splice(&self.text, &(end..end), &format!(" {attribute}")))
+    }
+
+    /// The second operand of an arithmetic instruction, such as a divisor, and the type of both.
+    pub(crate) fn right_operand(&self) -> Option<Value> {
+        let mut tokens = Tokens::new(&self.text);
+        tokens.find(|token| token.text == "=");
+        tokens.flags();
+        let left = tokens.value().ok()?;
+        tokens.expect(",").ok()?;
+        tokens.value_of(left.ty).ok()
+    }
+
     /// The names of the values that it reads. Those of types may be among them.
     pub(crate) fn inputs(&self) -> Vec<&str> {
         if let Some(phi) = self.phi() {

@@ -2,6 +2,7 @@
 //! written, so that any release reads back its own dialect.
 
 mod attributes;
+mod body;
 mod edges;
 mod edit;
 mod function;
@@ -9,21 +10,30 @@ mod instruction;
 mod link;
 mod lists;
 mod locations;
+mod metadata;
 mod module;
+mod named_types;
+mod parameters;
 mod read;
 mod tokens;
 mod types;
+mod use_order;
 mod value;
 mod variable;
 
 pub(crate) use attributes::Attributes;
+pub(crate) use body::Body;
 pub(crate) use edit::{Builder, Edits};
 pub(crate) use function::{Block, Function, Place};
 pub(crate) use instruction::{Callee, Instruction, Operation};
 pub(crate) use locations::{Locations, without_locations};
+pub(crate) use metadata::{Nodes, without_profile};
 pub(crate) use module::{Module, Symbol};
+pub(crate) use named_types::NamedTypes;
+pub(crate) use parameters::Parameter;
 pub(crate) use tokens::prefix_globals;
 pub(crate) use types::Type;
+pub(crate) use use_order::with_local_use_orders;
 pub(crate) use value::Value;
 pub(crate) use variable::Variable;
 

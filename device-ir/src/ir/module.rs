@@ -89,6 +89,14 @@ impl Module {
         (0..).map(Symbol).zip(&self.entries)
     }
 
+    /// The lines that were not parsed, such as those of types and metadata.
+    pub(super) fn kept_lines(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().flat_map(|entry| match entry {
+            Entry::Text(text) => text.lines(),
+            _ => "".lines(),
+        })
+    }
+
     pub(crate) fn variables(&self) -> impl Iterator<Item = (Symbol, &Variable)> {
         self.numbered().filter_map(|(symbol, entry)| match entry {
             Entry::Variable(variable) => Some((symbol, variable)),

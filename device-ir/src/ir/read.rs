@@ -5,6 +5,7 @@ use super::function::{Block, Function};
 use super::instruction::Instruction;
 use super::module::{Entry, Module};
 use super::tokens::{Kind, Tokens, bare};
+use super::use_order::USE_ORDER;
 use super::variable::Variable;
 use crate::error::Error;
 
@@ -104,7 +105,7 @@ fn ends_function(line: &str) -> bool {
     line.trim() == "}"
 }
 
-fn read_definition(header: &str, lines: &mut Lines) -> Result<Function, Error> {
+pub(super) fn read_definition(header: &str, lines: &mut Lines) -> Result<Function, Error> {
     let in_header = |expected| Error::expected(expected, header);
     let mut function = Function::parse_header(header).map_err(in_header)?;
     if Tokens::new(header)
@@ -130,7 +131,7 @@ fn read_definition(header: &str, lines: &mut Lines) -> Result<Function, Error> {
                 label: format!("%{label}").into(),
                 instructions: Vec::new(),
             }),
-            Some(word) if !word.starts_with("#dbg_") => {
+            Some(word) if !word.starts_with("#dbg_") && word != USE_ORDER => {
                 let mut instruction = Instruction::read(whole_instruction(line, lines))?;
                 // Up to LLVM 18 debug records are calls. They must not change how code is counted.
                 if (instruction.called_name()).is_some_and(|name| name.starts_with("llvm.dbg.")) {

@@ -1,4 +1,4 @@
-//! Types, and the sizes of those that profile data is made of.
+//! Types, and the sizes of those that profile data and kernels' arguments are made of.
 
 use super::tokens::{Kind, Parsed, Token, Tokens};
 use std::fmt;
@@ -77,10 +77,38 @@ impl Type {
         Self::Other(format!("[{length} x {self}]").into())
     }
 
+    /// The bits of an integer of at most 64, or of a floating-point number.
+    pub(crate) fn scalar_bits(&self) -> Option<u32> {
+        match self {
+            Self::Int(bits @ (1 | 8 | 16 | 32 | 64)) => Some(*bits),
+            Self::Other(name) => match &**name {
+                "half" | "bfloat" => Some(16),
+                "float" => Some(32),
+                "double" => Some(64),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// The length and the element of an array.
     pub(crate) fn as_array(&self) -> Option<(u64, Self)> {
+        self.as_row("[")
+    }
+
+    /// The same of a vector.
+    pub(crate) fn as_vector(&self) -> Option<(u64, Self)> {
+        self.as_row("<")
+    }
+
+    /// Each field of an unnamed structure, with its offset.
+    pub(crate) fn as_structure(&self) -> Option<Vec<(Self, u64)>> {
+        Some(self.fields(0)?.0)
+    }
+
+    fn as_row(&self, bracket: &'static str) -> Option<(u64, Self)> {
         let mut tokens = self.tokens()?;
-        tokens.expect("[").ok()?;
+        tokens.expect(bracket).ok()?;
         let length = tokens.number().ok()?;
         tokens.expect("x").ok()?;
         Some((length, tokens.ty().ok()?))
@@ -115,14 +143,22 @@ impl Type {
         Some((fields, Extent { size, alignment }))
     }
 
-    /// Known for integers and 64-bit pointers, and arrays and unnamed structures of them.
+    /// Known for numbers and 64-bit pointers, and vectors, arrays and unnamed structures of them.
     pub(super) fn extent(&self, depth: usize) -> Option<Extent> {
         let aligned = |size| Extent {
             size,
             alignment: size,
         };
+        let scalar_size =
+            |ty: &Self| Some(u64::from(ty.scalar_bits().filter(|&bits| bits > 1)? / 8));
+        if let Some(size) = scalar_size(self) {
+            return Some(aligned(size));
+        }
+        if let Some((length, element)) = self.as_vector() {
+            let size = scalar_size(&element)?.checked_mul(length)?;
+            return size.checked_next_power_of_two().map(aligned);
+        }
         match self {
-            Self::Int(bits @ (8 | 16 | 32 | 64)) => Some(aligned(u64::from(bits / 8))),
             Self::Pointer(0 | 1) => Some(aligned(8)),
             _ if depth > MOST_NESTING => None,
             _ => match self.as_array() {

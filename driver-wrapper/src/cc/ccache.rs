@@ -1,9 +1,10 @@
 //! Keeps ccache from answering with an object made from other profiles or settings.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use gpu_pgo_contract::file_name::values_of;
 use gpu_pgo_toolchain::cache::{self, Cache};
 
 use super::command_line::{CommandLine, Stage};
@@ -67,12 +68,14 @@ pub fn has_given_up(invocation: &Invocation) -> bool {
 }
 
 pub fn profiles_digest(plan: &Plan) -> Result<u64> {
-    let mut files: Vec<_> = plan.used_profiles.iter().map(|used| &used.file).collect();
-    files.dedup();
+    let mut profiles: Vec<_> = plan.used_profiles.iter().map(|used| &used.file).collect();
+    profiles.dedup();
+    let with_values = |profile: &PathBuf| [profile.clone(), values_of(profile)];
+    let mut files = Vec::from_iter(profiles.into_iter().flat_map(with_values));
     // Reading a pipe would empty it.
     files.retain(|file| file.is_file());
-    let digest_of = |file: &std::path::PathBuf| {
-        let bytes = std::fs::read(file)
+    let digest_of = |file: PathBuf| {
+        let bytes = std::fs::read(&file)
             .with_context(|| format!("cannot read the profile {}", file.display()))?;
         Ok(cache::digest(bytes))
     };

@@ -70,7 +70,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let toolchain = Toolchain::probe(compiler)?;
     let machine = ThisMachine {
         toolchain: &toolchain,
-        counting: arguments.counting.resolve()?,
+        choices: arguments.counting.resolve()?,
         runs_compiler: false,
     };
     let plan = plan::make(&line, &toolchain, &machine)?;

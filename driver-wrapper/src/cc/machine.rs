@@ -1,25 +1,23 @@
 //! Gives a plan the files and facts of the machine that we run on.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use byteorder::{LittleEndian, ReadBytesExt};
-use gpu_pgo_contract::counting::Counting;
 use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_profraw::Instrumentation;
-use gpu_pgo_toolchain::Toolchain;
 use gpu_pgo_toolchain::cache::Cache;
+use gpu_pgo_toolchain::{Toolchain, indexed_profile};
 
 use super::command_line::CommandLine;
+use super::counter_mode::Choices;
 use super::plan::Machine;
 use super::{counter_mode, device_library};
 use crate::payload;
 
 pub struct ThisMachine<'a> {
     pub toolchain: &'a Toolchain,
-    pub counting: Counting,
+    pub choices: Choices,
     /// Otherwise the flags are only printed, for a build that runs the compiler itself.
     pub runs_compiler: bool,
 }
@@ -44,11 +42,26 @@ impl Machine for ThisMachine<'_> {
         warnings: &mut Vec<String>,
     ) -> Result<Vec<OsString>> {
         let abilities = &self.toolchain.abilities;
-        let mut flags = counter_mode::job_flags(self.counting, abilities);
+        let mut flags = counter_mode::counting_flags(self.choices, abilities);
         if abilities.loads_libraries {
             flags.extend(counter_mode::hook_flags(&payload::HOOK.path()?));
         } else if !self.runs_compiler {
-            warnings.extend(counter_mode::without_hook(self.counting, vendor, line)?);
+            warnings.extend(counter_mode::without_hook(
+                self.choices.counting,
+                vendor,
+                line,
+            )?);
+        }
+        Ok(flags)
+    }
+
+    fn profile_use_flags(&self, warnings: &mut Vec<String>) -> Result<Vec<OsString>> {
+        let abilities = &self.toolchain.abilities;
+        let mut flags = counter_mode::job_flags(self.choices, abilities);
+        if abilities.loads_libraries {
+            flags.extend(counter_mode::hook_flags(&payload::HOOK.path()?));
+        } else if !self.runs_compiler {
+            warnings.push(counter_mode::profile_use_without_hook());
         }
         Ok(flags)
     }
@@ -58,11 +71,7 @@ impl Machine for ThisMachine<'_> {
     }
 
     fn instrumentation_of(&self, profile: &Path) -> Instrumentation {
-        // An indexed profile starts with its magic and its version word.
-        let mut words = [0; 2];
-        let _ =
-            File::open(profile).and_then(|mut file| file.read_u64_into::<LittleEndian>(&mut words));
-        Instrumentation::of_word(words[1])
+        indexed_profile::instrumentation(profile)
     }
 
     fn is_file(&self, path: &Path) -> bool {

@@ -13,12 +13,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use gpu_pgo_contract::counting::Counting;
 use gpu_pgo_toolchain::cache::{self, Cache};
 use gpu_pgo_toolchain::{Toolchain, files, process};
 
 use super::ccache::profiles_digest;
 use super::command_line::{CommandLine, Stage};
+use super::counter_mode::Choices;
 use super::invocation::{ALREADY_WRAPPED, Invocation, SCCACHE, parent_name};
 use super::machine::ThisMachine;
 use super::plan::{self, Machine};
@@ -55,17 +55,13 @@ pub fn can_take(line: &CommandLine, machine: &dyn Machine) -> bool {
 
 /// A script that compiles through us, for sccache to run. sccache remembers a compiler's kind by its
 /// path, so each has a script of its own.
-pub fn stand_in(compiler: &OsStr, counting: Counting) -> Result<PathBuf> {
+pub fn stand_in(compiler: &OsStr, choices: Choices) -> Result<PathBuf> {
     let compiler = process::find_program(compiler)
         .with_context(|| format!("cannot find the compiler {}", compiler.display()))?;
-    let words: [OsString; 5] = [
-        own_program()?.into(),
-        "cc".into(),
-        format!("--counters={}", counting.mode.name()).into(),
-        format!("--sample={}", counting.sample.period()).into(),
-        std::path::absolute(&compiler)?.into(),
-    ];
-    let words = words.map(process::shell_word).join(OsStr::new(" "));
+    let mut words: Vec<OsString> = vec![own_program()?.into(), "cc".into()];
+    words.extend(choices.as_options().map(OsString::from));
+    words.push(std::path::absolute(&compiler)?.into());
+    let words = Vec::from_iter(words.iter().map(process::shell_word)).join(OsStr::new(" "));
     let script = [b"#!/bin/sh\nexec ", words.as_bytes(), b" \"$@\"\n"].concat();
     let name = compiler.file_name().unwrap_or_default().to_string_lossy();
     Cache::open()?.file(&name, &script, |path| {
@@ -78,7 +74,7 @@ fn own_program() -> Result<PathBuf> {
 }
 
 /// Runs the preprocessor, and adds the digest to its output.
-pub fn preprocess(invocation: &Invocation, counting: Counting) -> Result<ExitCode> {
+pub fn preprocess(invocation: &Invocation, choices: Choices) -> Result<ExitCode> {
     let line = &invocation.line;
     // sccache would not notice another compiler behind us, nor another clang behind a script.
     let toolchain = Toolchain::probe(&invocation.compiler);
@@ -93,7 +89,7 @@ pub fn preprocess(invocation: &Invocation, counting: Counting) -> Result<ExitCod
     let toolchain = toolchain?;
     let machine = ThisMachine {
         toolchain: &toolchain,
-        counting,
+        choices,
         runs_compiler: true,
     };
     let as_compile = CommandLine {

@@ -27,7 +27,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut invocation = Invocation::read(arguments.command)?;
-    let counting = arguments.counting.resolve()?;
+    let choices = arguments.counting.resolve()?;
     let announce = |command: &Command| {
         if arguments.verbose
             || std::env::var_os("GPU_PGO_CC_VERBOSE")
@@ -38,7 +38,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     let is_wrapped = std::env::var_os(ALREADY_WRAPPED).is_some();
     if !is_wrapped && sccache::is_looking_up(&invocation) {
-        return sccache::preprocess(&invocation, counting);
+        return sccache::preprocess(&invocation, choices);
     }
     if is_wrapped || invocation.line.inputs.is_empty() || !invocation.line.has_profile_flag() {
         let mut command = invocation.command(&invocation.args);
@@ -51,7 +51,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let toolchain = Toolchain::probe(&invocation.compiler)?;
     let machine = ThisMachine {
         toolchain: &toolchain,
-        counting,
+        choices,
         runs_compiler: true,
     };
     let directory = std::env::current_dir().unwrap_or_default();
@@ -63,7 +63,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             ..Plan::default()
         };
         let mut command = Command::new(sccache);
-        command.arg(sccache::stand_in(&invocation.compiler, counting)?);
+        command.arg(sccache::stand_in(&invocation.compiler, choices)?);
         announce(command.args(only_id.apply(line, args, false)));
         return Ok(process::become_command(&mut command));
     }
@@ -83,7 +83,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         true => args.clone(),
         false => profile_rocm::replace(args)?,
     };
-    if plan.counts_on_gpu
+    if plan.rewrites_device_code
         && !toolchain.abilities.loads_libraries
         && !replay::only_lists(&invocation.words)
     {

@@ -49,6 +49,7 @@ fn the_source_has_the_terms_of_the_ir_and_the_counts_of_the_text() {
         relocatable: false,
         is_mapped: false,
         hands_over_mapping: false,
+        records_values: false,
     };
     let shortened = rewrite(listing("llvm"), &settings).unwrap().unwrap();
     assert_eq!(

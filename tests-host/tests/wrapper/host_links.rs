@@ -43,7 +43,7 @@ fn device_only_instrumentation_gets_the_runtime_and_no_host_profile() {
         let project = Project::new(llvm);
         project.check("cc $HIP -Xarch_device $COUNT -c kernel.hip; cc -Werror -Xarch_device $COUNT kernel.o main.cpp -lamdhip64 -o app");
         assert_eq!(
-            project.run("ls out | grep -vc '^gfx90a' || true").stdout,
+            project.run("ls out | grep -vc gfx90a || true").stdout,
             "0\n"
         );
     }

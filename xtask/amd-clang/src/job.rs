@@ -55,6 +55,10 @@ impl Job {
         }
         let (mut job, mut words) = (Self::default(), expanded.into_iter());
         while let Some(word) = words.next() {
+            if let Some(passes) = word.strip_prefix("-Rpass-analysis=") {
+                job.llvm_options
+                    .push(format!("-pass-remarks-analysis={passes}"));
+            }
             if !["-load", "-mllvm", LINK].contains(&&*word) {
                 job.arguments.push(word);
                 continue;

@@ -144,16 +144,5 @@ fn source(settings: &Settings, copies: Option<Copies>, scope_sizes: &BTreeSet<us
     .replace("$SAMPLED_BLOCK", sampled_block)
     .replace("$SAMPLE_MASK", &(sample.period() - 1).to_string())
     .replace("@.", &format!("@{PREFIX}"))
-    .replace("$TARGET", &target_attributes(settings))
-}
-
-fn target_attributes(settings: &Settings) -> String {
-    let named = [
-        ("target-cpu", &settings.processor),
-        ("target-features", &settings.features),
-    ];
-    let given = named.into_iter().filter(|(_, value)| !value.is_empty());
-    given
-        .map(|(name, value)| format!("\"{name}\"=\"{value}\" "))
-        .collect()
+    .replace("$TARGET", &settings.target_attributes())
 }

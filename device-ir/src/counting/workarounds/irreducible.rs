@@ -7,11 +7,11 @@
 use crate::counting::analysis::cfg::Cfg;
 use crate::counting::analysis::graph::{predecessors, reverse_post_order};
 use crate::error::Error;
-use crate::ir::Module;
+use crate::ir::{Module, Symbol};
 use std::collections::BTreeSet;
 
-pub(crate) fn make_reducible(module: &mut Module) -> Result<(), Error> {
-    for symbol in module.definitions() {
+pub(crate) fn make_reducible(module: &mut Module, functions: &[Symbol]) -> Result<(), Error> {
+    for &symbol in functions {
         let function = module.function_mut(symbol);
         while function.can_split_edges() && Cfg::with_loops_only(function.successors()).is_none() {
             let successors = function.successors();

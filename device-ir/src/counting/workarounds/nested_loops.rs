@@ -7,13 +7,13 @@
 
 use crate::counting::analysis::cfg::Cfg;
 use crate::error::Error;
-use crate::ir::{Edits, Module};
+use crate::ir::{Edits, Module, Symbol};
 
 /// Signals none of the profiler's events, and `ptxas` keeps it.
 const DO_NOTHING: &str = "pmevent.mask 0;";
 
-pub(crate) fn keep_apart(module: &mut Module) -> Result<(), Error> {
-    for symbol in module.definitions() {
+pub(crate) fn keep_apart(module: &mut Module, functions: &[Symbol]) -> Result<(), Error> {
+    for &symbol in functions {
         let function = module.function(symbol);
         let Some(cfg) = Cfg::with_loops_only(function.successors()) else {
             continue;
@@ -57,7 +57,8 @@ end:
 "
         ))
         .unwrap();
-        keep_apart(&mut module).unwrap();
+        let functions = module.definitions();
+        keep_apart(&mut module, &functions).unwrap();
         module.to_string().contains(DO_NOTHING)
     }
 

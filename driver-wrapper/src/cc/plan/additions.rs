@@ -29,8 +29,8 @@ pub struct Plan {
     pub host_link: Vec<OsString>,
     /// Arguments for the `/link` section of `clang-cl`.
     pub msvc_link: Vec<OsString>,
-    /// The command compiles GPU code with counters.
-    pub counts_on_gpu: bool,
+    /// The command compiles GPU code with counters or with a profile.
+    pub rewrites_device_code: bool,
     /// A device job has a coverage mapping to hand to the host's.
     pub has_cuda_mapping: bool,
     pub used_profiles: Vec<UsedProfile>,

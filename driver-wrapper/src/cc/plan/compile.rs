@@ -29,7 +29,7 @@ pub fn add_flags(request: &Request, plan: &mut Plan) -> Result<()> {
         return Ok(());
     };
     if request.instrumented_device().is_some() {
-        plan.counts_on_gpu = true;
+        plan.rewrites_device_code = true;
         plan.compile
             .extend(machine.counter_flags(line, gpu.vendor, &mut plan.warnings)?);
         if line.offloads_openmp() && gpu.vendor == Vendor::Amd {
@@ -37,6 +37,13 @@ pub fn add_flags(request: &Request, plan: &mut Plan) -> Result<()> {
             plan.compile
                 .extend(for_cc1(vec![LIBRARY_FLAG.into(), library.into()]));
         }
+    } else if gpu.offload
+        && !line.offloads_openmp()
+        && request.devices.iter().any(Profile::is_asked_for)
+    {
+        plan.rewrites_device_code = true;
+        plan.compile
+            .extend(machine.profile_use_flags(&mut plan.warnings)?);
     }
     if !request.devices.iter().any(Profile::is_asked_for) {
         return Ok(());

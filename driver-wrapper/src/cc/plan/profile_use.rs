@@ -1,13 +1,15 @@
 //! Which profile optimises the host and each architecture.
 //!
 //! `-fprofile-use=DIR/app.profdata` gives an architecture `DIR/gfx90a.app.profdata` where that exists,
-//! unless a flag names another for it. A profile that is missing is left out, with a warning.
+//! unless a flag names another for it. One that has none there gets that of the most similar GPU, or
+//! none: never the host's, in which its code never ran. A profile that is missing is left out, with a warning.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use gpu_pgo_contract::file_name;
 use gpu_pgo_contract::target::{self, processor};
+use gpu_pgo_contract::vendor::Vendor;
 
 use super::additions::{HOST, Plan, UsedProfile};
 use super::request::{Gpu, Machine};
@@ -31,10 +33,10 @@ pub fn resolve(
     let mut wanted = Vec::new();
     for flag in &given {
         wanted.push(flag.clone());
-        wanted.extend(
-            gpu.into_iter()
-                .flat_map(|gpu| implied_by(flag, &given, line, gpu, machine)),
-        );
+        if let Some(gpu) = gpu {
+            wanted.extend(stand_ins(flag, &given, line, gpu, machine, plan));
+            wanted.extend(implied_by(flag, &given, line, gpu, machine));
+        }
     }
     let mut line = line.clone();
     line.profile_flags.extend(wanted.iter().cloned());
@@ -46,7 +48,7 @@ pub fn resolve(
     for flag in &mut wanted {
         if matches!(&flag.setting, Setting::Use(path) if !machine.is_file(&machine.profile_at(path)))
         {
-            (flag.setting, flag.text) = (Setting::NoUse, "-fno-profile-instr-use".into());
+            *flag = no_use_flag(flag.scope.clone());
         }
     }
     if wanted != given {
@@ -90,6 +92,65 @@ fn implied_by(
     implied
 }
 
+/// The flags for the architectures that have no file beside the host's profile, where others have.
+fn stand_ins(
+    flag: &Flag,
+    given: &[Flag],
+    line: &CommandLine,
+    gpu: Gpu,
+    machine: &dyn Machine,
+    plan: &mut Plan,
+) -> Vec<Flag> {
+    let (Setting::Use(path), Scope::All | Scope::Device) = (&flag.setting, &flag.scope) else {
+        return Vec::new();
+    };
+    let hosts = machine.profile_at(path);
+    let files = siblings(&hosts, machine);
+    let is_named = |scope: Scope| given.iter().any(|flag| flag.scope == scope);
+    if files.is_empty() || (flag.scope == Scope::All && is_named(Scope::Device)) {
+        return Vec::new();
+    }
+    // With no name, for whichever GPU clang chooses.
+    let targets = match (gpu.offload, &line.openmp.architecture) {
+        (false, _) => vec![(line.cpu.as_deref(), Scope::All)],
+        (true, Some(only)) => vec![(Some(&**only), Scope::Device)],
+        (true, None) if clang_chooses(line) => vec![(None, Scope::Device)],
+        (true, None) => Vec::from_iter(
+            (line.architectures.iter()).map(|name| (Some(&**name), Scope::named(name))),
+        ),
+    };
+    let mut flags = Vec::new();
+    for (target, scope) in targets {
+        let name = target.map_or("", processor);
+        let has_its_own = files.iter().any(|(other, _)| other == name)
+            || target
+                .is_some_and(|all| is_named(Scope::named(all)) || is_named(Scope::named(name)));
+        if has_its_own {
+            continue;
+        }
+        let shared_start = |other: &str| {
+            let pairs = other.bytes().zip(name.bytes());
+            pairs.take_while(|(left, right)| left == right).count()
+        };
+        let nearest = (files.iter())
+            .filter(|(other, _)| Vendor::of_processor(other) == Some(gpu.vendor))
+            .max_by_key(|(other, _)| shared_start(other));
+        if let Some(target) = target.filter(|_| line.stage >= Stage::Compile && line.has_source()) {
+            let instead = nearest.map(|(_, file)| format!("with {}", file.display()));
+            plan.warnings.push(format!(
+                "the profile {} is missing; compiling for {target} {}",
+                sibling(&hosts, name).display(),
+                instead.as_deref().unwrap_or("without it")
+            ));
+        }
+        flags.push(match nearest {
+            Some((_, file)) => use_flag(scope, file),
+            None => no_use_flag(scope),
+        });
+    }
+    flags
+}
+
 fn check_each_side(line: &CommandLine, offload: bool, machine: &dyn Machine, plan: &mut Plan) {
     let mut sides = if offload {
         line.device_profiles()
@@ -117,15 +178,6 @@ fn check_each_side(line: &CommandLine, offload: bool, machine: &dyn Machine, pla
             ));
             continue;
         }
-        if let Some(architecture) = architecture.filter(|_| !siblings(&file, machine).is_empty()) {
-            let own = sibling(&file, processor(architecture));
-            if !machine.is_file(&own) {
-                plan.warnings.push(format!(
-                    "the profile {} is missing; compiling for {architecture} with {name}",
-                    own.display()
-                ));
-            }
-        }
         plan.used_profiles.push(UsedProfile {
             side: side.map(str::to_owned),
             file,
@@ -143,6 +195,18 @@ fn use_flag(scope: Scope, file: &Path) -> Flag {
     }
 }
 
+fn no_use_flag(scope: Scope) -> Flag {
+    Flag {
+        scope,
+        setting: Setting::NoUse,
+        text: "-fno-profile-instr-use".into(),
+    }
+}
+
+fn clang_chooses(line: &CommandLine) -> bool {
+    line.architectures.is_empty() || line.architectures.iter().any(|built| built == "native")
+}
+
 /// The names under which the command builds for a processor.
 fn scopes_of(name: &str, line: &CommandLine) -> Vec<Scope> {
     if let Some(only) = &line.openmp.architecture {
@@ -154,10 +218,8 @@ fn scopes_of(name: &str, line: &CommandLine) -> Vec<Scope> {
         .map(String::as_str)
         .filter(|built| processor(built) == name)
         .collect();
-    let clang_chooses =
-        line.architectures.is_empty() || line.architectures.iter().any(|built| built == "native");
-    // It never chooses a generic target.
-    if clang_chooses && !target::is_generic(name) {
+    // clang never chooses a generic target.
+    if clang_chooses(line) && !target::is_generic(name) {
         names.push(name);
     }
     names.into_iter().map(Scope::named).collect()

@@ -26,6 +26,8 @@ pub trait Machine {
         vendor: Vendor,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<OsString>>;
+    /// The same for a compile of HIP or CUDA with a profile.
+    fn profile_use_flags(&self, warnings: &mut Vec<String>) -> Result<Vec<OsString>>;
     /// A file that outlasts the command.
     fn file_with(&self, name: &str, contents: &[u8]) -> Result<PathBuf>;
     /// What made the counts of an indexed profile. What is wrong with any other file is clang's to say.

@@ -7,7 +7,7 @@ use gpu_pgo_profraw::Instrumentation;
 use gpu_pgo_toolchain::response_file::Word;
 use gpu_pgo_toolchain::{Abilities, Driver, Toolchain};
 
-use super::{Machine, Plan, make};
+use super::{Machine, Plan, UsedProfile, make};
 use crate::cc::command_line::CommandLine;
 
 /// A machine with only these files.
@@ -33,6 +33,10 @@ impl Machine for Files {
         _: &mut Vec<String>,
     ) -> Result<Vec<OsString>> {
         Ok(vec![format!("-count-{vendor:?}").into()])
+    }
+
+    fn profile_use_flags(&self, _: &mut Vec<String>) -> Result<Vec<OsString>> {
+        Ok(Vec::new())
     }
 
     fn file_with(&self, _: &str, contents: &[u8]) -> Result<PathBuf> {
@@ -285,14 +289,39 @@ fn each_architecture_takes_the_profile_beside_the_hosts() {
     );
     assert_eq!(
         text(&plan.compile),
-        "-fprofile-use=p/app.profdata -Xarch_gfx90a:xnack- -fprofile-use=p/gfx90a.app.profdata"
+        "-fprofile-use=p/app.profdata -Xarch_gfx1100 -fprofile-use=p/gfx942.app.profdata \
+         -Xarch_gfx90a:xnack- -fprofile-use=p/gfx90a.app.profdata"
     );
     assert_eq!(
         plan.warnings,
         [
-            "the profile p/gfx1100.app.profdata is missing; compiling for gfx1100 with p/app.profdata"
+            "the profile p/gfx1100.app.profdata is missing; compiling for gfx1100 with p/gfx942.app.profdata"
         ]
     );
+}
+
+#[test]
+fn no_gpu_gets_the_hosts_profile() {
+    const FILES: &[&str] = &["./a", "./gfx1100.a", "./gfx90a.a", "./b", "./sm_90.b"];
+    for (flags, expected) in [
+        (
+            "--offload-arch=gfx942 -fprofile-use=./a",
+            &["./gfx90a.a"][..],
+        ),
+        ("--offload-arch=gfx1101 -fprofile-use=./a", &["./gfx1100.a"]),
+        ("--offload-arch=gfx942 -fprofile-use=./b", &[]),
+        ("--offload-arch=native -fprofile-use=./b", &[]),
+    ] {
+        let (plan, _) = plan_with(&format!("clang -c a.hip {flags}"), FILES);
+        let is_for_gfx =
+            |used: &&UsedProfile| used.side.as_deref().is_none_or(|it| it.starts_with("gfx"));
+        let used = plan.used_profiles.iter().filter(is_for_gfx);
+        assert_eq!(
+            Vec::from_iter(used.map(|it| it.file.to_str().unwrap())),
+            expected,
+            "{flags}"
+        );
+    }
 }
 
 #[test]
