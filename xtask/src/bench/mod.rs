@@ -3,6 +3,7 @@
 mod compile;
 mod host;
 mod kernels;
+mod pgo;
 mod report;
 mod wrapper;
 
@@ -17,6 +18,8 @@ const ISA: &str = "gpu-pgo-isa";
 pub enum Benchmark {
     /// What the runtime costs on the host, beside LLVM's profile_rocm
     Host,
+    /// What a profile gains, on the emulator or on this machine's NVIDIA GPU
+    Pgo(pgo::Options),
     /// What `gpu-pgo cc` adds to a compile
     Wrapper(choice::Options),
     /// The time and memory of a report on 60 binaries, and on 600
@@ -67,6 +70,7 @@ fn amd() -> Result<()> {
 pub fn run(benchmark: Option<Benchmark>) -> Result<()> {
     match benchmark {
         Some(Benchmark::Host) => host::run(),
+        Some(Benchmark::Pgo(options)) => pgo::run(options),
         Some(Benchmark::Wrapper(options)) => wrapper::run(options.choice()),
         Some(Benchmark::Report) => report::run(),
         Some(Benchmark::Profraw(criterion)) => criterion.run(PROFRAW),

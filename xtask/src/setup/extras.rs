@@ -25,6 +25,8 @@ pub enum Extra {
     Node,
     /// The readers of reports, in GENHTML_1, GENHTML_2, PYCOBERTURA and DIFF_COVER
     Readers,
+    /// rocRAND's headers, in RAND_INCLUDE_PATH
+    Rocrand,
     /// rocThrust's headers, in THRUST_INCLUDE_PATH
     Rocthrust,
     /// conda-forge's sccache in SCCACHE_OLD, and Debian sid's in SCCACHE_NEW
@@ -32,6 +34,7 @@ pub enum Extra {
 }
 
 impl Extra {
+    /// Those that the tests need.
     pub const ALL: [Self; 4] = [Self::Node, Self::Readers, Self::Rocthrust, Self::Sccache];
 
     /// Its paths, each after the variable that names it.
@@ -39,7 +42,9 @@ impl Extra {
         match self {
             Self::Node => node(),
             Self::Readers => readers::all().map(Vec::from),
-            Self::Rocthrust => rocthrust(),
+            Self::Rocrand => rocm_headers("rocRAND", Release::V7_2, "RAND_INCLUDE_PATH"),
+            // Of the release whose HIP and rocPRIM headers the default toolchain has.
+            Self::Rocthrust => rocm_headers("rocThrust", Release::V6_4, "THRUST_INCLUDE_PATH"),
             Self::Sccache => sccache(),
         }
     }
@@ -65,14 +70,18 @@ fn node() -> Result<Vec<(&'static str, PathBuf)>> {
     ])
 }
 
-/// Of the release whose HIP and rocPRIM headers the default toolchain has.
-fn rocthrust() -> Result<Vec<(&'static str, PathBuf)>> {
-    let prefix = cached("rocthrust", "rocThrust", |prefix| {
-        let package = "librocthrust-dev";
-        let suite = apt::suite_with(package, Release::V6_4.name())?;
+fn rocm_headers(
+    library: &str,
+    release: Release,
+    variable: &'static str,
+) -> Result<Vec<(&'static str, PathBuf)>> {
+    let name = library.to_lowercase();
+    let prefix = cached(&name, library, |prefix| {
+        let package = &*format!("lib{name}-dev");
+        let suite = apt::suite_with(package, release.name())?;
         apt::unpack(suite, &[package], Take::Alone, prefix)
     })?;
-    Ok(vec![("THRUST_INCLUDE_PATH", prefix.join("usr/include"))])
+    Ok(vec![(variable, prefix.join("usr/include"))])
 }
 
 fn sccache() -> Result<Vec<(&'static str, PathBuf)>> {
