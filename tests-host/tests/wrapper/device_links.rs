@@ -83,7 +83,7 @@ fn both_tables_are_protected_dynamic_symbols_of_a_plain_amdgcn_link() {
         );
         for table in [
             "72 PROTECTED __llvm_profile_sections\n",
-            "48 PROTECTED __gpu_pgo_image\n",
+            "64 PROTECTED __gpu_pgo_image\n",
         ] {
             assert!(symbols.stdout.contains(table), "{llvm}: {}", symbols.stdout);
         }

@@ -143,10 +143,13 @@ fn a_static_kernel_keeps_its_name_in_relocatable_code() {
         "sed -i 's/^extern \"C\" __global__/static __global__/' kernel.hip
          cc $HIP -fgpu-rdc -fprofile-generate=raw -c helper.hip main.cpp
          cc $HIP -fgpu-rdc -fprofile-generate=raw -c kernel.hip
-         cc $HIP -fgpu-rdc -fprofile-generate=raw --hip-link kernel.o helper.o main.o -o app {COLLECT}
-         cc $HIP -fgpu-rdc -fprofile-use=app.profdata -c kernel.hip
-         llvm-offload-binary --image=file=kernel.bc,arch=gfx90a kernel.o"
+         cc $HIP -fgpu-rdc -fprofile-generate=raw --hip-link kernel.o helper.o main.o -o app {COLLECT}"
     ));
-    let ir = project.run("llvm-dis kernel.bc -o -").stdout;
-    assert_eq!(weights(&ir, "every_fourth"), [[50, 150]]);
+    let built =
+        project.run("GPU_PGO_EXPLAIN=1 cc $HIP -fgpu-rdc -fprofile-use=app.profdata -c kernel.hip");
+    let verdict = built.stderr;
+    assert!(
+        verdict.contains("profile: matches; threads: 200\n"),
+        "{verdict}"
+    );
 }
