@@ -12,11 +12,13 @@ shift 2
 flags=(-O3 -w -s "--offload-arch=$target")
 case $target in
   gfx*)
-    flags+=(-x hip -lamdhip64 ${RAND_INCLUDE_PATH:+-isystem "$RAND_INCLUDE_PATH"})
+    libraries=(-lamdhip64)
+    flags+=(-x hip ${RAND_INCLUDE_PATH:+-isystem "$RAND_INCLUDE_PATH"})
     on_gpu=(gpu-pgo emulate --gpus "$target" --) rounds=1
     ;;
   *)
-    flags+=(-lcudart_static -ldl -lrt -pthread -isystem "${CUDA_LIB_PATH:-/usr/local/cuda/lib64}/../include/cccl")
+    libraries=(-lcudart_static -ldl -lrt -pthread)
+    flags+=(-isystem "${CUDA_LIB_PATH:-/usr/local/cuda/lib64}/../include/cccl")
     on_gpu=() rounds=2
     ;;
 esac
@@ -52,8 +54,8 @@ build() {
   esac
   mkdir -p "$folder"
   TIMEFORMAT='%U %S'
-  { time "${compiler[@]}" "${flags[@]}" "$source" -o "$folder/$build" 2>"$folder/$build.log"; } \
-    2>"$folder/$build.seconds" || cat "$folder/$build.log" >&2
+  { time "${compiler[@]}" "${flags[@]}" "$source" "${libraries[@]}" -o "$folder/$build" 2>"$folder/$build.log"; } \
+    2>"$folder/$build.seconds" || { head -n 20 "$folder/$build.log" >&2 && rm -f "$folder/$build"; }
 }
 
 # Runs a command in the background, once a core is free.
@@ -83,6 +85,9 @@ for source; do
   start build "$source" training
 done
 wait
+for source; do
+  [[ -x $results/$(basename "$source" .cu)/training ]] || { echo "$source does not build" >&2 && exit 1; }
+done
 for source; do start train "$source"; done
 wait
 for source; do
