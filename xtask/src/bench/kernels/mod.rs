@@ -1,4 +1,4 @@
-//! `cargo xtask bench kernels`: what each counter mode costs on an NVIDIA GPU, and what PGO gains.
+//! `cargo xtask bench kernels`: what each counter mode costs on an NVIDIA GPU.
 
 mod agreement;
 mod chart;
@@ -11,7 +11,7 @@ use crate::folders::workspace;
 use crate::process;
 use anyhow::{Context, Result, bail, ensure};
 use gpu_pgo_toolchain::process::find_program;
-use plan::{BUILDS, OPTIMISED, PROGRAMS, device_profile, round_folder, sources};
+use plan::{BUILDS, PROGRAMS, sources};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -25,8 +25,6 @@ pub enum Step {
         /// Only these builds, such as none pgo-fast
         builds: Vec<String>,
     },
-    /// Add the build that uses the profiles in RESULTS
-    Optimise { bundle: PathBuf, results: PathBuf },
     /// Print the table, and draw it into the SVG file CHART
     Report {
         results: PathBuf,
@@ -41,7 +39,6 @@ pub fn run(step: Option<Step>) -> Result<()> {
     match step {
         None => run_here(&environment),
         Some(Step::Build { bundle, builds }) => build(&environment, &bundle, &builds),
-        Some(Step::Optimise { bundle, results }) => optimise(&environment, &bundle, &results),
         Some(Step::Report { results, chart }) => report(&environment, &results, chart.as_deref()),
     }
 }
@@ -53,11 +50,8 @@ fn run_here(environment: &Environment) -> Result<()> {
     );
     let bundle = workspace().join("target/bench-kernels");
     let results = bundle.join("results");
-    let measure = || process::run(Command::new(bundle.join("run.sh")).arg(&results));
     build(environment, &bundle, &[])?;
-    measure()?;
-    optimise(environment, &bundle, &results)?;
-    measure()?;
+    process::run(Command::new(bundle.join("run.sh")).arg(&results))?;
     report(environment, &results, None)
 }
 
@@ -74,28 +68,6 @@ fn build(environment: &Environment, bundle: &Path, only: &[String]) -> Result<()
                 process::run(compiler(environment, bundle, program, name, options).args(flags))?;
             }
         }
-    }
-    Ok(())
-}
-
-fn optimise(environment: &Environment, bundle: &Path, results: &Path) -> Result<()> {
-    for program in PROGRAMS {
-        let profile = bundle.join(format!("{program}.profdata"));
-        let raw = device_profile(&round_folder(results, program, "pgo-fast", "times-1"))?;
-        process::run(
-            environment
-                .command("llvm-profdata")
-                .arg("merge")
-                .arg(raw)
-                .arg("-o")
-                .arg(&profile),
-        )?;
-        let mut compiler = compiler(environment, bundle, program, OPTIMISED, &[]);
-        process::run(
-            compiler
-                .arg("-Xarch_device")
-                .arg(format!("-fprofile-use={}", profile.display())),
-        )?;
     }
     Ok(())
 }

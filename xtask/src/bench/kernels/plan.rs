@@ -19,7 +19,6 @@ pub const PROGRAMS: [&str; 9] = [
 ];
 
 pub const BASELINE: &str = "none";
-pub const OPTIMISED: &str = "use";
 const PGO: &[&str] = &["-fprofile-generate"];
 /// CUB lies among the system headers.
 const COVERAGE: &[&str] = &[

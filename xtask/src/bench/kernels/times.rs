@@ -1,6 +1,6 @@
 //! Each kernel's time in each build, over its uninstrumented time.
 
-use super::plan::{BASELINE, BUILDS, OPTIMISED, PROGRAMS, round_folder, sources};
+use super::plan::{BASELINE, BUILDS, PROGRAMS, round_folder, sources};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use std::{fmt, fs};
@@ -86,11 +86,7 @@ impl Table {
                 ratios: Vec::new(),
             })
             .collect();
-        let mut builds: Vec<_> = BUILDS
-            .iter()
-            .map(|&(name, ..)| name)
-            .chain([OPTIMISED])
-            .collect();
+        let mut builds: Vec<_> = BUILDS.iter().map(|&(name, ..)| name).collect();
         builds.retain(|&build| {
             build != BASELINE && round_folder(results, PROGRAMS[0], build, "times-1").exists()
         });
