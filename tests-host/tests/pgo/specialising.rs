@@ -129,6 +129,7 @@ fn a_copy_that_would_cost_occupancy_or_not_assemble_is_left_out() {
             "  greedy\n    left alone: its copy would cost occupancy, or spill registers\n",
             "  labelled\n    left alone: it has code that cannot be copied\n",
             "  harmless\n    specialised for",
+            "  strided\n    specialised for at least 100% of launches\n    long loops unrolled: 1\n",
         ],
     );
 }
