@@ -10,6 +10,8 @@ pub struct Settings {
     pub counting: Counting,
     /// As in `gfx942` or `sm_90`.
     pub processor: String,
+    /// Whether AMD's back end is that of LLVM 19 or older.
+    pub has_old_back_end: bool,
     /// As in `+wavefrontsize64`, with commas between.
     pub features: String,
     /// Whether the level is above `-O0`.

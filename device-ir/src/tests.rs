@@ -15,6 +15,7 @@ pub(crate) fn settings(mode: Mode, period: &str) -> Settings {
             sample: period.parse().unwrap(),
         },
         processor: "gfx942".into(),
+        has_old_back_end: false,
         features: String::new(),
         is_optimised: true,
         relocatable: false,

@@ -7,6 +7,7 @@ use gpu_pgo_contract::counting::Mode;
 use gpu_pgo_contract::vendor::Vendor;
 use gpu_pgo_device_ir::{self as device_ir, Settings};
 use gpu_pgo_toolchain::job::Job;
+use gpu_pgo_toolchain::workarounds;
 
 use crate::arguments::{self, Product};
 use crate::options::Options;
@@ -84,6 +85,7 @@ pub(crate) fn settings(job: &Job, vendor: Vendor, options: &Options) -> Settings
         vendor,
         counting: options.counting,
         processor: job.text_of("-target-cpu").unwrap_or_default().into(),
+        has_old_back_end: arguments::llvm_options(job).any(workarounds::marks_old_back_end),
         features: Vec::from_iter(features).join(","),
         is_optimised: arguments::is_optimised(job),
         // Any number of objects for a `--target` of its own can be linked.
@@ -106,6 +108,8 @@ fn llvm_options(job: &Job, settings: &Settings) -> Vec<&'static str> {
     // Nothing on a GPU records values. The wrapper says so too, but under `-save-temps` only to
     // the preprocessor.
     let mut options = vec!["disable-vp"];
+    // A loop and its remainder would each get counts of their own. The second optimisation still unrolls it.
+    options.push("unroll-runtime=false");
     if mode == Mode::Hit {
         // clang's own single-byte coverage is not used: it cannot tell whether a `case` was ever
         // passed over.

@@ -20,6 +20,7 @@ libfuzzer_sys::fuzz_target!(|ir: &str| {
             sample: if has(1) { "4" } else { "1" }.parse().unwrap(),
         },
         processor: if has(0) { "gfx942" } else { "sm_90" }.into(),
+        has_old_back_end: has(5),
         features: String::new(),
         is_optimised: !(has(2) && has(3)),
         relocatable: has(4),

@@ -15,7 +15,7 @@ pub mod overwrite;
 pub mod process;
 pub mod response_file;
 mod trials;
-mod workarounds;
+pub mod workarounds;
 
 pub use driver::Driver;
 pub use trials::Abilities;

@@ -145,7 +145,7 @@ impl Abilities {
             counts_through_calls: counting_call.is_some(),
             profiles_values: ir.contains("@__llvm_profile_instrument_target("),
             samples_blocks: !sampling.is_empty(),
-            workarounds: workarounds::needed(taken_options),
+            workarounds: workarounds::needed(taken_options, counting_call.is_some()),
             loads_libraries: !loading.is_empty(),
             needs_profile_kind: !kind.is_empty(),
             splits_constructors: hip.contains("@llvm.global_ctors."),

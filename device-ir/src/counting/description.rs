@@ -39,6 +39,8 @@ pub(super) struct Copies {
     pub(super) count: u32,
     /// A copy starts every so many cells.
     pub(super) stride: u32,
+    /// Whether each tally has two cells.
+    pub(super) has_pairs: bool,
 }
 
 impl Description {
@@ -69,6 +71,11 @@ impl Description {
             Contents::Totals | Contents::Bits => 1,
         };
         first
+    }
+
+    /// Skips a cell if need be, so that the next is even. A register of halves adds to two.
+    pub(super) fn finish_pair(&mut self) {
+        self.cells = self.cells.next_multiple_of(2);
     }
 
     /// Makes each count in `cell` worth `factor` to the counter. For a cover, `factor` is its bit.
@@ -102,7 +109,11 @@ impl Description {
         let stride = self.cells.next_multiple_of(CELLS_PER_LINE);
         let fitting = (most_bytes / (u64::from(stride) * CELL_BYTES)).clamp(1, wanted);
         let count = 1 << fitting.ilog2();
-        Copies { count, stride }
+        Copies {
+            count,
+            stride,
+            has_pairs: self.contents == Contents::Counts,
+        }
     }
 
     /// Adds the copies of the cells, and the description, to the module. `None` if nothing counts

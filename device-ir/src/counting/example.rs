@@ -56,11 +56,11 @@ fn the_calls_are_those_of_the_text() {
         let is_new = block.starts_with("gpu_pgo.");
         Some([if is_new { "exit" } else { block }, called])
     });
+    // The text has the blocks in the order in which they run.
+    let mut calls = Vec::from_iter(calls);
+    calls.sort_by_key(|&[block, _]| block == "end");
     let stated = table("| Block | Call").into_iter();
-    assert_eq!(
-        Vec::from_iter(calls),
-        Vec::from_iter(stated.map(|row| [row[0], row[1]]))
-    );
+    assert_eq!(calls, Vec::from_iter(stated.map(|row| [row[0], row[1]])));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod library;
 mod loop_form;
 mod plan;
 mod replace;
+mod sampling;
 mod sites;
 mod workarounds;
 

@@ -5,6 +5,7 @@ use super::analysis::noreturn::NoReturnCalls;
 use super::description::Description;
 use super::library::Library;
 use super::plan::Plan;
+use super::sampling::Uncounted;
 use super::sites::{self, Body};
 use super::workarounds::uniformity;
 use super::{emit, loop_form};
@@ -17,6 +18,10 @@ use gpu_pgo_contract::spread::Contents;
 use gpu_pgo_contract::vendor::Vendor;
 
 pub(super) fn updates(module: &mut Module, settings: &Settings) -> Result<(), Error> {
+    let uncounted = match settings.counting.sample.skips_blocks() && settings.is_optimised {
+        true => Uncounted::copy(module)?,
+        false => Uncounted::none(),
+    };
     if settings.counting.mode != Mode::Wave && settings.is_optimised {
         for symbol in module.definitions() {
             loop_form::establish(module.function_mut(symbol))?;
@@ -32,13 +37,11 @@ pub(super) fn updates(module: &mut Module, settings: &Settings) -> Result<(), Er
     }
 
     let copies = description.add_to(module, settings)?;
-    let own = plans.iter().flat_map(|(_, plan)| &plan.storage.own);
-    let scopes = own.flat_map(|registers| &registers.scopes);
-    let scope_sizes = scopes.map(|scope| scope.tallies.len()).collect();
-    let mut library = Library::for_unit(module, settings, copies, &scope_sizes)?;
+    let library = Library::for_unit(module, settings, copies, uncounted.is_incomplete)?;
     for (symbol, plan) in plans {
         emit::carry_out(&plan, module.function_mut(symbol), &library)?;
     }
+    uncounted.add_to(module, &library)?;
     if settings.vendor == Vendor::Amd && settings.is_optimised {
         for symbol in module.definitions() {
             uniformity::shield_atomics(module.function_mut(symbol), &library)?;
@@ -48,11 +51,7 @@ pub(super) fn updates(module: &mut Module, settings: &Settings) -> Result<(), Er
         let (ours, _) = library.function("sampling_function");
         module.substitute(SAMPLING_FUNCTION, format!("@{ours}").into());
     }
-    if !settings.is_optimised {
-        library.keep_out_of_line();
-    }
-    library.link_into(module);
-    Ok(())
+    library.link_into(module)
 }
 
 /// What the unit's cells are to hold.

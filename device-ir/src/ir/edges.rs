@@ -17,11 +17,8 @@ impl Function {
 
     fn push_block(&mut self, label: Label, lines: Vec<String>) -> Result<usize, Error> {
         let lines = lines.into_iter().map(|line| format!("  {line}\n"));
-        self.blocks.push(Block {
-            heading: format!("\n{}:\n", &label[1..]),
-            label,
-            instructions: lines.map(Instruction::read).collect::<Result<_, _>>()?,
-        });
+        let instructions = lines.map(Instruction::read).collect::<Result<_, _>>()?;
+        self.blocks.push(Block::new(label, instructions));
         Ok(self.blocks.len() - 1)
     }
 

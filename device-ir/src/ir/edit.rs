@@ -3,12 +3,13 @@
 
 use super::function::{Function, Place, is_numbered, our_name};
 use super::instruction::Instruction;
-use super::tokens;
+use super::tokens::{self, Token};
 use super::types::Type;
 use super::value::{Value, list};
 use crate::error::Error;
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 pub(crate) struct Edits {
     /// The lines that go before each instruction, and under `None` before all of them.
@@ -132,6 +133,18 @@ impl Builder<'_> {
     pub(crate) fn call(&self, returns: Type, name: &str, arguments: &[&Value]) -> Value {
         let text = format!("call {returns} @{name}({})", list(arguments));
         self.add_line(returns, text)
+    }
+
+    /// Computes the instruction's result here too, if it has one. `names` are those of earlier copies,
+    /// which it reads in the place of their originals, and it adds its own.
+    pub(crate) fn copy(&self, instruction: &Instruction, names: &mut HashMap<Rc<str>, Rc<str>>) {
+        let Some(result) = &instruction.result else {
+            return;
+        };
+        let renamed = |token: Token| Some(names.get(token.text)?.to_string());
+        let text = tokens::replace(instruction.computation(), renamed);
+        let copy = self.add_line(Type::Other("any".into()), text);
+        names.insert(result.clone(), copy.text);
     }
 
     /// A slot on the stack, which lies in the address space `space`.

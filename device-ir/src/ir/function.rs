@@ -43,6 +43,14 @@ pub(crate) struct Place {
 }
 
 impl Block {
+    pub(super) fn new(label: Label, instructions: Vec<Instruction>) -> Self {
+        Self {
+            heading: format!("\n{}:\n", &label[1..]),
+            label,
+            instructions,
+        }
+    }
+
     pub(crate) fn terminator(&self) -> &Instruction {
         &self.instructions[self.instructions.len() - 1]
     }

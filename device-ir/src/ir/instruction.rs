@@ -147,6 +147,19 @@ impl Instruction {
         word.map_or("", |word| word.text)
     }
 
+    /// Its text between the result and any metadata.
+    pub(super) fn computation(&self) -> &str {
+        let mut tokens = Tokens::new(&self.text);
+        let start = tokens.nth(2).map_or(0, |opcode| opcode.start);
+        let metadata = tokens.find_item(|token| token.kind == Kind::Metadata);
+        let end = metadata.map_or(self.text.len(), |token| token.start);
+        self.text[start..end].trim_end_matches([',', ' ', '\n'])
+    }
+
+    pub(crate) fn mentions(&self, word: &str) -> bool {
+        Tokens::new(&self.text).any(|token| token.text == word)
+    }
+
     /// The arguments of a call, or the address and the amount of an `atomicrmw`.
     pub(crate) fn operands(&self) -> Result<Vec<Value>, Error> {
         let operands = self
@@ -260,6 +273,17 @@ impl Instruction {
             value.and_then(|value| value.as_int()) == Some(number)
         };
         cases.position(is_its_case).map_or(0, |case| case + 1)
+    }
+
+    /// If it compares two integers, how (as in `slt`) and which.
+    pub(crate) fn comparison(&self) -> Option<(&str, [Value; 2])> {
+        let mut tokens = Tokens::new(&self.text);
+        tokens.nth(2).filter(|opcode| opcode.text == "icmp")?;
+        let predicate = tokens.flags().pop()?;
+        let left = tokens.value().ok()?;
+        tokens.expect(",").ok()?;
+        let right = tokens.value_of(left.ty.clone()).ok()?;
+        Some((predicate, [left, right]))
     }
 
     pub(crate) fn is_volatile_or_atomic(&self) -> bool {

@@ -15,6 +15,7 @@ mod module;
 mod named_types;
 mod parameters;
 mod read;
+mod second_body;
 mod tokens;
 mod types;
 mod use_order;

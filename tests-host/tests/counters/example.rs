@@ -44,6 +44,7 @@ fn the_source_has_the_terms_of_the_ir_and_the_counts_of_the_text() {
         vendor: Vendor::Amd,
         counting: Counting::default(),
         processor: "gfx90a".into(),
+        has_old_back_end: false,
         features: String::new(),
         is_optimised: true,
         relocatable: false,

@@ -3,7 +3,8 @@
 use crate::{COVERAGE, build, profile, run};
 use gpu_pgo_tests_host::Sandbox;
 
-const KERNELS: &str = "long_branchy nested ends_early returns_before_barrier grid";
+const KERNELS: &str =
+    "long_branchy long_crowded long_wide nested ends_early returns_before_barrier grid";
 
 fn build_limits(sandbox: &Sandbox, name: &str, options: &str) {
     let flags = format!("-O2 {COVERAGE} $FIXTURES/counters/limits.hip");
@@ -19,6 +20,12 @@ fn every_mode_is_exact_at_the_limits() {
         let counts = sandbox.counts(&format!("{mode}.out/gfx*"));
         let iterations: u64 = (0..64).map(|thread| 70_000 + 100 * thread).sum();
         assert_eq!(counts.of("long_branchy"), [64, iterations, iterations / 4]);
+        let every = (1..=8).map(|period| 64 * 840 * 160 / period);
+        assert_eq!(
+            counts.of("long_crowded"),
+            Vec::from_iter([64].into_iter().chain(every))
+        );
+        assert_eq!(counts.of("long_wide"), [64, 64 * 128 * 600, 64 * 127 * 600]);
         assert_eq!(counts.of("nested"), [64, 64 * 300, 300 * (64 * 250 + 32)]);
         assert_eq!(counts.of("ends_early"), [128, 64 * (4 + 5), 128]);
         assert_eq!(counts.of("quit"), [128]);

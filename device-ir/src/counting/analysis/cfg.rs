@@ -23,7 +23,7 @@ pub(crate) struct Cfg {
     /// Each block's place in `rpo`, or `usize::MAX` if it is unreachable.
     pub(crate) rpo_index: Vec<usize>,
     /// The immediate dominator.
-    dominator: Vec<usize>,
+    pub(crate) dominator: Vec<usize>,
     /// A loop comes before those inside it.
     pub(crate) loops: Vec<Loop>,
     /// The innermost loop that holds the block.

@@ -8,7 +8,7 @@ use crate::names::INTRINSIC_PREFIX;
 use gpu_pgo_contract::llvm::symbol::RUNTIME_PREFIX;
 
 /// Whether it is a call that may be a barrier or a vote, or lead to one.
-pub(crate) fn may_synchronise(module: &Module, instruction: &Instruction) -> bool {
+fn may_synchronise(module: &Module, instruction: &Instruction) -> bool {
     match instruction.callee() {
         None => false,
         Some(Callee::Pointer) => true,
@@ -20,9 +20,14 @@ pub(crate) fn may_synchronise(module: &Module, instruction: &Instruction) -> boo
     }
 }
 
-/// Whether a thread in this block may be waiting for others, at a barrier or through memory.
-pub(crate) fn may_wait_in(body: &Body, block: usize) -> bool {
-    let mut code = body.own_code(block);
+pub(crate) fn may_synchronise_in(body: &Body, block: usize) -> bool {
+    (body.own_code(block)).any(|at| may_synchronise(body.module, at))
+}
+
+/// Whether a thread in the loop may be waiting for others, at a barrier or through memory. `ptxas` then
+/// lets those that leave it early go on alone.
+pub(crate) fn may_wait_in(body: &Body, this: &Loop) -> bool {
+    let mut code = this.blocks.iter().flat_map(|&block| body.own_code(block));
     code.any(|at| at.is_volatile_or_atomic() || may_synchronise(body.module, at))
 }
 

@@ -1,17 +1,23 @@
 //! What the code for every kind of storage is made of: calls, registers, votes and ticks.
 
-use crate::counting::library::{Library, Register};
-use crate::counting::plan::tally::Tick;
-use crate::counting::plan::vote::Vote;
-use crate::ir::{Builder, Edits, Place, Type, Value};
-use std::collections::HashMap;
+use crate::counting::library::{Batch, Library, Register};
+use crate::counting::plan::tally::{BranchSide, Tick};
+use crate::ir::{Builder, Edits, Function, Place, Type, Value};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 /// Code that is added at one place runs in the order of adding, so ticks go in before their flushes.
 pub(super) struct Emitter<'a> {
     pub(super) library: &'a Library,
+    function: &'a Function,
     edits: &'a Edits,
-    /// The result of each vote so far. Several ticks may share one.
-    masks: HashMap<Vote, Value>,
+    pub(super) totals_only: bool,
+    /// The result of the vote at each origin so far. Several ticks may share one.
+    masks: HashMap<Place, Value>,
+    /// The blocks whose code has been copied ahead of a branch, each with that place.
+    copied: HashSet<(Place, usize)>,
+    /// The names of the copies that are at each place.
+    copies: HashMap<Place, HashMap<Rc<str>, Rc<str>>>,
 }
 
 pub(super) fn number(value: u32) -> Value {
@@ -23,11 +29,20 @@ pub(super) fn truth(value: bool) -> Value {
 }
 
 impl<'a> Emitter<'a> {
-    pub(super) fn new(library: &'a Library, edits: &'a Edits) -> Self {
+    pub(super) fn new(
+        library: &'a Library,
+        function: &'a Function,
+        edits: &'a Edits,
+        totals_only: bool,
+    ) -> Self {
         Self {
             library,
+            function,
             edits,
+            totals_only,
             masks: HashMap::new(),
+            copied: HashSet::new(),
+            copies: HashMap::new(),
         }
     }
 
@@ -40,17 +55,15 @@ impl<'a> Emitter<'a> {
         self.library.call(builder, name, arguments)
     }
 
-    /// Calls `name.N`, where N is the number of `batch` arguments that follow the `fixed` ones.
-    pub(super) fn call_batch<'v>(
+    /// Calls a function that is written for the number of `values`, which follow the `fixed` arguments.
+    pub(super) fn call_batch(
         &self,
         builder: &Builder,
-        name: &str,
-        fixed: &[&'v Value],
-        batch: impl IntoIterator<Item = &'v Value>,
+        batch: Batch,
+        fixed: &[&Value],
+        values: &[Value],
     ) {
-        let arguments = Vec::from_iter(fixed.iter().copied().chain(batch));
-        let name = format!("{name}.{}", arguments.len() - fixed.len());
-        self.call(builder, &name, &arguments);
+        self.library.call_batch(builder, batch, fixed, values);
     }
 
     /// A new register, which holds zero when the function starts.
@@ -58,64 +71,57 @@ impl<'a> Emitter<'a> {
         self.library.register(self.edits, ty)
     }
 
-    /// Whether this lane takes part in the vote.
-    fn takes_part(&self, builder: &Builder, vote: &Vote) -> Value {
-        vote.hoisted_from.as_ref().map_or(truth(true), |side| {
-            self.call(builder, "equal", &[&side.condition, &truth(side.taken_if)])
-        })
-    }
-
-    /// Whether this lane ticks. A tick with a condition is never hoisted.
-    pub(super) fn ticks(&self, builder: &Builder, tick: &Tick) -> Value {
-        match &tick.condition {
+    /// Where the code of a tick goes, and whether this lane ticks there.
+    pub(super) fn ticks(&mut self, tick: &Tick) -> (Builder<'a>, Value) {
+        let builder = self.before(tick.at);
+        let mut ticks = match &tick.condition {
             Some(condition) if condition.ty == Type::Int(1) => condition.clone(),
-            Some(step) => self.call(builder, "is_one", &[step]),
-            None => self.takes_part(builder, &tick.vote),
-        }
-    }
-
-    /// The mask of the lanes that take part in the vote. Only they may use it.
-    pub(super) fn mask(&mut self, vote: &Vote) -> Value {
-        if let Some(mask) = self.masks.get(vote) {
-            return mask.clone();
-        }
-        let builder = &self.before(vote.at);
-        let mask = match vote.hoisted_from {
-            None => self.call(builder, "active", &[]),
-            Some(_) => self.call(builder, "active_if", &[&self.takes_part(builder, vote)]),
+            Some(step) => self.call(&builder, "is_one", &[step]),
+            None => truth(true),
         };
-        self.masks.insert(vote.clone(), mask.clone());
-        mask
-    }
-
-    /// At the tick, sets the register to `name(register, mask, ticks, more…)`.
-    pub(super) fn tick(&mut self, tick: &Tick, register: &Register, name: &str, more: &[&Value]) {
-        let mask = &self.mask(&tick.vote);
-        let builder = &self.before(tick.at);
-        let ticks = &self.ticks(builder, tick);
-        register.update(builder, |old| {
-            self.call(builder, name, &[&[old, mask, ticks], more].concat())
-        });
-    }
-
-    /// Sums `unit(place in the row)` over the ticks that a lane has in the row, with no vote. Returns
-    /// the end of the row too, where the sum is known.
-    pub(super) fn sum_row(
-        &self,
-        row: &[Tick],
-        unit: impl Fn(usize) -> u32,
-    ) -> (Builder<'a>, Value) {
-        let sum = self.register(Type::Int(32));
-        sum.clear(&self.before(row[0].at));
-        for (place, tick) in row.iter().enumerate() {
-            let builder = &self.before(tick.at);
-            let (unit, ticks) = (number(unit(place)), self.takes_part(builder, &tick.vote));
-            sum.update(builder, |old| {
-                self.call(builder, "add_now", &[old, &unit, &ticks])
-            });
+        for side in &tick.way {
+            let condition = self.condition_at(tick.at, side);
+            ticks = self.call(
+                &builder,
+                "goes_on",
+                &[&ticks, &condition, &truth(side.taken_if)],
+            );
         }
-        let builder = self.before(row[row.len() - 1].at);
-        let sum = sum.get(&builder);
-        (builder, sum)
+        (builder, ticks)
+    }
+
+    /// The condition of a branch, worked out at a place ahead of it.
+    fn condition_at(&mut self, at: Place, side: &BranchSide) -> Value {
+        let names = self.copies.entry(at).or_default();
+        if side.from != at.block && self.copied.insert((at, side.from)) {
+            let code = self.function.blocks[side.from].instructions.iter();
+            // What is atomic here is one of LLVM's increments.
+            for instruction in code.filter(|each| each.opcode() != "atomicrmw") {
+                self.edits.before(at).copy(instruction, names);
+            }
+        }
+        let name = names
+            .get(&side.condition.text)
+            .unwrap_or(&side.condition.text);
+        Value::new(Type::Int(1), name.clone())
+    }
+
+    /// The mask of the lanes that are at the tick's origin together. Only they may use it.
+    pub(super) fn mask(&mut self, tick: &Tick, ticks: &Value) -> Value {
+        if tick.is_hoisted() {
+            return self.call(&self.before(tick.at), "active_if", &[ticks]);
+        }
+        let (library, builder) = (self.library, self.before(tick.origin));
+        let mask = self.masks.entry(tick.origin);
+        (mask.or_insert_with(|| library.call(&builder, "active", &[]))).clone()
+    }
+
+    /// Adds the unit to a register of 32 bits at the tick, with no vote.
+    pub(super) fn add_at(&mut self, tick: &Tick, register: &Register, unit: u32) {
+        let ((builder, ticks), unit) = (self.ticks(tick), number(unit));
+        register.update(&builder, |old| match tick.is_unconditional() {
+            true => builder.add(old, &unit),
+            false => self.call(&builder, "add_now", &[old, &unit, &ticks]),
+        });
     }
 }

@@ -31,15 +31,18 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn in_cells(&mut self, tally: &Tally, totals_only: bool) {
+    pub(super) fn in_cells(&mut self, tally: &Tally) {
         for tick in &tally.ticks {
-            let mask = match totals_only {
+            let (builder, ticks) = self.ticks(tick);
+            let mask = match self.totals_only {
                 true => Value::zero(Type::Int(64)),
-                false => self.mask(&tick.vote),
+                false => self.mask(tick, &ticks),
             };
-            let (builder, cell) = (&self.before(tick.at), number(tally.cell));
-            let (ticks, has_pair) = (self.ticks(builder, tick), truth(!totals_only));
-            self.call(builder, "tick_in_cells", &[&mask, &ticks, &cell, &has_pair]);
+            self.call(
+                &builder,
+                "tick_in_cells",
+                &[&mask, &ticks, &number(tally.cell)],
+            );
         }
     }
 }

@@ -2,10 +2,9 @@
 
 mod covers;
 mod emitter;
+mod flags;
+mod halves;
 mod memory;
-mod own;
-mod packed;
-mod totals;
 
 use super::library::Library;
 use super::plan::Plan;
@@ -19,21 +18,19 @@ pub(super) fn carry_out(
     library: &Library,
 ) -> Result<(), Error> {
     let mut edits = Edits::new(function);
-    let (mut emitter, storage) = (Emitter::new(library, &edits), &plan.storage);
+    let storage = &plan.storage;
+    let mut emitter = Emitter::new(library, function, &edits, storage.totals_only);
     for increment in &storage.in_counters {
         emitter.in_counters(increment);
     }
-    for registers in &storage.own {
-        emitter.own_registers(registers);
+    for halves in &storage.halves {
+        emitter.halves(halves);
     }
-    for registers in &storage.totals {
-        emitter.total_registers(registers);
-    }
-    for registers in &storage.packed {
-        emitter.packed_registers(registers);
+    for flags in &storage.flags {
+        emitter.flags(flags);
     }
     for tally in &storage.in_cells {
-        emitter.in_cells(tally, storage.totals_only);
+        emitter.in_cells(tally);
     }
     for register in &plan.covers {
         emitter.cover_register(register);

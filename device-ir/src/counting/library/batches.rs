@@ -1,273 +1,222 @@
-//! The part of the library that is written for each number of registers, N.
+//! The part of the library that is written for each number of values, N.
 //!
-//! Registers that are flushed together are a *batch*. Its cells are neighbours, and start at `%cell`.
+//! The values of a *batch* are flushed together. Their cells are neighbours, and start at `%cell`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-/// The most registers that are summed over the wave and then added with one instruction.
-pub(crate) const BATCH_REGISTERS: usize = 8;
+/// Registers of halves that one instruction can add to the cells, with a lane for each half.
+pub(crate) const MOST_SUMMED_HALVES: usize = 16;
 
-/// Every function for each N. That of `flush_if_full` may be larger, so it is one of `scope_sizes`.
-pub(super) fn source(scope_sizes: &BTreeSet<usize>) -> String {
-    let mut text = String::from_iter(scope_sizes.iter().copied().map(flush_if_full));
-    for function in [add_sums, flush, add_totals] {
-        text.extend((1..=BATCH_REGISTERS).map(function));
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Batch {
+    /// `add_or_flush.N(watched, longest, counter, cell, (register, lower, upper)…)` adds counts to the halves
+    /// of registers. If `watched` is nearly full or `longest` is long, the lane flushes all that alone
+    /// instead, and clears the counter too.
+    AddOrFlush,
+    /// `add_halves.N(cell, fields, values…)` adds the sums of so many halves over the active lanes.
+    Halves,
+    /// `add_flags.N(cell, fields, values…)` does the same for flags, each in a byte of the values.
+    Flags,
+    /// `add_few_flags.N(cell, flags…)` takes a vote on each flag, and one lane adds all the results.
+    FewFlags,
+}
+
+impl Batch {
+    /// The N of a call with so many values.
+    pub(super) fn size(self, values: usize) -> usize {
+        if self == Self::AddOrFlush {
+            values / 3
+        } else {
+            values
+        }
     }
-    // A register has four groups of bit pairs.
-    text.extend((1..=4).map(flush_bit_pairs));
-    text
-}
 
-/// `flush_if_full.N(counted, limit_bits, cell, registers…)`: once `counted`, which holds a lane's
-/// iterations, has one of the `limit_bits`, that lane flushes alone.
-fn flush_if_full(count: usize) -> String {
-    let (slots, alone) = (slots(count), flush_alone(count, "true"));
-    format!(
-        "define internal void @.flush_if_full.{count}($SLOT %counted, i32 %limit_bits, i32 %cell{slots}) #0 {{
-         entry:
-           %iterations = load i32, $SLOT %counted
-           %bits = and i32 %iterations, %limit_bits
-           %flushes = icmp ne i32 %bits, 0
-           br i1 %flushes, label %alone, label %end, $RARELY
-         alone:
-           {alone}
-           store i32 0, $SLOT %counted
-           br label %end
-         end:
-           ret void
-         }}
-         "
-    )
-}
-
-/// `add_sums.N(cell, spacing, width, fields, values…)` sums the values over the active lanes, and
-/// cuts the sums into fields of `width` bits. Each lane adds one field to its cell, and the cells are
-/// `spacing` apart. With fewer lanes than fields, as when one thread leaves a kernel alone, the lanes
-/// take a sum each, in rounds.
-fn add_sums(count: usize) -> String {
-    let values = operands(count, |this| format!("i32 %value{this}"));
-    let sums = each(count, |this, _| {
-        format!("%sum{this} = call i32 @.sum(i64 %mask, i32 %value{this})")
-    });
-    let choices = operands(count, |this| format!("i32 %sum{this}"));
-    format!(
-        "{}
-         define internal void @.add_sums.{count}(i32 %cell, i32 %spacing, i32 %width, i32 %fields{values}) #0 {{
-         entry:
-           %mask = call i64 @.active()
-           {sums}
-           %rank = call i32 @.lanes_before(i64 %mask)
-           %lanes = call i32 @.lanes_in(i64 %mask)
-           %per_value = udiv i32 32, %width
-           %some = call i32 @llvm.umax.i32(i32 %lanes, i32 1)
-           %few = icmp ult i32 %some, %fields
-           br i1 %few, label %rounds, label %at_once, $RARELY
-         at_once:
-           %holder = udiv i32 %rank, %per_value
-           %kept = call i32 @.pick.{count}(i32 %holder{choices})
-           call void @.add_field(i32 %kept, i32 %rank, i32 %width, i32 %fields, i32 %cell, i32 %spacing)
-           br label %end
-         rounds:
-           %cells = call ptr @.cell(i32 %cell, i32 0)
-           br label %round
-         round:
-           %done = phi i32 [ 0, %rounds ], [ %now_done, %round ]
-           %which = add nuw i32 %done, %rank
-           %picked = call i32 @.pick.{count}(i32 %which{choices})
-           %exists = icmp ult i32 %which, {count}
-           %sum = select i1 %exists, i32 %picked, i32 0
-           call void @.add_fields(i32 %sum, i32 %which, i32 %width, ptr %cells, i32 %spacing)
-           %now_done = add nuw i32 %done, %lanes
-           %again = icmp ult i32 %now_done, {count}
-           br i1 %again, label %round, label %end, $ROLLED
-         end:
-           ret void
-         }}
-         ",
-        pick(count)
-    )
-}
-
-/// `pick.N(which, values…)` returns value number `which`. Each bit of that halves the choice.
-fn pick(count: usize) -> String {
-    let values = operands(count, |this| format!("i32 %value{this}"));
-    let mut left = Vec::from_iter((0..count).map(|this| format!("%value{this}")));
-    let (mut lines, mut bit) = (String::new(), 1);
-    while left.len() > 1 {
-        lines += &format!(
-            "%bit{bit} = and i32 %which, {bit}
-             %has{bit} = icmp ne i32 %bit{bit}, 0\n"
-        );
-        let choose = |pair: &[String]| {
-            let (name, even, odd) = (
-                format!("{}.{bit}", pair[0]),
-                &pair[0],
-                &pair[pair.len() - 1],
-            );
-            lines += &format!("{name} = select i1 %has{bit}, i32 {odd}, i32 {even}\n");
-            name
+    pub(super) fn name(self, count: usize) -> String {
+        let stem = match self {
+            Self::AddOrFlush => "add_or_flush",
+            Self::Halves => "add_halves",
+            Self::Flags => "add_flags",
+            Self::FewFlags => "add_few_flags",
         };
-        left = left.chunks(2).map(choose).collect();
-        bit *= 2;
+        format!("{stem}.{count}")
     }
-    format!(
-        "define internal i32 @.pick.{count}(i32 %which{values}) #0 {{
-           {lines}
-           ret i32 {}
-         }}
-         ",
-        left[0]
-    )
+
+    pub(super) fn source(self, count: usize) -> String {
+        let definition = match self {
+            Self::AddOrFlush => add_or_flush(count),
+            Self::Halves => add_sums(count, 16),
+            Self::Flags => add_sums(count, 8),
+            Self::FewFlags => add_few_flags(count),
+        };
+        format!("define internal void @.{}{definition}\n", self.name(count))
+    }
 }
 
-/// `flush.N(cell, registers…)` adds the sums of the registers to their pairs of cells, and clears
-/// them. A lane whose counts could make a sum overflow first flushes alone.
-fn flush(count: usize) -> String {
-    let (slots, alone, halves) = (slots(count), flush_alone(count, "false"), 2 * count);
-    let unions = each(count, |this, next| {
+fn add_or_flush(count: usize) -> String {
+    let each = |lines: fn(usize) -> String| each(count, lines);
+    let parameters =
+        each(|this| format!(", $SLOT %slot{this}, i64 %lower{this}, i64 %upper{this}"));
+    let additions = each(|this| {
         format!(
-            "%kept{this} = load i32, $SLOT %slot{this}
-             %union{next} = or i32 %union{this}, %kept{this}"
+            "%old{this} = load i32, $SLOT %slot{this}
+             %new{this} = call i32 @.add_to_halves(i32 %old{this}, i64 %lower{this}, i64 %upper{this})
+             store i32 %new{this}, $SLOT %slot{this}"
         )
     });
-    let parts = each(count, |this, _| {
+    let flushes = each(|this| {
         format!(
-            "%own{this} = load i32, $SLOT %slot{this}
-             store i32 0, $SLOT %slot{this}
-             %parts{this} = call i32 @.partial_above_whole(i32 %own{this})"
-        )
-    });
-    let values = operands(count, |this| format!("i32 %parts{this}"));
-    format!(
-        "define internal void @.flush.{count}(i32 %cell{slots}) #0 {{
-         entry:
-           %union0 = add i32 0, 0
-           {unions}
-           %flushes = call i1 @.cannot_sum(i32 %union{count})
-           br i1 %flushes, label %alone, label %sum, $RARELY
-         alone:
-           {alone}
-           br label %sum
-         sum:
-           {parts}
-           call void @.add_sums.{count}(i32 %cell, i32 1, i32 16, i32 {halves}{values})
-           ret void
-         }}
-         "
-    )
-}
-
-/// `flush_bit_pairs.N(register, unanimous, is_all_unanimous, cell, tallies)` flushes a packed register
-/// that has N groups of bits for partial waves, and N for whole ones. The `unanimous` bits need no sum,
-/// and mostly no others are set. Only a tick with a condition sets another bit for a whole wave.
-fn flush_bit_pairs(count: usize) -> String {
-    let add = |name: &str, cell: &str, shift: usize| {
-        let groups = each(count, |this, _| {
-            let bit = this + shift;
-            format!("%{name}{this} = call i32 @.group(i32 %own, i32 {bit}, i32 u0x01010101)")
-        });
-        let values = operands(count, |this| format!("i32 %{name}{this}"));
-        format!(
-            "{groups} call void @.add_sums.{count}(i32 {cell}, i32 2, i32 8, i32 %tallies{values})"
-        )
-    };
-    let (partials, wholes) = (add("partial", "%second", 0), add("whole", "%cell", 4));
-    format!(
-        "define internal void @.flush_bit_pairs.{count}(i32 %register, i32 %unanimous, i1 %is_all_unanimous, i32 %cell, i32 %tallies) #0 {{
-         entry:
-           %in_all = and i32 %register, %unanimous
-           %own = xor i32 %register, %in_all
-           call void @.add_unanimous(i32 %in_all, i32 %cell)
-           %has_partials = call i1 @.any_lane_has(i32 %own, i32 u0x0F0F0F0F)
-           br i1 %has_partials, label %partials, label %selects
-         partials:
-           %second = add i32 %cell, 1
-           {partials}
-           br label %selects
-         selects:
-           br i1 %is_all_unanimous, label %end, label %look
-         look:
-           %has_wholes = call i1 @.any_lane_has(i32 %own, i32 u0xF0F0F0F0)
-           br i1 %has_wholes, label %wholes, label %end
-         wholes:
-           {wholes}
-           br label %end
-         end:
-           ret void
-         }}
-         "
-    )
-}
-
-/// `add_totals.N(cell, totals…)` adds the sums of the totals to their cells. A lane whose totals could
-/// make a sum overflow 32 bits adds them alone.
-fn add_totals(count: usize) -> String {
-    let totals = operands(count, |this| format!("i64 %total{this}"));
-    let unions = each(count, |this, next| {
-        format!("%union{next} = or i64 %union{this}, %total{this}")
-    });
-    let alone = each(count, |this, _| {
-        format!(
-            "%pointer{this} = getelementptr inbounds i64, ptr %cells, i64 {this}
-             call void @.add_if(i1 true, ptr %pointer{this}, i64 %total{this})"
-        )
-    });
-    let rests = each(count, |this, _| {
-        format!("%rest{this} = phi i64 [ %total{this}, %entry ], [ 0, %alone ]")
-    });
-    let lows = each(count, |this, _| {
-        format!("%low{this} = trunc i64 %rest{this} to i32")
-    });
-    let values = operands(count, |this| format!("i32 %low{this}"));
-    format!(
-        "define internal void @.add_totals.{count}(i32 %cell{totals}) #0 {{
-         entry:
-           %union0 = add i64 0, 0
-           {unions}
-           %flushes = icmp uge i64 %union{count}, u0x4000000
-           br i1 %flushes, label %alone, label %sum, $RARELY
-         alone:
-           %cells = call ptr @.common_cell(i32 %cell)
-           {alone}
-           br label %sum
-         sum:
-           {rests}
-           {lows}
-           call void @.add_sums.{count}(i32 %cell, i32 1, i32 32, i32 {count}{values})
-           ret void
-         }}
-         "
-    )
-}
-
-/// The lines for each register, given its number and the next.
-fn each(count: usize, lines: impl Fn(usize, usize) -> String) -> String {
-    (0..count)
-        .map(|this| lines(this, this + 1) + "\n")
-        .collect()
-}
-
-/// Further operands, each after its comma.
-fn operands(count: usize, operand: impl Fn(usize) -> String) -> String {
-    (0..count)
-        .map(|this| ", ".to_owned() + &operand(this))
-        .collect()
-}
-
-/// The registers as parameters, by their stack slots.
-fn slots(count: usize) -> String {
-    operands(count, |this| format!("$SLOT %slot{this}"))
-}
-
-/// Code with which one lane flushes all the registers by itself.
-fn flush_alone(count: usize, even_zero: &str) -> String {
-    let alone = each(count, |this, _| {
-        format!(
-            "%value{this} = load i32, $SLOT %slot{this}
-             store i32 0, $SLOT %slot{this}
-             call void @.flush_alone(i32 %value{this}, ptr %cells, i64 {}, i1 {even_zero})",
+            "store i32 0, $SLOT %slot{this}
+             %cell{this} = add i32 %cell, {}
+             call void @.flush_alone(i32 %old{this}, i64 %lower{this}, i64 %upper{this}, i32 %start, i32 %cell{this})",
             2 * this
         )
     });
-    format!("%cells = call ptr @.common_cell(i32 %cell)\n{alone}")
+    format!(
+        "(i32 %watched, i64 %longest, $SLOT %counter, i32 %cell{}) #0 {{
+         entry:
+           {additions}
+           %flushes = call i1 @.could_overflow(i32 %watched, i64 %longest)
+           br i1 %flushes, label %alone, label %end, $RARELY
+         alone:
+           %start = call i32 @.common_start()
+           {flushes}
+           store i32 0, $SLOT %counter
+           br label %end
+         end:
+           ret void
+         }}",
+        parameters.replace('\n', "")
+    )
+}
+
+/// The values are cut into fields of `width` bits. Mostly the lanes share the work: whole values are
+/// summed, and each lane adds one field. If the lanes do not suit that, or a half has 2,048 or more
+/// so that the sum of 32 could overflow, the fields are added in turn.
+///
+/// No branch may come between the vote and the sums. The parts of a divided warp can join where one ends,
+/// and `ptxas` 13.0 then sums over both with the mask of one: on an H200, totals came out too high.
+fn add_sums(count: usize, width: usize) -> String {
+    let (values, per_value, is_flag) = (operands(count, "i32 %value"), 32 / width, width == 8);
+    let unions = each(count, |this| {
+        format!("%union{} = or i32 %union{this}, %value{this}", this + 1)
+    });
+    let small_lanes = match is_flag {
+        true => "or i64 %mask, 0",
+        false => "call i64 @.ballot(i64 %mask, i1 %is_small)",
+    };
+    let (steps, sum) = steps(count, per_value);
+    let picks = each(count, |this| {
+        format!(
+            "%is{this} = icmp eq i32 %holder, {this}
+             %picked{} = select i1 %is{this}, i32 %value{this}, i32 %picked{this}",
+            this + 1
+        )
+    });
+    format!(
+        "(i32 %cell, i32 %fields{values}) #0 {{
+         entry:
+           %mask = call i64 @.active()
+           %union0 = add i32 0, 0
+           {unions}
+           %high_bits = and i32 %union{count}, u0xF800F800
+           %is_small = icmp eq i32 %high_bits, 0
+           %small_lanes = {small_lanes}
+           %shares = call i1 @.can_share(i64 %mask, i64 %small_lanes, i32 %fields)
+           %fields_shared = select i1 %shares, i32 %fields, i32 0
+           %own = call i32 @.own_field(i64 %mask)
+           {steps}
+           %amount = call i32 @.field(i32 {sum}, i32 %own, i32 {width})
+           %exists = icmp ult i32 %own, %fields_shared
+           %all_have = call i1 @.all_have_flag(i1 {is_flag}, i64 %mask, i32 %own, i32 %amount)
+           call void @.add_field(i1 %exists, i32 %cell, i32 %own, i1 {is_flag}, i1 %all_have, i32 %amount)
+           br i1 %shares, label %end, label %turn, $MOSTLY
+         turn:
+           %field = phi i32 [ 0, %entry ], [ %next, %turn ]
+           %holder = udiv i32 %field, {per_value}
+           %picked0 = add i32 %value0, 0
+           {picks}
+           %part = call i32 @.field(i32 %picked{count}, i32 %field, i32 {width})
+           %added = call i32 @.part_to_add(i64 %mask, i32 %part)
+           call void @.add_in_turn(i32 %cell, i32 %field, i1 {is_flag}, i32 %added)
+           %next = add nuw i32 %field, 1
+           %again = icmp ult i32 %next, %fields
+           br i1 %again, label %turn, label %end, $ROLLED
+         end:
+           ret void
+         }}"
+    )
+}
+
+/// Code that leaves each lane with the sum of the value that holds its own field, and the name of that
+/// sum. There is a step for each bit of the field's number. Where two values differ only in that bit,
+/// the step makes one of them, so all N together cost little more than one.
+fn steps(count: usize, per_value: usize) -> (String, String) {
+    let mut lines = each(count, |this| {
+        format!("%sum{this} = call i32 @.before_steps(i64 %mask, i32 %value{this})")
+    });
+    // By the number of their first field.
+    let mut sums =
+        BTreeMap::from_iter((0..count).map(|this| (this * per_value, format!("%sum{this}"))));
+    for bit in [4, 2, 8, 1, 16] {
+        lines += &format!(
+            "%bit{bit} = and i32 %own, {bit}
+             %has{bit} = icmp ne i32 %bit{bit}, 0\n"
+        );
+        let lower = sums.iter().filter(|&(field, _)| field & bit == 0);
+        let step = |(&field, lower): (&usize, &String)| {
+            let (upper, name) = (
+                sums.get(&(field | bit)).unwrap_or(lower),
+                format!("{lower}.{bit}"),
+            );
+            lines += &format!(
+                "{name}.kept = select i1 %has{bit}, i32 {upper}, i32 {lower}
+                 {name}.given = select i1 %has{bit}, i32 {lower}, i32 {upper}
+                 {name} = call i32 @.step(i32 {bit}, i64 %mask, i32 {name}.kept, i32 {name}.given)\n"
+            );
+            (field, name)
+        };
+        sums = lower.map(step).collect();
+    }
+    (lines, sums[&0].clone())
+}
+
+fn add_few_flags(count: usize) -> String {
+    let flags = operands(count, "i1 %flag");
+    let votes = each(count, |this| {
+        format!("%lanes{this} = call i64 @.ballot(i64 %mask, i1 %flag{this})")
+    });
+    let additions = each(count, |this| {
+        format!(
+            "%whole{this} = call i1 @.is_whole(i64 %lanes{this})
+             %cell{this} = call i32 @.cell_of_tick(i32 %cell, i32 {this}, i1 %whole{this})
+             %amount{this} = call i64 @llvm.ctpop.i64(i64 %lanes{this})
+             call void @.add_to_cell(i1 true, i32 %start, i32 %cell{this}, i64 %amount{this})"
+        )
+    });
+    format!(
+        "(i32 %cell{flags}) #0 {{
+         entry:
+           %mask = call i64 @.active()
+           {votes}
+           %leads = call i1 @.is_first_lane(i64 %mask)
+           br i1 %leads, label %add, label %end
+         add:
+           %start = call i32 @.common_start()
+           {additions}
+           br label %end
+         end:
+           call void @.rejoin()
+           ret void
+         }}"
+    )
+}
+
+/// The lines for each value, given its number.
+fn each(count: usize, lines: impl Fn(usize) -> String) -> String {
+    (0..count).map(|this| lines(this) + "\n").collect()
+}
+
+/// Further parameters, each after its comma and with its number at the end.
+fn operands(count: usize, stem: &str) -> String {
+    (0..count).map(|this| format!(", {stem}{this}")).collect()
 }

@@ -1,262 +1,262 @@
 ; Counting in cells, for `fast` and `hit`.
 ;
-; A register's upper half counts all ticks, and its lower half those in a whole wave, as in `OwnRegisters`.
-; One that is called packed holds bits instead. A "pair" is the two cells of a tally.
+; A "pair" is the two cells of a tally with uniform counts: for whole waves, and for partial ones.
 
-; ---- Finding a cell
+; ---- Adding to cells
 
-; The address of cell `%first + %offset` in this wave's copy. `%first` is a constant, which becomes part
-; of the instruction.
-define internal ptr @.cell(i32 %first, i32 %offset) #0 {
+; The first cell of this wave's copy.
+define internal i32 @.own_start() #0 {
   %chosen = call i32 @.$COPY()
   %copy = and i32 %chosen, $COPY_MASK
   %start = mul nuw i32 %copy, $STRIDE
-  %moved = add i32 %start, %offset
-  %moved64 = zext i32 %moved to i64
-  %first64 = zext i32 %first to i64
-  %base = getelementptr i64, ptr addrspace(1) @$CELLS, i64 %moved64
-  %global = getelementptr i64, ptr addrspace(1) %base, i64 %first64
-  %pointer = addrspacecast ptr addrspace(1) %global to ptr
-  ret ptr %pointer
+  ret i32 %start
 }
 
-; The address of a cell that is the same in every lane.
-define internal ptr @.common_cell(i32 %cell) #0 {
+; The same, for a cell that all lanes agree on.
+define internal i32 @.common_start() #0 {
+  %own = call i32 @.own_start()
   %zero = call i32 @.opaque_zero()
-  %pointer = call ptr @.cell(i32 %cell, i32 %zero)
-  ret ptr %pointer
+  %start = add nuw i32 %own, %zero
+  ret i32 %start
 }
 
-define internal void @.add_to_cell(i1 %condition, i32 %first, i32 %offset, i32 %amount) #0 {
-  %pointer = call ptr @.cell(i32 %first, i32 %offset)
-  %amount64 = zext i32 %amount to i64
-  call void @.add_if(i1 %condition, ptr %pointer, i64 %amount64)
+; Adds to cell `%start + %cell`. No address is worked out for `%cell` ahead of a loop, where each would
+; hold a register.
+define internal void @.add_to_cell(i1 %condition, i32 %start, i32 %cell, i64 %amount) #0 {
+  %start_bytes = shl nuw i32 %start, 3
+  %cell_bytes = shl nuw i32 %cell, 3
+  call void @.add_if(i1 %condition, ptr addrspace(1) @$CELLS, i32 %start_bytes, i32 %cell_bytes, i64 %amount)
   ret void
 }
 
-; ---- Ticks. `%mask` is the result of the vote, and `%ticks` whether this lane ticks.
-
-; Adds one unit to the register if the wave is whole, and another if it is not.
-define internal i32 @.tick_by(i32 %register, i64 %mask, i1 %ticks, i32 %if_whole, i32 %if_partial) #0 {
-  %whole = call i1 @.is_whole(i64 %mask)
-  %ticks_whole = and i1 %ticks, %whole
-  %extra = sub i32 %if_whole, %if_partial
-  %half = call i32 @.add_now(i32 %register, i32 %if_partial, i1 %ticks)
-  %new = call i32 @.add_now(i32 %half, i32 %extra, i1 %ticks_whole)
-  ret i32 %new
+; The cell for a tick of tally number `%tally`, counted from the one that starts at cell `%first`.
+define internal i32 @.cell_of_tick(i32 %first, i32 %tally, i1 %is_whole) #0 {
+  %twice = shl i32 %tally, 1
+  %is_partial = xor i1 %is_whole, true
+  %second = zext i1 %is_partial to i32
+  %in_pair = add i32 %twice, %second
+  %offset = select i1 $HAS_PAIRS, i32 %in_pair, i32 %tally
+  %cell = add i32 %first, %offset
+  ret i32 %cell
 }
 
-; A tick with no register. The first of the lanes that tick adds for them all: to the first cell, or
-; to the second of a pair if the wave is partial.
-define internal void @.tick_in_cells(i64 %mask, i1 %ticks, i32 %first, i1 %has_pair) #0 {
+; A tick with no register. The first of the lanes that tick adds for them all. `%mask` is the result of the vote.
+define internal void @.tick_in_cells(i64 %mask, i1 %ticks, i32 %first) #0 {
   %ticking = call i64 @.active_if(i1 %ticks)
   %is_first = call i1 @.is_first_lane(i64 %ticking)
   %adds = and i1 %is_first, %ticks
   %whole = call i1 @.is_whole(i64 %mask)
-  %is_second = icmp ugt i1 %has_pair, %whole
-  %second = zext i1 %is_second to i32
-  %zero = call i32 @.opaque_zero()
-  %offset = add i32 %second, %zero
-  %amount = call i32 @.lanes_in(i64 %ticking)
-  call void @.add_to_cell(i1 %adds, i32 %first, i32 %offset, i32 %amount)
+  %cell = call i32 @.cell_of_tick(i32 %first, i32 0, i1 %whole)
+  %amount = call i64 @llvm.ctpop.i64(i64 %ticking)
+  %start = call i32 @.common_start()
+  call void @.add_to_cell(i1 %adds, i32 %start, i32 %cell, i64 %amount)
   ret void
 }
 
-; ---- Flushes. `batches.rs` puts these together.
+; ---- Registers of halves. `batches.rs` has their flushes.
 
-; Flushes the bits of a packed register that all lanes of a whole wave have. Lane N adds the wave's size
-; for bit N, so no vote is needed and no lane waits. Bit 8 * A + B + 4 is that of tally 4 * B + A.
-define internal void @.add_unanimous(i32 %unanimous, i32 %first) #0 {
-  %lane = call i32 @.lane()
-  %unanimous64 = zext i32 %unanimous to i64
-  %lane64 = zext i32 %lane to i64
-  %shifted = lshr i64 %unanimous64, %lane64
-  %answers = trunc i64 %shifted to i1
-  %a = lshr i32 %lane, 3
-  %b = and i32 %lane, 3
-  %four_b = shl i32 %b, 2
-  %tally = add nuw i32 %four_b, %a
-  %offset = shl nuw i32 %tally, 1
-  %size = call i32 @.wave_size()
-  call void @.add_to_cell(i1 %answers, i32 %first, i32 %offset, i32 %size)
-  ret void
-}
-
-; Whether any active lane has one of these bits in its packed register.
-define internal i1 @.any_lane_has(i32 %register, i32 %bits) #0 {
-  %kept = and i32 %register, %bits
-  %has = icmp ne i32 %kept, 0
-  %mask = call i64 @.active()
-  %lanes = call i64 @.ballot(i64 %mask, i1 %has)
-  %any = icmp ne i64 %lanes, 0
-  ret i1 %any
-}
-
-; The bits of `%mask`, counted from bit `%lowest`.
-define internal i32 @.group(i32 %register, i32 %lowest, i32 %mask) #0 {
-  %shifted = lshr i32 %register, %lowest
-  %group = and i32 %shifted, %mask
-  ret i32 %group
-}
-
-; One lane adds a register to the pair at `%place`, with no sum over the wave. It skips a register that
-; holds zero, unless `%even_zero`.
-define internal void @.flush_alone(i32 %register, ptr %cells, i64 %place, i1 %even_zero) #0 {
-  %all = lshr i32 %register, 16
-  %whole = and i32 %register, 65535
-  %partial = sub i32 %all, %whole
-  %whole64 = zext i32 %whole to i64
-  %partial64 = zext i32 %partial to i64
-  %pair = getelementptr inbounds i64, ptr %cells, i64 %place
-  %some = icmp ne i32 %register, 0
-  %wanted = or i1 %some, %even_zero
-  call void @.add_pair(i1 %wanted, ptr %pair, i64 %whole64, i64 %partial64)
-  ret void
-}
-
-define internal void @.add_pair(i1 %wanted, ptr %pair, i64 %whole, i64 %partial) #0 {
-entry:
-  br i1 %wanted, label %add, label %end
-add:
-  %second = getelementptr inbounds i64, ptr %pair, i64 1
-  call void @.add_if(i1 true, ptr %pair, i64 %whole)
-  call void @.add_if(i1 true, ptr %second, i64 %partial)
-  br label %end
-end:
-  ret void
-}
-
-; Whether a half has 1024 or more. Below that, 64 lanes can sum both halves with no carry between them.
-; `%union` is the `or` of some registers.
-define internal i1 @.cannot_sum(i32 %union) #0 {
-  %high_bits = and i32 %union, u0xFC00FC00
-  %large = icmp ne i32 %high_bits, 0
-  ret i1 %large
-}
-
-; Subtracts the lower half from the upper, which then counts the ticks in a partial wave. The halves are
-; now what the pair takes.
-define internal i32 @.partial_above_whole(i32 %register) #0 {
-  %parts = mul i32 %register, -65535
-  ret i32 %parts
-}
-
-; The `%width` bits from bit `%lowest` on.
-define internal i32 @.field(i32 %sum, i32 %lowest, i32 %width) #0 {
-  %unused = sub i32 32, %width
-  %ones = lshr i32 -1, %unused
-  %field = call i32 @.group(i32 %sum, i32 %lowest, i32 %ones)
-  ret i32 %field
-}
-
-; Adds field number `%field` of `%fields`, which lies in `%sum`, to its cell. The cells are `%spacing` apart.
-define internal void @.add_field(i32 %sum, i32 %field, i32 %width, i32 %fields, i32 %first, i32 %spacing) #0 {
-  %bits_before = mul i32 %field, %width
-  %lowest = and i32 %bits_before, 31
-  %amount = call i32 @.field(i32 %sum, i32 %lowest, i32 %width)
-  %exists = icmp ult i32 %field, %fields
-  %some = icmp ne i32 %amount, 0
-  %adds = and i1 %exists, %some
-  %offset = mul nuw i32 %field, %spacing
-  call void @.add_to_cell(i1 %adds, i32 %first, i32 %offset, i32 %amount)
-  ret void
-}
-
-; Adds all the fields of sum number `%which` to their cells. The optimiser unrolls this.
-define internal void @.add_fields(i32 %sum, i32 %which, i32 %width, ptr %cells, i32 %spacing) #0 {
-entry:
-  %per_value = udiv i32 32, %width
-  %stride = mul i32 %per_value, %spacing
-  %offset = mul i32 %which, %stride
-  %offset64 = zext i32 %offset to i64
-  %start = getelementptr i64, ptr %cells, i64 %offset64
-  br label %add
-add:
-  %lowest = phi i32 [ 0, %entry ], [ %next_lowest, %add ]
-  %pointer = phi ptr [ %start, %entry ], [ %next_pointer, %add ]
-  %amount = call i32 @.field(i32 %sum, i32 %lowest, i32 %width)
-  %amount64 = zext i32 %amount to i64
-  %some = icmp ne i32 %amount, 0
-  call void @.add_if(i1 %some, ptr %pointer, i64 %amount64)
-  %next_pointer = getelementptr i64, ptr %pointer, i32 %spacing
-  %next_lowest = add i32 %lowest, %width
-  %again = icmp ult i32 %next_lowest, 32
-  br i1 %again, label %add, label %end
-end:
-  ret void
-}
-
-; ---- Loops that count by their trip count
-
-; Adds the iterations that this lane ran to its register. `%entered` is the mask of the lanes that went
-; into the loop. If that was a whole wave, it stayed whole for the least trip count of its lanes. Where
-; the register could overflow, the lane flushes alone instead.
-define internal i32 @.add_trip_count(i32 %register, i64 %entered, i64 %trips, i1 %is_wide, i32 %cell) #0 {
-entry:
-  %whole = call i1 @.is_whole(i64 %entered)
-  br i1 %whole, label %compare, label %add
-compare:
-  %shifted = lshr i64 %trips, 32
-  %high = trunc i64 %shifted to i32
-  %low = trunc i64 %trips to i32
-  br i1 %is_wide, label %compare_high, label %compare_low
-compare_high:
-  %found_high = call i32 @.min(i32 %high)
-  br label %compare_low
-compare_low:
-  %least_high = phi i32 [ 0, %compare ], [ %found_high, %compare_high ]
-  %contends = icmp eq i32 %high, %least_high
-  %contender = select i1 %contends, i32 %low, i32 -1
-  %least_low = call i32 @.min(i32 %contender)
-  %least_high64 = zext i32 %least_high to i64
-  %least_low64 = zext i32 %least_low to i64
-  %upper = shl i64 %least_high64, 32
-  %least = or i64 %upper, %least_low64
-  br label %add
-add:
-  %together = phi i64 [ 0, %entry ], [ %least, %compare_low ]
-  %apart = sub i64 %trips, %together
-  %together32 = trunc i64 %together to i32
-  %trips32 = trunc i64 %trips to i32
-  ; `add_now` hides where the value came from. LLVM 23 would otherwise move the shift into the loop,
-  ; as a second induction variable.
-  %low_trips = call i32 @.add_now(i32 0, i32 %trips32, i1 true)
-  %above = shl i32 %low_trips, 16
-  %increase = add i32 %above, %together32
-  %sum = add i32 %register, %increase
-  %top_bits = and i32 %register, u0x80008000
-  %nearly_full = icmp ne i32 %top_bits, 0
-  %long = icmp ugt i64 %trips, 32767
-  %flushes = or i1 %nearly_full, %long
-  br i1 %flushes, label %alone, label %end, $RARELY
-alone:
-  %kept = lshr i32 %register, 16
-  %kept_together = and i32 %register, 65535
-  %kept_apart = sub i32 %kept, %kept_together
-  %kept_together64 = zext i32 %kept_together to i64
-  %kept_apart64 = zext i32 %kept_apart to i64
-  %all_together = add i64 %together, %kept_together64
-  %all_apart = add i64 %apart, %kept_apart64
-  %pair = call ptr @.common_cell(i32 %cell)
-  call void @.add_pair(i1 true, ptr %pair, i64 %all_together, i64 %all_apart)
-  br label %end
-end:
-  %new = phi i32 [ %sum, %add ], [ 0, %alone ]
+; At a select, only some lanes of a whole wave may tick. The selects of a block share their unit.
+define internal i32 @.tick_of_select(i32 %register, i64 %mask, i1 %ticks) #0 {
+  %whole = call i1 @.is_whole(i64 %mask)
+  %unit = select i1 %whole, i32 65537, i32 65536
+  %new = call i32 @.add_now(i32 %register, i32 %unit, i1 %ticks)
   ret i32 %new
 }
 
-; ---- Covers
+; All the ticks of a row, with one reduction. A lane has a bit for each tick that it had, and the wave
+; was whole for those that all lanes have.
+define internal i32 @.tick_row(i32 %register, i32 %bits) #0 {
+  %mask = call i64 @.active()
+  %whole = call i1 @.is_whole(i64 %mask)
+  %common = call i32 @.common_bits(i64 %mask, i32 %bits)
+  %together = select i1 %whole, i32 %common, i32 0
+  %ticks = call i32 @llvm.ctpop.i32(i32 %bits)
+  %whole_ticks = call i32 @llvm.ctpop.i32(i32 %together)
+  %above = shl i32 %ticks, 16
+  %increase = or i32 %above, %whole_ticks
+  %new = add i32 %register, %increase
+  ret i32 %new
+}
+
+; The halves as their two cells take them. For a pair, the upper loses the ticks that the lower has.
+define internal i32 @.for_cells(i32 %register) #0 {
+  %parted = mul i32 %register, -65535
+  %halves = select i1 $HAS_PAIRS, i32 %parted, i32 %register
+  ret i32 %halves
+}
+
+define internal i32 @.add_to_halves(i32 %register, i64 %lower, i64 %upper) #0 {
+  %lower32 = trunc i64 %lower to i32
+  %upper32 = trunc i64 %upper to i32
+  %is_known = call i1 @llvm.is.constant.i32(i32 %upper32)
+  %hidden = call i32 @.after_loop(i32 %upper32)
+  %count = select i1 %is_known, i32 %upper32, i32 %hidden
+  %above = shl i32 %count, 16
+  %increase = add i32 %above, %lower32
+  %new = add i32 %register, %increase
+  ret i32 %new
+}
+
+; Until a half uses its top bit, it has room for an iteration's ticks, or for a count that fits 15 bits.
+; Each argument may be the `or` of several.
+define internal i1 @.could_overflow(i32 %register, i64 %count) #0 {
+  %tops = select i1 $HAS_PAIRS, i32 u0x80000000, i32 u0x80008000
+  %top_bits = and i32 %register, %tops
+  %nearly_full = icmp ne i32 %top_bits, 0
+  %long = icmp ugt i64 %count, 32767
+  %needed = or i1 %nearly_full, %long
+  %flushes = call i1 @.rarely(i1 %needed)
+  ret i1 %flushes
+}
+
+; One lane adds a register to its cells, with more for each half, and with no sum over the wave.
+define internal void @.flush_alone(i32 %register, i64 %more_lower, i64 %more_upper, i32 %start, i32 %cell) #0 {
+  %own_lower = and i32 %register, 65535
+  %own_upper = lshr i32 %register, 16
+  %own_lower64 = zext i32 %own_lower to i64
+  %own_upper64 = zext i32 %own_upper to i64
+  %lower = add i64 %own_lower64, %more_lower
+  %upper = add i64 %own_upper64, %more_upper
+  %partial = sub i64 %upper, %lower
+  %second = select i1 $HAS_PAIRS, i64 %partial, i64 %upper
+  %next_cell = add i32 %cell, 1
+  call void @.add_to_cell(i1 true, i32 %start, i32 %cell, i64 %lower)
+  call void @.add_to_cell(i1 true, i32 %start, i32 %next_cell, i64 %second)
+  ret void
+}
+
+; ---- Local counts
+
+; A tick of a local count of the ticks in a whole wave.
+define internal i32 @.tick_if_whole(i32 %count, i64 %mask, i1 %ticks) #0 {
+  %is_whole = call i1 @.is_whole(i64 %mask)
+  %counts = select i1 %ticks, i1 %is_whole, i1 false
+  %new = call i32 @.add_now(i32 %count, i32 1, i1 %counts)
+  ret i32 %new
+}
+
+; The part of a local count that a whole wave made, for each kind of `Counts`.
+define internal i64 @.whole_of_equal(i64 %count) #0 {
+  %mask = call i64 @.active()
+  %whole = call i64 @.if_whole(i64 %mask, i64 %count)
+  ret i64 %whole
+}
+
+define internal i64 @.whole_of_equal_or_zero(i64 %count) #0 {
+  %some = icmp ne i64 %count, 0
+  %mask = call i64 @.active_if(i1 %some)
+  %whole = call i64 @.if_whole(i64 %mask, i64 %count)
+  ret i64 %whole
+}
+
+; It is the least of the lanes' counts. That nearly always fits 32 bits, and takes one reduction.
+define internal i64 @.whole_of_unequal(i64 %count, i1 %is_wide) #0 {
+entry:
+  %mask = call i64 @.active()
+  %shifted = lshr i64 %count, 32
+  %high = trunc i64 %shifted to i32
+  %low = trunc i64 %count to i32
+  %fits = icmp eq i32 %high, 0
+  %capped = select i1 %fits, i32 %low, i32 -1
+  %least_capped = call i32 @.min(i64 %mask, i32 %capped)
+  %short = zext i32 %least_capped to i64
+  %is_capped = icmp eq i32 %least_capped, -1
+  %is_whole = call i1 @.is_whole(i64 %mask)
+  %matters = and i1 %is_wide, %is_whole
+  %may_be_more = and i1 %matters, %is_capped
+  br i1 %may_be_more, label %compare_fully, label %end, $RARELY
+compare_fully:
+  %least_high = call i32 @.min(i64 %mask, i32 %high)
+  %contends = icmp eq i32 %high, %least_high
+  %contender = select i1 %contends, i32 %low, i32 -1
+  %least_low = call i32 @.min(i64 %mask, i32 %contender)
+  %least_high64 = zext i32 %least_high to i64
+  %least_low64 = zext i32 %least_low to i64
+  %upper = shl i64 %least_high64, 32
+  %long = or i64 %upper, %least_low64
+  br label %end
+end:
+  %least = phi i64 [ %short, %entry ], [ %long, %compare_fully ]
+  %whole = call i64 @.if_whole(i64 %mask, i64 %least)
+  ret i64 %whole
+}
+
+define internal i64 @.only_if(i1 %condition, i64 %count) #0 {
+  %chosen = select i1 %condition, i64 %count, i64 0
+  ret i64 %chosen
+}
+
+define internal i64 @.if_whole(i64 %mask, i64 %count) #0 {
+  %is_whole = call i1 @.is_whole(i64 %mask)
+  %whole = select i1 %is_whole, i64 %count, i64 0
+  ret i64 %whole
+}
+
+; ---- Fields, which are halves or the bytes that flags are summed in
+
+; Every eighth bit of the flags, from bit `%lowest` on, each in a byte of its own.
+define internal i32 @.spread_flags(i32 %flags, i32 %lowest) #0 {
+  %shifted = lshr i32 %flags, %lowest
+  %bytes = and i32 %shifted, u0x01010101
+  ret i32 %bytes
+}
+
+; Field number `%field`, which lies in the value.
+define internal i32 @.field(i32 %value, i32 %field, i32 %width) #0 {
+  %bits_before = mul i32 %field, %width
+  %lowest = and i32 %bits_before, 31
+  %unused = sub i32 32, %width
+  %ones = lshr i32 -1, %unused
+  %shifted = lshr i32 %value, %lowest
+  %bits = and i32 %shifted, %ones
+  ret i32 %bits
+}
+
+; Adds the sum of a field. A half has a cell, and a flag has the cells of a tally.
+define internal void @.add_field(i1 %wanted, i32 %first, i32 %field, i1 %is_flag, i1 %all_have, i32 %sum) #0 {
+  %of_flag = call i32 @.cell_of_tick(i32 %first, i32 %field, i1 %all_have)
+  %of_half = add i32 %first, %field
+  %cell = select i1 %is_flag, i32 %of_flag, i32 %of_half
+  %some = icmp ne i32 %sum, 0
+  %adds = and i1 %wanted, %some
+  %amount = zext i32 %sum to i64
+  %start = call i32 @.own_start()
+  %own = add nuw i32 %start, %cell
+  call void @.add_to_cell(i1 %adds, i32 %own, i32 0, i64 %amount)
+  ret void
+}
+
+; Whether a whole wave has the flag that this lane took. Only pairs need to know.
+define internal i1 @.all_have_flag(i1 %is_flag, i64 %mask, i32 %field, i32 %lanes) #0 {
+entry:
+  %matters = and i1 %is_flag, $HAS_PAIRS
+  br i1 %matters, label %ask, label %end
+ask:
+  %all = call i1 @.all_have(i64 %mask, i32 %field, i32 %lanes)
+  ret i1 %all
+end:
+  ret i1 false
+}
+
+; A flag's sum is never that of a whole wave here, as such a wave shares.
+define internal void @.add_in_turn(i32 %first, i32 %field, i1 %is_flag, i32 %amount) #0 {
+  %zero = call i32 @.opaque_zero()
+  %same = add i32 %first, %zero
+  call void @.add_field(i1 true, i32 %same, i32 %field, i1 %is_flag, i1 false, i32 %amount)
+  ret void
+}
+
+; ---- Covers, whose cells have one copy
 
 ; Sets those of the bits that the cell lacks. Nearly always it has them all, and the cost is one cached load.
 define internal void @.set_new_bits(i32 %bits, i32 %cell) #0 {
 entry:
-  %pointer = call ptr @.cell(i32 %cell, i32 0)
-  %global = addrspacecast ptr %pointer to ptr addrspace(1)
+  %global = getelementptr i64, ptr addrspace(1) @$CELLS, i32 %cell
   %seen = call i32 @.cached_load(ptr addrspace(1) %global)
   %unseen = xor i32 %seen, -1
   %new = and i32 %bits, %unseen
   %some = icmp ne i32 %new, 0
-  %sampled = call i1 @.is_sampled()
+  %sampled = call i1 @.counts_here()
   %wanted = and i1 %some, %sampled
   br i1 %wanted, label %set, label %end, $RARELY
 set:
@@ -266,7 +266,9 @@ end:
   ret void
 }
 
-; `library/mod.rs` has names for these two: a branch that is rarely taken, and a loop that stays rolled.
+; `library/mod.rs` has names for these: a branch that is rarely taken, a loop that stays rolled, and a branch
+; that is mostly taken.
 !3 = !{!"branch_weights", i32 1, i32 10000}
 !4 = distinct !{!4, !5}
 !5 = !{!"llvm.loop.unroll.disable"}
+!6 = !{!"branch_weights", i32 10000, i32 1}

@@ -1,11 +1,17 @@
 ; Adding to LLVM's own counters, which is all that `wave` does. `%uniform` is the uniform counter, or null.
 
-; Adds to a counter or a cell, in the lanes where the condition holds and if the block is counted.
-define internal void @.add_if(i1 %condition, ptr %pointer, i64 %amount) #0 {
-  %sampled = call i1 @.is_sampled()
+; Adds to the number that lies `%start + %offset` bytes on, in the lanes where the condition holds and
+; if the block is counted.
+define internal void @.add_if(i1 %condition, ptr addrspace(1) %base, i32 %start, i32 %offset, i64 %amount) #0 {
+  %sampled = call i1 @.counts_here()
   %wanted = and i1 %condition, %sampled
-  %global = addrspacecast ptr %pointer to ptr addrspace(1)
-  call void @.add(i1 %wanted, ptr addrspace(1) %global, i64 %amount)
+  call void @.add(i1 %wanted, ptr addrspace(1) %base, i32 %start, i32 %offset, i64 %amount)
+  ret void
+}
+
+define internal void @.add_to_counter(i1 %condition, ptr %counter, i64 %amount) #0 {
+  %global = addrspacecast ptr %counter to ptr addrspace(1)
+  call void @.add_if(i1 %condition, ptr addrspace(1) %global, i32 0, i32 0, i64 %amount)
   ret void
 }
 
@@ -47,11 +53,11 @@ end:
 define internal void @.count(i1 %adds, i64 %mask, i64 %amount, ptr %counter, ptr %uniform) #0 {
   %some = icmp ne i64 %amount, 0
   %adds_some = and i1 %adds, %some
-  call void @.add_if(i1 %adds_some, ptr %counter, i64 %amount)
+  call void @.add_to_counter(i1 %adds_some, ptr %counter, i64 %amount)
   %whole = call i1 @.is_whole(i64 %mask)
   %present = icmp ne ptr %uniform, null
   %is_uniform = and i1 %whole, %present
   %adds_uniform = and i1 %adds_some, %is_uniform
-  call void @.add_if(i1 %adds_uniform, ptr %uniform, i64 %amount)
+  call void @.add_to_counter(i1 %adds_uniform, ptr %uniform, i64 %amount)
   ret void
 }

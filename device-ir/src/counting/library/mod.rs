@@ -3,19 +3,20 @@
 //! | File | Holds |
 //! | --- | --- |
 //! | `amdgcn.ll`, `nvptx.ll` | the primitives that each vendor has its own way |
-//! | `wave.ll` | masks, and sums over a wave |
+//! | `wave.ll` | masks |
+//! | `redux.ll`, `exchanges.ll` | sums over a wave, on GPUs with an instruction for that and without |
 //! | `sampling.ll` | which blocks are counted |
 //! | `counters.ll` | adding to LLVM's counters |
 //! | `cells.ll`, [`batches`] | ticks, flushes and adding to cells |
 //! | `declarations.ll` | what all the others refer to |
 //!
-//! In them `@.name` stands for `@gpu_pgo.name`, and `$NAME` is filled in by [`source`].
+//! In them `@.name` stands for `@gpu_pgo.name`, and `$NAME` is filled in by [`source`] and [`filled_in`].
 
 mod batches;
 mod features;
 mod register;
 
-pub(super) use batches::BATCH_REGISTERS;
+pub(super) use batches::{Batch, MOST_SUMMED_HALVES};
 pub(super) use register::Register;
 
 use super::description::Copies;
@@ -32,41 +33,35 @@ use std::rc::Rc;
 const PREFIX: &str = "gpu_pgo.";
 
 pub(super) struct Library {
+    /// All but the batches, as text and as read.
+    text: String,
     code: Module,
+    /// The batches that the unit calls, each with its size.
+    batches: RefCell<BTreeSet<(Batch, usize)>>,
     /// The functions that the unit calls.
     used: RefCell<BTreeSet<Rc<str>>>,
-    vendor: Vendor,
+    settings: Settings,
     pub(super) features: Features,
 }
 
 impl Library {
-    /// Without `copies` it has nothing that counts in cells. `scope_sizes` are the numbers of
-    /// registers that a `flush_if_full.N` may be needed for.
+    /// Without `copies` it has nothing that counts in cells. With `checks_block`, each addition asks
+    /// whether its block is sampled.
     pub(super) fn for_unit(
         module: &Module,
         settings: &Settings,
         copies: Option<Copies>,
-        scope_sizes: &BTreeSet<usize>,
+        checks_block: bool,
     ) -> Result<Self, Error> {
+        let text = source(settings, copies).replace("$CHECKS_BLOCK", &checks_block.to_string());
         Ok(Self {
-            code: module.read_addition(&source(settings, copies, scope_sizes))?,
+            code: module.read_addition(&filled_in(&text, settings))?,
+            text,
+            batches: RefCell::default(),
             used: RefCell::default(),
-            vendor: settings.vendor,
+            settings: settings.clone(),
             features: Features::of(&settings.processor),
         })
-    }
-
-    /// Keeps the functions that unoptimised code calls from being inlined. They would make it several
-    /// times its size.
-    pub(super) fn keep_out_of_line(&mut self) {
-        for name in ["count_lanes", "count_each", "tick_in_cells", "set_new_bits"] {
-            if let Some(function) = self.code.symbol(&format!("{PREFIX}{name}")) {
-                self.code.change_attributes(function, |attributes| {
-                    attributes.remove("alwaysinline");
-                    attributes.add("noinline");
-                });
-            }
-        }
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -87,14 +82,62 @@ impl Library {
         builder.call(returns, &name, arguments)
     }
 
+    pub(super) fn call_batch(
+        &self,
+        builder: &Builder,
+        batch: Batch,
+        fixed: &[&Value],
+        values: &[Value],
+    ) {
+        let size = batch.size(values.len());
+        let name = format!("{PREFIX}{}", batch.name(size));
+        builder.call(
+            Type::Void,
+            &name,
+            &Vec::from_iter(fixed.iter().copied().chain(values)),
+        );
+        self.batches.borrow_mut().insert((batch, size));
+        self.used.borrow_mut().insert(name.into());
+    }
+
     /// A new register, which holds zero when the function starts.
     pub(super) fn register(&self, edits: &Edits, ty: Type) -> Register {
-        Register::new(&edits.prologue(), ty, stack_space(self.vendor))
+        let prologue = &edits.prologue();
+        let hides_zero = self.settings.vendor == Vendor::Amd && self.settings.has_old_back_end;
+        let zero = match ty {
+            // LLVM 19 loses a constant that leaves a loop past other branches.
+            Type::Int(32 | 64) if hides_zero => prologue.convert(
+                &self.call(prologue, "shield.i32", &[&Value::int(32, 0)]),
+                ty,
+            ),
+            _ => Value::zero(ty),
+        };
+        Register::new(prologue, zero, stack_space(self.settings.vendor))
     }
 
     /// Adds the functions that were asked for, and those that they call.
-    pub(super) fn link_into(self, module: &mut Module) {
-        module.link(self.code, self.used.into_inner());
+    pub(super) fn link_into(self, module: &mut Module) -> Result<(), Error> {
+        let batches = self.batches.into_inner().into_iter();
+        let text = self.text + &String::from_iter(batches.map(|(batch, size)| batch.source(size)));
+        let mut code = module.read_addition(&filled_in(&text, &self.settings))?;
+        if !self.settings.is_optimised {
+            keep_out_of_line(&mut code);
+        }
+        module.link(code, self.used.into_inner());
+        Ok(())
+    }
+}
+
+/// Keeps the functions that unoptimised code calls from being inlined. They would make it several
+/// times its size.
+fn keep_out_of_line(code: &mut Module) {
+    for name in ["count_lanes", "count_each", "tick_in_cells", "set_new_bits"] {
+        if let Some(function) = code.symbol(&format!("{PREFIX}{name}")) {
+            code.change_attributes(function, |attributes| {
+                attributes.remove("alwaysinline");
+                attributes.add("noinline");
+            });
+        }
     }
 }
 
@@ -107,7 +150,7 @@ fn stack_space(vendor: Vendor) -> u32 {
 }
 
 /// The text of the library for one unit.
-fn source(settings: &Settings, copies: Option<Copies>, scope_sizes: &BTreeSet<usize>) -> String {
+fn source(settings: &Settings, copies: Option<Copies>) -> String {
     let mut text = [
         include_str!("wave.ll"),
         include_str!("sampling.ll"),
@@ -119,28 +162,40 @@ fn source(settings: &Settings, copies: Option<Copies>, scope_sizes: &BTreeSet<us
         },
     ]
     .concat();
-    if let Some(Copies { count, stride }) = copies {
+    if let Some(Copies {
+        count,
+        stride,
+        has_pairs,
+    }) = copies
+    {
+        text += match Features::of(&settings.processor).has_redux {
+            true => include_str!("redux.ll"),
+            false => include_str!("exchanges.ll"),
+        };
         text += &include_str!("cells.ll")
             .replace("$CELLS", COPIES_VARIABLE)
             .replace("$COPY_MASK", &(count - 1).to_string())
             .replace("$COPY", if count > 1 { "own_copy" } else { "zero" })
-            .replace("$STRIDE", &stride.to_string());
-        text += &batches::source(scope_sizes);
+            .replace("$STRIDE", &stride.to_string())
+            .replace("$HAS_PAIRS", &has_pairs.to_string());
     }
+    text
+}
+
+fn filled_in(text: &str, settings: &Settings) -> String {
     let sample = settings.counting.sample;
     let sampled_block = if sample.skips_blocks() {
         "block"
     } else {
         "zero"
     };
-    let has_redux = Features::of(&settings.processor).has_redux;
     text.replace(
         "$SLOT",
         &Type::Pointer(stack_space(settings.vendor)).to_string(),
     )
     .replace("$RARELY", "!prof !3")
+    .replace("$MOSTLY", "!prof !6")
     .replace("$ROLLED", "!llvm.loop !4")
-    .replace("$REDUCTION", if has_redux { "redux" } else { "ballots" })
     .replace("$SAMPLED_BLOCK", sampled_block)
     .replace("$SAMPLE_MASK", &(sample.period() - 1).to_string())
     .replace("@.", &format!("@{PREFIX}"))

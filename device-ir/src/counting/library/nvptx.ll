@@ -10,9 +10,10 @@ define internal i64 @.active() #0 {
   ret i64 %mask64
 }
 
-; One predicated instruction, where a ballot takes three.
+; One predicated instruction, where a ballot takes three. It is not convergent, so that its loop can be
+; unrolled as in a plain build. The mask is still that of the lanes which run together.
 define internal i64 @.active_if(i1 %takes_part) #0 {
-  %mask = call i32 asm sideeffect "{ mov.b32 $0, 0; @$1 activemask.b32 $0; }", "=&r,b"(i1 %takes_part) #2
+  %mask = call i32 asm sideeffect "{ mov.b32 $0, 0; @$1 activemask.b32 $0; }", "=&r,b"(i1 %takes_part) #4
   %mask64 = zext i32 %mask to i64
   ret i64 %mask64
 }
@@ -43,8 +44,38 @@ define internal i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
   ret i32 %read
 }
 
-; It is assembly so that it stays in place. LLVM 23 moves plain additions down to the flush, and so
-; keeps the result of every vote in a register until then.
+define internal i32 @.exchange(i64 %mask, i32 %value, i32 %bit) #0 {
+  %mask32 = trunc i64 %mask to i32
+  %theirs = call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 %mask32, i32 %value, i32 %bit, i32 31) #2
+  ret i32 %theirs
+}
+
+; The same count. LLVM 23 would otherwise move what is worked out from it into its loop, as a second variable.
+define internal i32 @.after_loop(i32 %count) #0 {
+  %same = call i32 asm "mov.b32 $0, $1;", "=r,r"(i32 %count) #3
+  ret i32 %same
+}
+
+; Each lane adds its own, since the mask may be out of date by now.
+define internal i32 @.part_to_add(i64 %mask, i32 %value) #0 {
+  ret i32 %value
+}
+
+; An instruction that does nothing. If one of a function's two bodies starts with a loop, `ptxas` 13.0 may
+; not bring the warp together after it, as in `workarounds/nested_loops.rs`. On an H200 a result was wrong.
+define internal void @.start_body() #0 {
+  call void asm sideeffect "pmevent.mask 0;", ""() #4
+  ret void
+}
+
+define internal i1 @.rarely(i1 %needed) #0 {
+  ret i1 %needed
+}
+
+define internal void @.rejoin() #0 {
+  ret void
+}
+
 define internal i32 @.add_now(i32 %register, i32 %unit, i1 %ticks) #0 {
   %new = call i32 asm sideeffect "@$3 add.u32 $0, $0, $2;", "=r,0,r,b"(i32 %register, i32 %unit, i1 %ticks) #1
   ret i32 %new
@@ -53,7 +84,15 @@ define internal i32 @.add_now(i32 %register, i32 %unit, i1 %ticks) #0 {
 ; Only a whole warp's mask carries when 1 is added to it, and that carry goes to the lower half.
 define internal i32 @.tick(i32 %register, i64 %mask, i1 %ticks) #0 {
   %mask32 = trunc i64 %mask to i32
-  %new = call i32 asm sideeffect "{ .reg .b32 lost; add.cc.u32 lost, $2, 1; @$3 addc.u32 $0, $0, 65536; }", "=r,0,r,b"(i32 %register, i32 %mask32, i1 %ticks) #1
+  %new = call i32 asm sideeffect "{ .reg .b32 lost; add.cc.u32 lost, $2, 1; addc.u32 $0, $0, 65536; }", "=r,0,r"(i32 %register, i32 %mask32) #1
+  ret i32 %new
+}
+
+; `ptxas` keeps a predicate only on a plain addition, and makes any other a choice between two results.
+define internal i32 @.hoisted_tick(i32 %register, i64 %mask, i1 %ticks) #0 {
+  %whole = call i1 @.is_whole(i64 %mask)
+  %with_upper = call i32 @.add_now(i32 %register, i32 65536, i1 %ticks)
+  %new = call i32 @.add_now(i32 %with_upper, i32 1, i1 %whole)
   ret i32 %new
 }
 
@@ -77,10 +116,14 @@ define internal i32 @.opaque_zero() #0 {
 }
 
 ; It is assembly because LLVM 23 has only `atom`, which `ptxas` 12.9 also wraps in a reduction.
-define internal void @.add(i1 %wanted, ptr addrspace(1) %cell, i64 %amount) #0 {
+define internal void @.add(i1 %wanted, ptr addrspace(1) %base, i32 %start, i32 %offset, i64 %amount) #0 {
 entry:
   br i1 %wanted, label %add, label %end
 add:
+  %start64 = zext i32 %start to i64
+  %offset64 = zext i32 %offset to i64
+  %first = getelementptr i8, ptr addrspace(1) %base, i64 %start64
+  %cell = getelementptr i8, ptr addrspace(1) %first, i64 %offset64
   call void asm sideeffect "red.global.add.u64 [$0], $1;", "l,l"(ptr addrspace(1) %cell, i64 %amount) #1
   br label %end
 end:
@@ -99,33 +142,6 @@ define internal i32 @.cached_load(ptr addrspace(1) %cell) #0 {
   ret i32 %seen
 }
 
-; All the ticks of a row, with one reduction. A lane has a bit for each tick that it had, and the wave
-; was whole for those that all lanes have.
-define internal i32 @.tick_row(i32 %register, i32 %bits) #0 {
-  %mask = call i64 @.active()
-  %whole = call i1 @.is_whole(i64 %mask)
-  %mask32 = trunc i64 %mask to i32
-  %common = call i32 @llvm.nvvm.redux.sync.and(i32 %bits, i32 %mask32) #2
-  %together = select i1 %whole, i32 %common, i32 0
-  %ticks = call i32 @llvm.ctpop.i32(i32 %bits)
-  %whole_ticks = call i32 @llvm.ctpop.i32(i32 %together)
-  %above = shl i32 %ticks, 16
-  %increase = or i32 %above, %whole_ticks
-  %new = add i32 %register, %increase
-  ret i32 %new
-}
-
-define internal i32 @.sum_by_redux(i64 %mask, i32 %value) #0 {
-  %mask32 = trunc i64 %mask to i32
-  %sum = call i32 @llvm.nvvm.redux.sync.add(i32 %value, i32 %mask32) #2
-  ret i32 %sum
-}
-
-define internal i32 @.min_by_redux(i32 %value) #0 {
-  %least = call i32 @llvm.nvvm.redux.sync.umin(i32 %value, i32 -1) #2
-  ret i32 %least
-}
-
 ; The multiprocessor's number. It is read where it is needed, so that it holds no register until then.
 define internal i32 @.own_copy() #0 {
   %multiprocessor = call i32 asm sideeffect "mov.u32 $0, %smid;", "=r"() #1
@@ -142,13 +158,10 @@ define internal i32 @.block() #0 {
   ret i32 %block
 }
 
-declare i32 @llvm.ctpop.i32(i32)
 declare i32 @llvm.nvvm.activemask()
 declare i32 @llvm.nvvm.vote.ballot.sync(i32, i1)
 declare i32 @llvm.nvvm.shfl.sync.idx.i32(i32, i32, i32, i32)
-declare i32 @llvm.nvvm.redux.sync.and(i32, i32)
-declare i32 @llvm.nvvm.redux.sync.add(i32, i32)
-declare i32 @llvm.nvvm.redux.sync.umin(i32, i32)
+declare i32 @llvm.nvvm.shfl.sync.bfly.i32(i32, i32, i32, i32)
 declare i32 @llvm.nvvm.read.ptx.sreg.laneid()
 declare i32 @llvm.nvvm.read.ptx.sreg.lanemask.lt()
 declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
@@ -156,3 +169,5 @@ declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.y()
 declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.z()
 declare i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
 declare i32 @llvm.nvvm.read.ptx.sreg.nctaid.y()
+
+attributes #4 = { nomerge nounwind willreturn memory(inaccessiblemem: readwrite) }

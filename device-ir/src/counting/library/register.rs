@@ -1,28 +1,32 @@
 //! A value that the counting code keeps for each lane.
 
-use crate::ir::{Builder, Type, Value};
+use crate::ir::{Builder, Value};
 
 /// A stack slot, until the optimiser makes it a register.
 pub(crate) struct Register {
     pub(crate) slot: Value,
-    ty: Type,
+    zero: Value,
 }
 
 impl Register {
-    /// One that holds zero. `stack` is the address space of the stack.
-    pub(super) fn new(builder: &Builder, ty: Type, stack: u32) -> Self {
-        let slot = builder.allocate(&ty, stack);
-        let register = Self { slot, ty };
+    /// One that holds `zero`, and has its type. `stack` is the address space of the stack.
+    pub(super) fn new(builder: &Builder, zero: Value, stack: u32) -> Self {
+        let slot = builder.allocate(&zero.ty, stack);
+        let register = Self { slot, zero };
         register.clear(builder);
         register
     }
 
     pub(crate) fn get(&self, builder: &Builder) -> Value {
-        builder.load(&self.ty, &self.slot)
+        builder.load(&self.zero.ty, &self.slot)
+    }
+
+    pub(crate) fn set(&self, builder: &Builder, value: &Value) {
+        builder.store(value, &self.slot);
     }
 
     pub(crate) fn clear(&self, builder: &Builder) {
-        builder.store(&Value::zero(self.ty.clone()), &self.slot);
+        self.set(builder, &self.zero);
     }
 
     /// Gets its value, and clears it.
@@ -33,12 +37,12 @@ impl Register {
     }
 
     pub(crate) fn update(&self, builder: &Builder, change: impl FnOnce(&Value) -> Value) {
-        builder.store(&change(&self.get(builder)), &self.slot);
+        self.set(builder, &change(&self.get(builder)));
     }
 
     /// The amount is an integer of any width.
     pub(crate) fn add(&self, builder: &Builder, amount: &Value) {
-        let amount = builder.convert(amount, self.ty.clone());
+        let amount = builder.convert(amount, self.zero.ty.clone());
         self.update(builder, |old| builder.add(old, &amount));
     }
 }

@@ -17,6 +17,17 @@ define internal i1 @.is_sampled() #0 {
   ret i1 %sampled
 }
 
+; Whether to make an addition. Where the function has chosen at its entry, there is no need to ask again.
+define internal i1 @.counts_here() #0 {
+entry:
+  br i1 $CHECKS_BLOCK, label %check, label %end
+check:
+  %sampled = call i1 @.is_sampled()
+  ret i1 %sampled
+end:
+  ret i1 true
+}
+
 define internal i32 @.zero() #0 {
   ret i32 0
 }

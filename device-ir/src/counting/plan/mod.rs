@@ -1,10 +1,12 @@
 //! Decides how each function counts, and gives out the cells. No code is changed here.
 
 pub(super) mod covers;
+mod flushes;
+mod hoisting;
 mod increments;
+mod loops;
 pub(super) mod storage;
 pub(super) mod tally;
-pub(super) mod vote;
 
 use super::analysis::Analysis;
 use super::analysis::noreturn::NoReturnCalls;
@@ -45,7 +47,8 @@ impl Plan {
             return None;
         }
         let uses_cells = settings.counting.mode != Mode::Wave && description.has_room_for(sites);
-        let analysis = (uses_cells && settings.is_optimised).then(|| Analysis::of(body, calls));
+        let analysis = (uses_cells && settings.is_optimised)
+            .then(|| Analysis::of(body, calls, settings.vendor));
         let analysis = analysis.flatten();
         let mut plan = Self {
             replaced: increments.iter().map(|increment| increment.at).collect(),

@@ -1,22 +1,22 @@
 //! The places where a tally can be kept until it reaches its cells.
 //!
-//! | The tally | With uniform counts (`fast`) | With totals only (`hit`) |
-//! | --- | --- | --- |
-//! | in a loop | [`OwnRegisters`] | [`TotalRegisters`] |
-//! | outside loops, with three ticks or more | [`OwnRegisters`] | [`Packing::Bytes`] |
-//! | outside loops, otherwise | [`Packing::BitPairs`] | [`Packing::Bits`] |
-//! | where none of these can be | [`Storage::in_cells`] | the same |
+//! | The tally | Is kept in |
+//! | --- | --- |
+//! | ticks at most once | a bit of [`Flags`] |
+//! | any other | [`Halves`] of a register, perhaps by way of a [`Local`] count |
+//! | where neither can be | [`Storage::in_cells`] |
 
 use super::tally::Tally;
+use crate::counting::analysis::lanes::Counts;
+use crate::counting::description::Description;
 use crate::counting::sites::Increment;
 use crate::ir::Place;
 
 /// Where each of a function's counts is kept.
 #[derive(Default)]
 pub(crate) struct Storage {
-    pub(crate) own: Vec<OwnRegisters>,
-    pub(crate) totals: Vec<TotalRegisters>,
-    pub(crate) packed: Vec<PackedRegisters>,
+    pub(crate) halves: Vec<Halves>,
+    pub(crate) flags: Vec<Flags>,
     /// Tallies without a register. Each tick adds to a cell.
     pub(crate) in_cells: Vec<Tally>,
     /// Increments without a tally. Each adds to LLVM's counter, once for the wave where it can.
@@ -26,97 +26,80 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    /// All tallies, with those that are flushed together next to each other.
-    pub(super) fn tallies_mut(&mut self) -> impl Iterator<Item = &mut Tally> {
-        let scopes = self.own.iter_mut().flat_map(|each| &mut each.scopes);
-        let totals = self.totals.iter_mut().flat_map(|each| &mut each.tallies);
-        let packed = self.packed.iter_mut().flat_map(|each| &mut each.tallies);
-        scopes
-            .flat_map(|scope| &mut scope.tallies)
-            .chain(totals.map(|(tally, _)| tally))
-            .chain(packed)
-            .chain(&mut self.in_cells)
+    /// Of [`Halves`].
+    pub(super) fn tallies_in_a_register(&self) -> usize {
+        1 + usize::from(self.totals_only)
+    }
+
+    /// Tallies that are flushed together get cells that are next to each other.
+    pub(super) fn assign_cells(&mut self, description: &mut Description) {
+        for halves in &mut self.halves {
+            description.finish_pair();
+            for scope in &mut halves.scopes {
+                let locals = scope.locals.iter_mut().map(|local| &mut local.tally);
+                let tallies = scope.direct.iter_mut().chain(locals);
+                tallies.for_each(|tally| tally.assign_cells(description));
+            }
+            description.finish_pair();
+        }
+        let flags = self.flags.iter_mut().flat_map(|flags| &mut flags.tallies);
+        (flags.chain(&mut self.in_cells)).for_each(|tally| tally.assign_cells(description));
     }
 }
 
-/// Tallies that are flushed together, with a register of 32 bits each. Its upper half counts all
-/// ticks, and its lower half those in a whole wave.
-pub(crate) struct OwnRegisters {
+/// Tallies that are flushed together, and have 16 bits of a register for each of their cells.
+///
+/// With uniform counts a tally has a whole register: its upper half counts all ticks, and its lower
+/// half those in a whole wave. With totals only, two tallies share one.
+pub(crate) struct Halves {
     pub(crate) scopes: Vec<Scope>,
     pub(crate) flushes: Vec<Place>,
 }
 
-/// The tallies of one loop, without those of its inner loops. Or some from outside all loops.
+/// The tallies of one loop, without those of its inner loops. Or one from outside all loops.
+#[derive(Default)]
 pub(crate) struct Scope {
-    pub(crate) ticking: Ticking,
-    pub(crate) tallies: Vec<Tally>,
+    /// Those whose ticks add to their halves, with a vote if there are uniform counts.
+    pub(crate) direct: Vec<Tally>,
+    /// The start of an iteration, where those are flushed if they could overflow.
+    pub(crate) top: Option<Place>,
+    pub(crate) locals: Vec<Local>,
+    /// The places before and after the loop, if there are locals.
+    pub(crate) ends: Option<[Place; 2]>,
 }
 
-/// How the ticks of a [`Scope`] get into its registers.
-pub(crate) enum Ticking {
-    /// Outside loops. Each tick votes, and runs at most once, so no register can overflow.
-    Once,
-    /// In a loop where every iteration has every tick. Each lane only counts its iterations, and the
-    /// wave was whole for as many as the lane with the fewest ran. So the loop holds no vote, and
-    /// the optimiser can still unroll it.
-    ByTripCount {
-        before: Place,
-        after: Place,
-        /// Of the count of iterations.
-        bits: u32,
-    },
-    /// In any other loop. Each tick votes, and registers are flushed before they can overflow.
-    ByVotes {
-        /// The start of an iteration.
-        top: Place,
-        /// A tally that ticks once in each iteration, and so tells when to flush, by its place in
-        /// the scope. Without one, that takes a register more.
-        iteration_tally: Option<usize>,
-    },
+impl Scope {
+    pub(crate) fn tallies(&self) -> impl Iterator<Item = &Tally> {
+        (self.direct.iter()).chain(self.locals.iter().map(|local| &local.tally))
+    }
 }
 
-/// The tallies of a nest of loops, each with a register that is too wide to overflow.
-pub(crate) struct TotalRegisters {
-    pub(crate) tallies: Vec<(Tally, Width)>,
-    pub(crate) flushes: Vec<Place>,
+/// A tally that is counted afresh in each run of its loop, and added to its halves after that. The
+/// loop then holds only an addition, which the optimiser can often work out from the trip count.
+pub(crate) struct Local {
+    pub(crate) tally: Tally,
+    pub(crate) width: Width,
+    /// Whether it has one tick, hoisted over conditions that the loop never changes. Then only the times
+    /// that a lane gets to the first of them are counted, and the conditions are applied after the loop.
+    pub(crate) is_fixed: bool,
+    /// If its ticks are steady. Otherwise they vote, and those in a whole wave have a second count.
+    pub(crate) counts: Option<Counts>,
 }
 
-/// Of one of the [`TotalRegisters`].
+/// Of a [`Local`] count, which must never overflow.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Width {
     /// 32 bits, since the trip count is known to be small enough.
     Narrow,
-    /// 64 bits, in a loop where every iteration has every tick. The optimiser may work the count
-    /// out from the trip count.
-    WideAndRegular,
-    /// 64 bits, in any other loop.
+    /// 64 bits, which the optimiser may be able to work out.
+    Wide,
+    /// 64 bits that it cannot work out.
     WideAndIrregular,
 }
 
-/// Tallies outside loops that share registers.
-pub(crate) struct PackedRegisters {
-    pub(crate) packing: Packing,
+/// Tallies with one tick outside loops, and a bit each. None needs a vote: the wave was whole if all
+/// its lanes have the bit, which shows where they meet again.
+pub(crate) struct Flags {
     pub(crate) tallies: Vec<Tally>,
-    pub(crate) flushes: Vec<Place>,
-}
-
-/// What a tally takes of [`PackedRegisters`].
-#[derive(Clone, Copy)]
-pub(crate) enum Packing {
-    /// A bit for its one tick in a whole wave, and a bit for it in a partial one.
-    BitPairs,
-    /// A bit for its one tick.
-    Bits,
-    /// A byte that counts its ticks.
-    Bytes,
-}
-
-impl Packing {
-    /// As many as one instruction can add to the cells.
-    pub(super) fn most_tallies(self) -> usize {
-        match self {
-            Self::BitPairs | Self::Bytes => 16,
-            Self::Bits => 32,
-        }
-    }
+    pub(crate) flush: Place,
 }

@@ -3,7 +3,6 @@
 //! Control-equivalent increments become one tick, whatever their counters. Ticks that are worth the
 //! same to the same counters, as in an unrolled loop, then become one tally.
 
-use super::vote::Vote;
 use crate::counting::description::Description;
 use crate::counting::sites::{Counter, Increment, Step};
 use crate::ir::{Place, Value};
@@ -17,25 +16,48 @@ const MOST_IN_A_ROW: usize = 32;
 /// Counters, each with how much one tick adds to it.
 type Worth = Vec<(Counter, u32)>;
 
-/// A place where a tally goes up by one, in each lane that takes part in the vote and meets the
-/// condition.
+/// One side of the conditional branch that ends a block.
+#[derive(Clone)]
+pub(crate) struct BranchSide {
+    pub(crate) from: usize,
+    pub(crate) condition: Value,
+    /// The value of the condition in the lanes that go this way.
+    pub(crate) taken_if: bool,
+}
+
+/// A place where a tally goes up by one, in each lane that gets there and meets the condition.
 #[derive(Clone)]
 pub(crate) struct Tick {
-    pub(crate) vote: Vote,
-    /// Where its code goes: at the vote, or with a condition at the increment, where that is known.
+    /// The first increment that it stands for.
+    pub(crate) origin: Place,
+    /// Where its code goes. With a condition, that is the increment whose step it is.
     pub(crate) at: Place,
-    /// The first increment that it stands for. Only the lanes that take part in the vote get there.
-    pub(crate) first_increment: Place,
-    /// The first block that is control-equivalent to that of the vote.
-    first_equivalent: usize,
+    /// If it is hoisted, the branches that lead from `at` to the origin.
+    pub(crate) way: Vec<BranchSide>,
+    /// The first block that is control-equivalent to that of `at`.
+    pub(crate) first_equivalent: usize,
     /// The step of an increment that is not a constant. Lanes where it is 1 tick.
     pub(crate) condition: Option<Value>,
 }
 
 impl Tick {
+    pub(crate) fn in_place(origin: Place) -> Self {
+        Self {
+            origin,
+            at: origin,
+            way: Vec::new(),
+            first_equivalent: origin.block,
+            condition: None,
+        }
+    }
+
+    pub(crate) fn is_hoisted(&self) -> bool {
+        !self.way.is_empty()
+    }
+
     /// Whether every lane that reaches `at` ticks.
     pub(crate) fn is_unconditional(&self) -> bool {
-        self.vote.hoisted_from.is_none() && self.condition.is_none()
+        !self.is_hoisted() && self.condition.is_none()
     }
 }
 
@@ -57,12 +79,11 @@ impl Tally {
         }
     }
 
-    /// Its ticks, in rows. A row is a run of hoisted ticks at control-equivalent branches, as
+    /// Its ticks, in rows. A row is a run of ticks that are hoisted to control-equivalent places, as
     /// unrolling a loop around an `if` leaves them. Any other tick is a row of its own.
     pub(crate) fn rows(&self) -> impl Iterator<Item = &[Tick]> {
-        let is_hoisted = |tick: &Tick| tick.vote.hoisted_from.is_some() && tick.condition.is_none();
-        let rows = self.ticks.chunk_by(move |one, next| {
-            is_hoisted(one) && is_hoisted(next) && one.first_equivalent == next.first_equivalent
+        let rows = self.ticks.chunk_by(|one, next| {
+            one.is_hoisted() && next.is_hoisted() && one.first_equivalent == next.first_equivalent
         });
         rows.flat_map(|row| row.chunks(MOST_IN_A_ROW))
     }
@@ -87,12 +108,7 @@ pub(super) struct Tallies {
 impl Tallies {
     /// Makes ticks of control-equivalent increments: one of all that add 1, and one for each
     /// condition. Returns what is left for LLVM's counters.
-    pub(super) fn add(
-        &mut self,
-        vote: &Vote,
-        first_equivalent: usize,
-        increments: &[&Increment],
-    ) -> Vec<Increment> {
+    pub(super) fn add(&mut self, increments: &[&Increment]) -> Vec<Increment> {
         let mut left = Vec::new();
         let mut ticks: Vec<(Tick, Worth)> = Vec::new();
         let (mut tick_of_condition, mut place_in_worth) = (HashMap::new(), HashMap::new());
@@ -114,11 +130,9 @@ impl Tallies {
             };
             let index = *tick_of_condition.entry(condition).or_insert_with(|| {
                 let tick = Tick {
-                    vote: vote.clone(),
-                    at: condition.map_or(vote.at, |_| increment.at),
-                    first_increment: increments[0].at,
-                    first_equivalent,
+                    at: condition.map_or(increments[0].at, |_| increment.at),
                     condition: condition.cloned(),
+                    ..Tick::in_place(increments[0].at)
                 };
                 ticks.push((tick, Vec::new()));
                 ticks.len() - 1

@@ -13,10 +13,10 @@ const KERNELS: usize = 18;
 /// The most for each of [`FIGURES`]. Lower them when counting gets cheaper.
 #[rustfmt::skip]
 const CEILINGS: [(&Chip, &str, [f64; 6]); 4] = [
-    (&GFX942, "--counters=fast", [3.95, 7.6, 45.0, 19.0, 37.0, 0.0]),
-    (&GFX942, "--counters=hit", [3.55, 6.5, 45.0, 19.0, 29.0, 0.0]),
-    (&GFX1100, "--counters=fast", [3.65, 6.6, 88.0, 18.0, 26.0, 0.0]),
-    (&GFX1100, "--counters=hit", [3.35, 6.1, 88.0, 19.0, 23.0, 0.0]),
+    (&GFX942, "--counters=fast", [2.28, 4.05, 85.0, 16.0, 28.0, 0.0]),
+    (&GFX942, "--counters=hit", [1.89, 3.45, 84.0, 14.0, 25.5, 0.0]),
+    (&GFX1100, "--counters=fast", [2.07, 3.45, 87.0, 16.5, 21.5, 0.0]),
+    (&GFX1100, "--counters=hit", [1.73, 2.72, 86.0, 15.0, 21.5, 0.0]),
 ];
 
 const FIGURES: [&str; 6] = [

@@ -50,6 +50,7 @@ fn chosen_hard() {
     let (environment, gpu) = (setting("ENV", ""), setting("GPU", "gfx90a"));
     let (mut findings, builds) = (Findings::default(), [(FrontEnd, MODES), (Ir, MODES)]);
     findings.with_clang([&environment, &gpu, "-O2"], &Program::hard(), &builds);
+    findings.with_clang([&environment, &gpu, "-O2"], &Program::shortcuts(), &builds);
     findings.conclude();
 }
 
@@ -80,6 +81,18 @@ fn every_mode_counts_like_the_cpu_and_fast_has_the_uniform_counts_of_wave() {
 }
 
 #[test]
+fn ticks_without_a_vote_have_the_uniform_counts_of_wave() {
+    let (mut findings, program) = (Findings::default(), Program::shortcuts());
+    findings.with_clang(
+        ["--llvm 23 --rocm 7.2", "gfx942", "-O2"],
+        &program,
+        &[(FrontEnd, MODES)],
+    );
+    findings.conclude();
+    assert!(findings.partly_uniform >= program.kernels);
+}
+
+#[test]
 fn cycles_with_two_entries_count_like_the_cpu() {
     let (mut findings, program) = (Findings::default(), Program::random(2));
     assert!(program.text.contains("goto"));
@@ -92,11 +105,16 @@ fn cycles_with_two_entries_count_like_the_cpu() {
 }
 
 #[test]
-fn clang_19_reuses_no_comparison_from_inside_a_loop() {
+fn no_clang_reuses_a_comparison_from_inside_a_loop() {
     let (mut findings, setup) = (Findings::default(), ["--llvm 19", "gfx90a", "-O3 -g"]);
     findings.with_clang(
         setup,
         &Program::fixed("comparison", 1),
+        &[(FrontEnd, &["fast"])],
+    );
+    findings.with_clang(
+        ["--llvm 21 --rocm 7.2", "gfx942", "-O3"],
+        &Program::fixed("later-comparison", 1),
         &[(FrontEnd, &["fast"])],
     );
     findings.conclude();
@@ -133,7 +151,7 @@ fn the_hard_kernels_are_right_with_an_old_back_end() {
     findings.with_clang(
         setup,
         &Program::hard(),
-        &[(FrontEnd, &["fast"]), (Ir, &["wave"])],
+        &[(FrontEnd, &["fast"]), (Ir, &["fast", "wave"])],
     );
     findings.conclude();
 }

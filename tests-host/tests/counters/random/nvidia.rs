@@ -1,8 +1,8 @@
 //! Random kernels as CUDA. They are built and judged here, and run on a machine that needs only
 //! NVIDIA's driver. `docs/counters.md` has the commands.
 
+use super::build::Build;
 use super::build::Instrumentation::{self, FrontEnd, Ir};
-use super::build::{Build, MODES};
 use super::choice::{self, setting};
 use super::findings::Findings;
 use super::program::Program;
@@ -12,6 +12,7 @@ use std::fs;
 use std::path::PathBuf;
 
 const KINDS: [Instrumentation; 2] = [FrontEnd, Ir];
+const MODES: &[&str] = &["fast", "wave", "hit", "fast-sampled"];
 
 /// It has `run.sh`, and a folder for each program.
 fn bundle() -> PathBuf {
@@ -22,8 +23,8 @@ fn bundle() -> PathBuf {
 fn with_chosen(act: impl Fn(&mut Trial, &str)) -> Findings {
     let (environment, gpu) = (setting("ENV", ""), setting("GPU", "sm_90"));
     let mut findings = Findings::default();
-    for seed in choice::seeds() {
-        let (program, flags) = (Program::random(seed), choice::flags(seed));
+    let random = choice::seeds().map(|seed| (Program::random(seed), choice::flags(seed)));
+    for (program, flags) in random.chain([(Program::shortcuts(), "-O2")]) {
         let mut trial = Trial::new(&environment, &gpu, &program, Compiler::Clang(flags));
         act(&mut trial, &program.name);
         findings.add(&program, flags, trial);
@@ -38,6 +39,9 @@ fn pack() {
     let findings = with_chosen(|trial, program| {
         let folder = bundle().join(program);
         fs::create_dir_all(&folder).unwrap();
+        if trial.build_plainly() {
+            fs::copy(trial.sandbox.path("plain"), folder.join("plain")).unwrap();
+        }
         for build in KINDS
             .iter()
             .flat_map(|&kind| MODES.iter().map(move |mode| Build::new(kind, mode)))
@@ -56,8 +60,10 @@ fn pack() {
 fn judge() {
     let results = setting("RESULTS", "target/random-cuda/results");
     let findings = with_chosen(|trial, program| {
-        for kind in KINDS {
-            trial.check_recorded(kind, MODES, &workspace().join(&results).join(program));
+        let folder = workspace().join(&results).join(program);
+        trial.leave_out_if_recorded_wrongly(&folder);
+        if trial.has_kernels() {
+            (KINDS.iter()).for_each(|&kind| trial.check_recorded(kind, MODES, &folder));
         }
     });
     findings.conclude();

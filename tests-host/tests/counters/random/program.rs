@@ -26,6 +26,11 @@ impl Program {
         Self::fixed("hard", 9)
     }
 
+    /// Kernels for each way of counting without a vote.
+    pub fn shortcuts() -> Self {
+        Self::fixed("shortcuts", KERNELS_IN_A_PROGRAM)
+    }
+
     pub fn fixed(name: &str, kernels: usize) -> Self {
         let file = fixture(&format!("counters/random/{name}.h"));
         Self {

@@ -12,12 +12,10 @@
 //! address, or by the wrong amount. To *shield* an operand is to pass it through empty assembly,
 //! which LLVM must take for divergent. That is done to each one that is not surely uniform.
 
-mod divergence;
-
+use crate::counting::analysis::divergence::{Divergence, amd_intrinsic};
 use crate::counting::library::Library;
 use crate::error::Error;
 use crate::ir::{Builder, Edits, Function, Place, Type, Value};
-use divergence::{Divergence, amd_intrinsic};
 
 struct AtomicUpdate {
     at: Place,

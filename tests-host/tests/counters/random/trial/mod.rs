@@ -79,19 +79,35 @@ impl<'a> Trial<'a> {
 
     /// The compiler's own faults are not ours. If it crashes, no kernel is left.
     fn leave_out_wrong_kernels(&mut self) {
-        if let Compiler::Clang(_) = self.compiler {
-            let built = self.sandbox.attempt(&format!("{} -o plain", self.clang()));
-            if built.status != 0 {
-                eprintln!(
-                    "{} does not build plainly: {}",
-                    self.program.name, built.stderr
-                );
-                return self.kernels.clear();
-            }
+        if matches!(self.compiler, Compiler::Clang(_)) && !self.build_plainly() {
+            return self.kernels.clear();
         }
         let plain = format!("gpu-pgo emulate --gpus {} -- ./plain", self.processor());
         let wrong = self.wrong_kernels(&plain);
         (self.kernels).retain(|(kernel, _)| wrong.iter().all(|(other, _)| other != kernel));
+    }
+
+    /// The same for a run that was made elsewhere. Its counts are of all kernels, so all go or none.
+    pub fn leave_out_if_recorded_wrongly(&mut self, folder: &Path) {
+        if !self.are_right(&recorded(folder, "plain")) {
+            self.kernels.clear();
+        }
+    }
+
+    fn are_right(&self, printed: &str) -> bool {
+        (printed.lines()).eq(self.kernels.iter().map(|(_, checksum)| checksum))
+    }
+
+    /// Builds the program as `plain`, and says whether it could.
+    pub fn build_plainly(&self) -> bool {
+        let built = self.sandbox.attempt(&format!("{} -o plain", self.clang()));
+        if built.status != 0 {
+            eprintln!(
+                "{} does not build plainly: {}",
+                self.program.name, built.stderr
+            );
+        }
+        built.status == 0
     }
 
     pub fn has_kernels(&self) -> bool {
@@ -227,15 +243,15 @@ impl<'a> Trial<'a> {
     /// the folder, and its profiles in `NAME.out/`.
     pub fn check_recorded(&mut self, kind: Instrumentation, modes: &[&str], folder: &Path) {
         self.check_runs(kind, modes, |trial, Build { name, .. }| {
-            let run = folder.join(name);
-            let printed = fs::read_to_string(run.with_extension("txt")).unwrap_or_default();
-            let expected = Vec::from_iter(trial.kernels.iter().map(|(_, checksum)| checksum));
-            if Vec::from_iter(printed.lines()) != expected {
-                let fault = format!("{name} prints {printed:?}, and the CPU {expected:?}");
+            let printed = recorded(folder, name);
+            if !trial.are_right(&printed) {
+                let fault = format!("{name} prints {printed:?}, and the CPU {:?}", trial.kernels);
                 trial.faults.push(fault);
                 return None;
             }
-            Some(Profile::of_devices(&run.with_extension("out")))
+            Some(Profile::of_devices(
+                &folder.join(name).with_extension("out"),
+            ))
         });
     }
 
@@ -271,6 +287,11 @@ impl<'a> Trial<'a> {
         ));
         folder
     }
+}
+
+/// What a program printed on another machine.
+fn recorded(folder: &Path, name: &str) -> String {
+    fs::read_to_string(folder.join(name).with_extension("txt")).unwrap_or_default()
 }
 
 fn words(numbers: impl Iterator<Item = usize>) -> String {

@@ -1,41 +1,45 @@
 //! Which values may be divergent. Unlike LLVM's analysis it looks at no branch: a value is uniform
 //! only if it is so whichever way the lanes came.
 
-use crate::counting::analysis::cfg::Cfg;
-use crate::ir::{Function, Instruction, Operation};
+use super::cfg::Cfg;
+use crate::ir::{Function, Instruction, Operation, Place};
 use crate::names::INTRINSIC_PREFIX;
 use std::collections::{HashMap, HashSet};
 
 const AMD_INTRINSIC: &str = "llvm.amdgcn.";
-/// How the names of AMD's intrinsics go on whose result all lanes share.
+const NVIDIA_INTRINSIC: &str = "llvm.nvvm.";
+/// How the names of either vendor's intrinsics go on whose result all lanes share.
 #[rustfmt::skip]
-const UNIFORM: [&str; 8] = [
+const UNIFORM: [&str; 11] = [
     "ballot", "dispatch.ptr", "implicitarg.ptr", "kernarg.segment.ptr", "readfirstlane", "readlane",
-    "wavefrontsize", "workgroup.id",
+    "wavefrontsize", "workgroup.id", "read.ptx.sreg.ctaid", "read.ptx.sreg.nctaid", "read.ptx.sreg.ntid",
 ];
 
 /// The rest of its callee's name, if it calls one of AMD's intrinsics.
-pub(super) fn amd_intrinsic(instruction: &Instruction) -> Option<&str> {
+pub(crate) fn amd_intrinsic(instruction: &Instruction) -> Option<&str> {
     instruction.called_name()?.strip_prefix(AMD_INTRINSIC)
 }
 
+fn vendors_intrinsic(instruction: &Instruction) -> Option<&str> {
+    amd_intrinsic(instruction).or_else(|| instruction.called_name()?.strip_prefix(NVIDIA_INTRINSIC))
+}
+
 fn is_always_uniform(instruction: &Instruction) -> bool {
-    amd_intrinsic(instruction)
+    vendors_intrinsic(instruction)
         .is_some_and(|name| UNIFORM.iter().any(|start| name.starts_with(start)))
 }
 
 /// Which values of a function may differ between the lanes that use them together.
-pub(super) struct Divergence<'a> {
+pub(crate) struct Divergence<'a> {
     is_kernel: bool,
     /// `None` if the function is irreducible.
     cfg: Option<Cfg>,
-    /// The block that makes each value.
-    defining_blocks: HashMap<&'a str, usize>,
+    definitions: HashMap<&'a str, Place>,
     divergent: HashSet<&'a str>,
 }
 
 impl<'a> Divergence<'a> {
-    pub(super) fn of(function: &'a Function) -> Self {
+    pub(crate) fn of(function: &'a Function) -> Self {
         let results = || {
             function
                 .places()
@@ -44,7 +48,7 @@ impl<'a> Divergence<'a> {
         let mut divergence = Self {
             is_kernel: function.is_kernel(),
             cfg: Cfg::with_loops_only(function.successors()),
-            defining_blocks: results().map(|(name, at)| (name, at.block)).collect(),
+            definitions: results().collect(),
             divergent: HashSet::new(),
         };
         let (mut pending, mut users) = (Vec::new(), HashMap::<&str, Vec<&str>>::new());
@@ -84,15 +88,20 @@ impl<'a> Divergence<'a> {
             }),
             Operation::Load { .. } => self.cfg.is_some(),
             Operation::Call(_) => (instruction.called_name()).is_some_and(|name| {
-                name.starts_with(INTRINSIC_PREFIX) && !name.starts_with(AMD_INTRINSIC)
+                name.starts_with(INTRINSIC_PREFIX) && vendors_intrinsic(instruction).is_none()
             }),
             _ => !["alloca", "atomicrmw", "cmpxchg"].contains(&instruction.opcode()),
         }
     }
 
+    /// Where a value is made, unless it is a constant or an argument.
+    pub(crate) fn definition(&self, value: &str) -> Option<Place> {
+        self.definitions.get(value).copied()
+    }
+
     /// For an operand of an instruction in `block`. A constant is uniform, and so is an argument of a kernel.
-    pub(super) fn may_diverge(&self, operand: &str, block: usize) -> bool {
-        let Some(&defining) = self.defining_blocks.get(operand) else {
+    pub(crate) fn may_diverge(&self, operand: &str, block: usize) -> bool {
+        let Some(defining) = self.definition(operand).map(|at| at.block) else {
             return operand.starts_with('%') && !self.is_kernel;
         };
         // Temporal divergence: lanes may have left a loop in different iterations.
