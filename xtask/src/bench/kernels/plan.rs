@@ -29,7 +29,7 @@ const COVERAGE: &[&str] = &[
 ];
 
 /// Name, the wrapper's options, the compiler's.
-pub const BUILDS: [(&str, &[&str], &[&str]); 8] = [
+pub const BUILDS: [(&str, &[&str], &[&str]); 9] = [
     (BASELINE, &[], &[]),
     ("pgo-wave", &["--counters=wave"], PGO),
     ("pgo-sampled", &["--counters=wave", "--sample=8"], PGO),
@@ -38,6 +38,7 @@ pub const BUILDS: [(&str, &[&str], &[&str]); 8] = [
     ("cov-wave", &["--counters=wave"], COVERAGE),
     ("cov-fast", &["--counters=fast"], COVERAGE),
     ("cov-hit", &["--counters=hit"], COVERAGE),
+    ("cov-sampled", &["--counters=fast", "--sample=16"], COVERAGE),
 ];
 
 pub fn sources() -> PathBuf {
