@@ -91,10 +91,14 @@ fn add_or_flush(count: usize) -> String {
 
 /// The values are cut into fields of `width` bits. Mostly the lanes share the work: whole values are
 /// summed, and each lane adds one field. If the lanes do not suit that, or a half has 2,048 or more
-/// so that the sum of 32 could overflow, the fields are added in turn.
+/// so that the sum of 32 could overflow, the fields are added in turn. A flag's sum is then never that of
+/// a whole wave, as such a wave shares.
 ///
 /// No branch may come between the vote and the sums. The parts of a divided warp can join where one ends,
 /// and `ptxas` 13.0 then sums over both with the mask of one: on an H200, totals came out too high.
+///
+/// The turns start at `opaque_zero`. `ptxas` 13.0 would otherwise number them in a register that the whole
+/// warp shares, even in a recursive function, where the warp's parts take their turns apart and each adds to it.
 fn add_sums(count: usize, width: usize) -> String {
     let (values, per_value, is_flag) = (operands(count, "i32 %value"), 32 / width, width == 8);
     let unions = each(count, |this| {
@@ -129,15 +133,18 @@ fn add_sums(count: usize, width: usize) -> String {
            %exists = icmp ult i32 %own, %fields_shared
            %all_have = call i1 @.all_have_flag(i1 {is_flag}, i64 %mask, i32 %own, i32 %amount)
            call void @.add_field(i1 %exists, i32 %cell, i32 %own, i1 {is_flag}, i1 %all_have, i32 %amount)
-           br i1 %shares, label %end, label %turn, $MOSTLY
+           br i1 %shares, label %end, label %in_turn, $MOSTLY
+         in_turn:
+           %first = call i32 @.opaque_zero()
+           br label %turn
          turn:
-           %field = phi i32 [ 0, %entry ], [ %next, %turn ]
+           %field = phi i32 [ %first, %in_turn ], [ %next, %turn ]
            %holder = udiv i32 %field, {per_value}
            %picked0 = add i32 %value0, 0
            {picks}
            %part = call i32 @.field(i32 %picked{count}, i32 %field, i32 {width})
            %added = call i32 @.part_to_add(i64 %mask, i32 %part)
-           call void @.add_in_turn(i32 %cell, i32 %field, i1 {is_flag}, i32 %added)
+           call void @.add_field(i1 true, i32 %cell, i32 %field, i1 {is_flag}, i1 false, i32 %added)
            %next = add nuw i32 %field, 1
            %again = icmp ult i32 %next, %fields
            br i1 %again, label %turn, label %end, $ROLLED

@@ -238,14 +238,6 @@ end:
   ret i1 false
 }
 
-; A flag's sum is never that of a whole wave here, as such a wave shares.
-define internal void @.add_in_turn(i32 %first, i32 %field, i1 %is_flag, i32 %amount) #0 {
-  %zero = call i32 @.opaque_zero()
-  %same = add i32 %first, %zero
-  call void @.add_field(i1 true, i32 %same, i32 %field, i1 %is_flag, i1 false, i32 %amount)
-  ret void
-}
-
 ; ---- Covers, whose cells have one copy
 
 ; Sets those of the bits that the cell lacks. Nearly always it has them all, and the cost is one cached load.

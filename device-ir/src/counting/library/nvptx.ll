@@ -110,6 +110,7 @@ define internal i64 @.double_to_integer(double %register) #0 {
 
 ; Zero, in a form that `ptxas` takes to differ between lanes. It is added to an address, since `ptxas`
 ; 12.9 wraps a slower reduction of its own around an addition whose address it knows the lanes to share.
+; `add_sums` in `batches.rs` starts a loop at it too.
 define internal i32 @.opaque_zero() #0 {
   %zero = call i32 asm sideeffect "{ mov.u32 $0, %lanemask_lt; shr.u32 $0, $0, 31; }", "=r"() #1
   ret i32 %zero
