@@ -1,5 +1,6 @@
 // An ordinary program computes what it would without profiling, and leaves a
-// host profile and a device profile that stock llvm-profdata reads.
+// host profile and a device profile that stock llvm-profdata reads, with the
+// launch values beside them.
 //
 // REQUIRES: hip, amdgpu
 // RUN: %clang -x hip -fno-gpu-rdc --offload-arch=%amdgpu_arch -O2 -fprofile-generate \
@@ -14,6 +15,7 @@
 
 // RUN: ls %t.dir | FileCheck %s --check-prefix=FILES --match-full-lines --implicit-check-not=profraw
 // FILES: gfx{{[0-9a-z]+\.[-._0-9a-zA-Z]+}}.run.[[PID:[0-9]+]].profraw
+// FILES-NEXT: launch-values.gfx{{[0-9a-z]+\.[-._0-9a-zA-Z]+}}.run.[[PID]].raw.txt
 // FILES-NEXT: run.[[PID]].profraw
 
 // RUN: llvm-profdata merge %t.dir/*.profraw -o all.profdata
