@@ -96,7 +96,6 @@ mod tests {
             "bench wrapper --llvm 22",
             "bench isa --test",
             "bench kernels build BUNDLE none pgo-fast",
-            "bench kernels optimise BUNDLE RESULTS",
             "bench kernels report RESULTS chart.svg",
             "bundle --llvm 22 units --arch sm_80 --multi-device coverage",
             "bundle --cuda 13 --pytorch --judge results.tar.gz",
