@@ -72,7 +72,8 @@ fn it_adds_at_most_500_kib_to_a_stripped_program() {
         "clang -s empty.c -o without; clang -s empty.c {LINK} -o with"
     ));
     let size = |name| sandbox.path(name).metadata().unwrap().len();
-    assert!((1..=500 << 10).contains(&(size("with") - size("without"))));
+    let added = size("with") - size("without");
+    assert!((1..=500 << 10).contains(&added), "{added} bytes");
 }
 
 #[test]
