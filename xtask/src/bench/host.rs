@@ -56,13 +56,14 @@ impl Bench<'_> {
     }
 
     /// Without unit ids the image has no shadows, so upstream takes its HSA pass, the faster one.
+    /// Upstream has no launch values, so ours are left out.
     fn build_image(&self, functions: u32) -> Result<String> {
         self.shell(&format!(
             "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx90a -filetype=obj \
                --defsym=FUNCTIONS={functions} \"$SOURCES/functions.s\" -o functions.o
-             gpu-pgo cc --counters=wave clang++ --offload-arch=gfx90a -O2 -fprofile-instr-generate \
-               --offload-device-only --no-gpu-bundle-output -nogpuinc -nogpulib -fuse-cuid=none \
-               -Xoffload-linker functions.o kernel.hip -o image"
+             gpu-pgo cc --counters=wave --no-values clang++ --offload-arch=gfx90a -O2 \
+               -fprofile-instr-generate --offload-device-only --no-gpu-bundle-output \
+               -nogpuinc -nogpulib -fuse-cuid=none -Xoffload-linker functions.o kernel.hip -o image"
         ))
     }
 
