@@ -113,7 +113,10 @@ impl<'a> Flow<'a> {
                     Kind::Data => *own,
                     _ => known.fold(*own, Origin::join),
                 };
-                if origins.get(*name) != Some(&origin) {
+                // Damaged text may define a name twice, and the two must not take turns for ever.
+                let before = origins.get(*name).copied();
+                let origin = before.map_or(origin, |before| before.join(origin));
+                if before != Some(origin) {
                     origins.insert((*name).into(), origin);
                     has_changed = true;
                 }
