@@ -80,15 +80,14 @@ pub fn rewrite(ir: &str, settings: &Settings) -> Result<Option<Rewritten>, Error
     }))
 }
 
-/// The last step before code generation. Optimising a rewritten CUDA unit may have left loops
+/// The last step before code generation. Optimising a rewritten CUDA unit may have left code
 /// that `ptxas` gets wrong, which this mends.
 pub fn finish(ir: String, settings: &Settings) -> Result<String, Error> {
     if settings.vendor != Vendor::Nvidia {
         return Ok(ir);
     }
     let mut module = Module::read(&ir)?;
-    let functions = module.definitions();
-    counting::mend_loops_for_ptxas(&mut module, &functions)?;
+    counting::mend_for_ptxas(&mut module, settings)?;
     Ok(module.to_string())
 }
 

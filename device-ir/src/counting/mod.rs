@@ -20,7 +20,7 @@ use crate::ir::{Edits, GLOBAL_MEMORY, Module, Symbol, Value, Variable};
 use crate::settings::Settings;
 use gpu_pgo_contract::vendor::Vendor;
 use sites::Body;
-use workarounds::{bitmaps, irreducible, nested_loops, tail_calls, variables};
+use workarounds::{bitmaps, irreducible, nested_loops, recursion, tail_calls, variables};
 
 /// Turns LLVM's counter updates into the code of the chosen mode.
 pub(crate) fn lower(module: &mut Module, settings: &Settings) -> Result<(), Error> {
@@ -45,6 +45,15 @@ pub(crate) fn lower(module: &mut Module, settings: &Settings) -> Result<(), Erro
     attributes::allow_counting(module, settings);
     replace::updates(module, settings)?;
     add_label(module, settings)
+}
+
+/// Reshapes all that `ptxas` gets wrong in a counted unit.
+pub(crate) fn mend_for_ptxas(module: &mut Module, settings: &Settings) -> Result<(), Error> {
+    mend_loops_for_ptxas(module, &module.definitions())?;
+    match settings.relocatable {
+        true => recursion::relay(module, settings),
+        false => Ok(()),
+    }
 }
 
 /// Reshapes the loops that `ptxas` gets wrong. Optimising code that we have changed may leave some.

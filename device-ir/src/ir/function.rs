@@ -141,6 +141,10 @@ impl Function {
         self.has_any(&["weak", "linkonce"])
     }
 
+    pub(crate) fn is_variadic(&self) -> bool {
+        Tokens::new(&self.header).any(|token| token.text == "...")
+    }
+
     pub(crate) fn is_declaration(&self) -> bool {
         self.blocks.is_empty()
     }

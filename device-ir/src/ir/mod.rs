@@ -15,6 +15,7 @@ mod module;
 mod named_types;
 mod parameters;
 mod read;
+mod relay;
 mod second_body;
 mod tokens;
 mod types;

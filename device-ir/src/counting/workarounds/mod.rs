@@ -6,6 +6,7 @@
 pub(super) mod bitmaps;
 pub(super) mod irreducible;
 pub(super) mod nested_loops;
+pub(super) mod recursion;
 pub(super) mod tail_calls;
 pub(super) mod uniformity;
 pub(super) mod variables;
