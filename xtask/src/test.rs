@@ -58,7 +58,8 @@ struct TestProgram {
 
 fn cargo_test() -> Command {
     let mut cargo = process::cargo("test");
-    cargo.args(["--workspace", "--no-fail-fast"]);
+    // Given a filter, cargo would build tests even for this one, which links only once it is sealed.
+    cargo.args(["--workspace", "--exclude=gpu-pgo-entry", "--no-fail-fast"]);
     cargo
 }
 
