@@ -8,11 +8,11 @@ use anyhow::{Context, Result};
 use std::fs;
 use std::path::PathBuf;
 
-const MODES: [&str; 3] = ["fast", "hit", "wave"];
+pub(super) const MODES: [&str; 3] = ["fast", "hit", "wave"];
 /// rocPRIM and CUB lie among the system headers.
-const COVERAGE: &str =
+pub(super) const COVERAGE: &str =
     "-fprofile-instr-generate -fcoverage-mapping -Xclang -mllvm -Xclang -system-headers-coverage";
-const AMD: &str = "-x hip --offload-arch=gfx942 --no-gpu-bundle-output";
+pub(super) const AMD: &str = "-x hip --offload-arch=gfx942 --no-gpu-bundle-output";
 const NVIDIA: &str = "-x cuda --offload-arch=sm_90";
 
 /// What a kernel is made of. `#` stands for the piece's number.

@@ -5,6 +5,7 @@ mod host;
 mod kernels;
 mod pgo;
 mod report;
+mod spills;
 mod wrapper;
 
 use crate::choice::{self, Choice};
@@ -30,6 +31,8 @@ pub enum Benchmark {
     Isa(Criterion),
     /// What each counter mode costs on the emulator's AMD GPUs: instructions, atomics, registers, spills
     Amd,
+    /// How many of rocPRIM's and rocRAND's kernels spill registers only when they are counted
+    Spills(choice::Options),
     /// What each counter mode costs a compile: time, peak memory and code size
     Compile {
         /// Only the units with this in their names, such as loops
@@ -76,6 +79,7 @@ pub fn run(benchmark: Option<Benchmark>) -> Result<()> {
         Some(Benchmark::Profraw(criterion)) => criterion.run(PROFRAW),
         Some(Benchmark::Isa(criterion)) => criterion.run(ISA),
         Some(Benchmark::Amd) => amd(),
+        Some(Benchmark::Spills(options)) => spills::run(options.choice()),
         Some(Benchmark::Compile { name }) => compile::run(&name.unwrap_or_default()),
         Some(Benchmark::Kernels { step }) => kernels::run(step),
         None => {
@@ -83,6 +87,7 @@ pub fn run(benchmark: Option<Benchmark>) -> Result<()> {
             wrapper::run(Choice::default())?;
             report::run()?;
             amd()?;
+            spills::run(Choice::default())?;
             compile::run("")?;
             Criterion::default().run(PROFRAW)?;
             Criterion::default().run(ISA)
