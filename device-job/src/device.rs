@@ -14,8 +14,14 @@ use crate::options::Options;
 use crate::steps::{Steps, read_text};
 use crate::{mapping_folder, ptxas};
 
-pub(crate) fn compile(steps: &Steps, vendor: Vendor, options: &Options) -> Result<()> {
+pub(crate) fn compile(mut steps: Steps, vendor: Vendor, options: &Options) -> Result<()> {
     let settings = &settings(&steps.job, vendor, options);
+    // The back end would work out at a function's entry what its counted and its uncounted body both
+    // need, and hold it in registers from there on. `ptxas` finds what is worth reusing by itself.
+    if vendor == Vendor::Nvidia && settings.counting.sample.skips_blocks() {
+        arguments::add_llvm_options(&mut steps.later, &["disable-machine-cse"]);
+    }
+    let steps = &steps;
     let source = steps.read_source(&llvm_options(&steps.job, settings))?;
     let Some(rewritten) = device_ir::rewrite(&source, settings)? else {
         return steps.emit(&steps.store(&source)?);

@@ -69,7 +69,7 @@ pub fn take_over(job: &Job) -> Result<bool> {
         )
     };
     match task {
-        Task::Count(vendor) => device::compile(&steps()?, vendor, &options)?,
+        Task::Count(vendor) => device::compile(steps()?, vendor, &options)?,
         Task::UseProfile(vendor) => profile_use::compile(&steps()?, vendor, &options)?,
         Task::MendHost => host::compile(&steps()?)?,
         Task::LeaveUncounted(obstacle) => uncounted::compile(&job, obstacle)?,
