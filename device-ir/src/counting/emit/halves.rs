@@ -58,11 +58,8 @@ impl Emitter<'_> {
         for builder in flushes.iter().map(|&at| self.before(at)) {
             let starts = (first_cell..).step_by(2 * MOST_SUMMED_HALVES);
             for (batch, cell) in registers.all.chunks(MOST_SUMMED_HALVES).zip(starts) {
-                let for_cells = |register: &Register| {
-                    self.call(&builder, "for_cells", &[&register.take(&builder)])
-                };
                 let fixed = [cell, 2 * batch.len() as u32].map(number);
-                let values = Vec::from_iter(batch.iter().map(for_cells));
+                let values = Vec::from_iter(batch.iter().map(|register| register.take(&builder)));
                 self.call_batch(&builder, Batch::Halves, &fixed.each_ref(), &values);
             }
         }
@@ -118,15 +115,19 @@ impl Emitter<'_> {
                 }
                 ticks => self.count(ticks, local.width, ends),
             };
+            let (cell, is_wide) = (local.tally.cell, &truth(local.width != Width::Narrow));
             if local.is_fixed {
                 let (takes_part, (at, ticks)) = (
                     self.register(Type::Int(1)),
                     self.ticks(&local.tally.ticks[0]),
                 );
                 takes_part.set(&at, &ticks);
-                count = self.call(after, "only_if", &[&takes_part.take(after), &count]);
+                count = self.call(
+                    after,
+                    "only_if",
+                    &[&takes_part.take(after), &count, is_wide],
+                );
             }
-            let (cell, is_wide) = (local.tally.cell, &truth(local.width != Width::Narrow));
             if !self.totals_only {
                 let whole = match local.counts {
                     Some(Counts::Equal) => self.call(after, "whole_of_equal", &[&count]),
@@ -218,20 +219,21 @@ impl Emitter<'_> {
     ) {
         let even_cells =
             Vec::from_iter(BTreeSet::from_iter(additions.keys().map(|cell| cell & !1)));
-        let (mut watched, mut longest, mut values) = (number(0), Value::int(64, 0), Vec::new());
+        let (mut watched, mut values) = (number(0), Vec::new());
         for &cell in &even_cells {
             let [lower, upper] = [cell, cell + 1].map(|cell| additions.get(&cell).cloned());
             let [lower, upper] = [lower, upper].map(|half| half.unwrap_or(Value::int(64, 0)));
             watched = at.or(&watched, &registers.of(cell).get(at));
-            longest = at.or(&longest, &upper);
-            if self.totals_only {
-                longest = at.or(&longest, &lower);
-            }
             values.extend([registers.of(cell).slot.clone(), lower, upper]);
         }
+        // Until a half uses its top bit, it has room for an iteration's ticks, or for a count of 15 bits.
+        let tops = number(match self.totals_only && counter.is_none() {
+            true => 0x8000_8000,
+            false => 0x8000_0000,
+        });
         let watched = counter.as_ref().map_or(watched, |counter| counter.get(at));
         let counter = counter.unwrap_or_else(|| self.register(Type::Int(32)));
-        let fixed = [&watched, &longest, &counter.slot, &number(even_cells[0])];
+        let fixed = [&watched, &tops, &counter.slot, &number(even_cells[0])];
         self.call_batch(at, Batch::AddOrFlush, &fixed, &values);
     }
 }

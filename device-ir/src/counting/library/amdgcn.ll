@@ -39,6 +39,12 @@ define internal i32 @.lane() #0 {
   ret i32 %lane
 }
 
+; So many bits of the value, from bit `%lowest` modulo 32 on.
+define internal i32 @.bits_at(i32 %value, i32 %lowest, i32 %width) #0 {
+  %bits = call i32 @llvm.amdgcn.ubfe.i32(i32 %value, i32 %lowest, i32 %width)
+  ret i32 %bits
+}
+
 ; Adds the unit in the lanes that tick. It stays in place: LLVM moves plain additions down to the flush,
 ; and keeps a mask in registers for each until then.
 define internal i32 @.add_now(i32 %register, i32 %unit, i1 %ticks) #0 {
@@ -79,11 +85,6 @@ define internal i1 @.rarely(i1 %needed) #0 {
   ret i1 %any
 }
 
-; Only `ptxas` needs it to be opaque.
-define internal i32 @.opaque_zero() #0 {
-  ret i32 0
-}
-
 ; The same value, which LLVM takes for divergent since it comes from assembly. Our own atomic updates need
 ; that as much as the program's: `workarounds/uniformity` has the releases and the symptom. It stays in place,
 ; or every address would hold two registers. Its side effect also keeps the link from having all threads
@@ -91,6 +92,18 @@ define internal i32 @.opaque_zero() #0 {
 define internal i32 @.pinned(i32 %value) #0 {
   %same = call i32 asm sideeffect "", "=v,0"(i32 %value) #1
   ret i32 %same
+}
+
+; An offset that all lanes share, in a form that the compiler takes to differ between them.
+define internal i32 @.per_lane(i32 %offset) #0 {
+  %same = call i32 @.pinned(i32 %offset)
+  ret i32 %same
+}
+
+; Zero, for the address of one of LLVM's counters.
+define internal i32 @.counter_offset() #0 {
+  %zero = call i32 @.per_lane(i32 0)
+  ret i32 %zero
 }
 
 define internal i64 @.divergent_offset() #0 {
@@ -113,13 +126,14 @@ define internal void @.rejoin() #0 {
   ret void
 }
 
-; Adds to the number that lies `%start + %offset` bytes on, in the lanes that want to.
-define internal void @.add(i1 %wanted, ptr addrspace(1) %base, i32 %start, i32 %offset, i64 %amount) #0 {
+; Adds to number `%index` of those that lie `%start` bytes on, in the lanes that want to. LLVM must take one
+; of the two for divergent.
+define internal void @.add(i1 %wanted, ptr addrspace(1) %base, i32 %start, i32 %index, i64 %amount) #0 {
 entry:
   br i1 %wanted, label %add, label %end
 add:
-  %own_start = call i32 @.pinned(i32 %start)
-  %bytes = add i32 %own_start, %offset
+  %offset = shl i32 %index, 3
+  %bytes = add i32 %start, %offset
   %bytes64 = zext i32 %bytes to i64
   %own = getelementptr i8, ptr addrspace(1) %base, i64 %bytes64
   %old = atomicrmw add ptr addrspace(1) %own, i64 %amount syncscope("agent") monotonic, !tbaa !0
@@ -251,6 +265,7 @@ declare i32 @llvm.amdgcn.wavefrontsize()
 declare i64 @llvm.amdgcn.ballot.i64(i1)
 declare i32 @llvm.amdgcn.mbcnt.lo(i32, i32)
 declare i32 @llvm.amdgcn.mbcnt.hi(i32, i32)
+declare i32 @llvm.amdgcn.ubfe.i32(i32, i32, i32)
 declare void @llvm.amdgcn.wave.barrier()
 declare i32 @llvm.amdgcn.update.dpp.i32(i32, i32, i32, i32, i32, i1)
 declare i32 @llvm.amdgcn.ds.swizzle(i32, i32)

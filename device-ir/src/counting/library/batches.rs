@@ -9,8 +9,8 @@ pub(crate) const MOST_SUMMED_HALVES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Batch {
-    /// `add_or_flush.N(watched, longest, counter, cell, (register, lower, upper)…)` adds counts to the halves
-    /// of registers. If `watched` is nearly full or `longest` is long, the lane flushes all that alone
+    /// `add_or_flush.N(watched, tops, counter, cell, (register, lower, upper)…)` adds counts to the halves
+    /// of registers. If `watched` has a bit of `tops` or a count is long, the lane flushes all that alone
     /// instead, and clears the counter too.
     AddOrFlush,
     /// `add_halves.N(cell, fields, values…)` adds the sums of so many halves over the active lanes.
@@ -60,22 +60,25 @@ fn add_or_flush(count: usize) -> String {
         format!(
             "%old{this} = load i32, $SLOT %slot{this}
              %new{this} = call i32 @.add_to_halves(i32 %old{this}, i64 %lower{this}, i64 %upper{this})
-             store i32 %new{this}, $SLOT %slot{this}"
+             store i32 %new{this}, $SLOT %slot{this}
+             %risky{} = call i1 @.or_is_long(i1 %risky{this}, i64 %lower{this}, i64 %upper{this})",
+            this + 1
         )
     });
     let flushes = each(|this| {
         format!(
             "store i32 0, $SLOT %slot{this}
-             %cell{this} = add i32 %cell, {}
-             call void @.flush_alone(i32 %old{this}, i64 %lower{this}, i64 %upper{this}, i32 %start, i32 %cell{this})",
+             call void @.flush_alone(i32 %old{this}, i64 %lower{this}, i64 %upper{this}, i32 %start, i32 %cell, i32 {})",
             2 * this
         )
     });
     format!(
-        "(i32 %watched, i64 %longest, $SLOT %counter, i32 %cell{}) #0 {{
+        "(i32 %watched, i32 %tops, $SLOT %counter, i32 %cell{}) #0 {{
          entry:
+           %top_bits = and i32 %watched, %tops
+           %risky0 = icmp ne i32 %top_bits, 0
            {additions}
-           %flushes = call i1 @.could_overflow(i32 %watched, i64 %longest)
+           %flushes = call i1 @.rarely(i1 %risky{count})
            br i1 %flushes, label %alone, label %end, $RARELY
          alone:
            %start = call i32 @.common_start()
@@ -92,13 +95,11 @@ fn add_or_flush(count: usize) -> String {
 /// The values are cut into fields of `width` bits. Mostly the lanes share the work: whole values are
 /// summed, and each lane adds one field. If the lanes do not suit that, or a half has 2,048 or more
 /// so that the sum of 32 could overflow, the fields are added in turn. A flag's sum is then never that of
-/// a whole wave, as such a wave shares.
+/// a whole wave, as such a wave shares. The turns end in the shared addition too, with nothing to add: on AMD
+/// a way around that would take more instructions.
 ///
 /// No branch may come between the vote and the sums. The parts of a divided warp can join where one ends,
 /// and `ptxas` 13.0 then sums over both with the mask of one: on an H200, totals came out too high.
-///
-/// The turns start at `opaque_zero`. `ptxas` 13.0 would otherwise number them in a register that the whole
-/// warp shares, even in a recursive function, where the warp's parts take their turns apart and each adds to it.
 fn add_sums(count: usize, width: usize) -> String {
     let (values, per_value, is_flag) = (operands(count, "i32 %value"), 32 / width, width == 8);
     let unions = each(count, |this| {
@@ -125,30 +126,36 @@ fn add_sums(count: usize, width: usize) -> String {
            %high_bits = and i32 %union{count}, u0xF800F800
            %is_small = icmp eq i32 %high_bits, 0
            %small_lanes = {small_lanes}
-           %shares = call i1 @.can_share(i64 %mask, i64 %small_lanes, i32 %fields)
-           %fields_shared = select i1 %shares, i32 %fields, i32 0
            %own = call i32 @.own_field(i64 %mask)
            {steps}
-           %amount = call i32 @.field(i32 {sum}, i32 %own, i32 {width})
-           %exists = icmp ult i32 %own, %fields_shared
-           %all_have = call i1 @.all_have_flag(i1 {is_flag}, i64 %mask, i32 %own, i32 %amount)
-           call void @.add_field(i1 %exists, i32 %cell, i32 %own, i1 {is_flag}, i1 %all_have, i32 %amount)
-           br i1 %shares, label %end, label %in_turn, $MOSTLY
-         in_turn:
-           %first = call i32 @.opaque_zero()
-           br label %turn
+           %summed = call i32 @.field(i32 {sum}, i32 %own, i1 {is_flag})
+           %exists = icmp ult i32 %own, %fields
+           %own_sum = select i1 %exists, i32 %summed, i32 0
+           %all_have = call i1 @.all_have_flag(i1 {is_flag}, i64 %mask, i32 %own, i32 %summed)
+           %own_cell = call i32 @.cell_of_field(i32 %own, i1 {is_flag}, i1 %all_have)
+           %is_usual = call i1 @.is_whole(i64 %small_lanes)
+           br i1 %is_usual, label %share, label %unusual, $MOSTLY
+         unusual:
+           %shares = call i1 @.can_share(i64 %mask, i64 %small_lanes, i32 %fields)
+           br i1 %shares, label %share, label %turn
          turn:
-           %field = phi i32 [ %first, %in_turn ], [ %next, %turn ]
+           %field = phi i32 [ 0, %unusual ], [ %next, %turn ]
            %holder = udiv i32 %field, {per_value}
            %picked0 = add i32 %value0, 0
            {picks}
-           %part = call i32 @.field(i32 %picked{count}, i32 %field, i32 {width})
+           %part = call i32 @.field(i32 %picked{count}, i32 %field, i1 {is_flag})
            %added = call i32 @.part_to_add(i64 %mask, i32 %part)
-           call void @.add_field(i1 true, i32 %cell, i32 %field, i1 {is_flag}, i1 false, i32 %added)
+           %common = call i32 @.common_start()
+           %its_cell = call i32 @.cell_of_field(i32 %field, i1 {is_flag}, i1 false)
+           call void @.add_sum(i32 %common, i32 %cell, i32 %its_cell, i32 %added)
            %next = add nuw i32 %field, 1
            %again = icmp ult i32 %next, %fields
-           br i1 %again, label %turn, label %end, $ROLLED
-         end:
+           br i1 %again, label %turn, label %share, $ROLLED
+         share:
+           %amount = phi i32 [ %own_sum, %entry ], [ %own_sum, %unusual ], [ 0, %turn ]
+           %target = phi i32 [ %own_cell, %entry ], [ %own_cell, %unusual ], [ 0, %turn ]
+           %start = call i32 @.own_start()
+           call void @.add_sum(i32 %start, i32 %cell, i32 %target, i32 %amount)
            ret void
          }}"
     )
@@ -195,9 +202,9 @@ fn add_few_flags(count: usize) -> String {
     let additions = each(count, |this| {
         format!(
             "%whole{this} = call i1 @.is_whole(i64 %lanes{this})
-             %cell{this} = call i32 @.cell_of_tick(i32 %cell, i32 {this}, i1 %whole{this})
+             %cell{this} = call i32 @.cell_of_tick(i32 {this}, i1 %whole{this})
              %amount{this} = call i64 @llvm.ctpop.i64(i64 %lanes{this})
-             call void @.add_to_cell(i1 true, i32 %start, i32 %cell{this}, i64 %amount{this})"
+             call void @.add_to_cell(i1 true, i32 %start, i32 %cell, i32 %cell{this}, i64 %amount{this})"
         )
     });
     format!(

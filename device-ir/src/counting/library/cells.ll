@@ -4,39 +4,35 @@
 
 ; ---- Adding to cells
 
-; The first cell of this wave's copy.
+; Where this wave's copy starts, in bytes.
 define internal i32 @.own_start() #0 {
   %chosen = call i32 @.$COPY()
   %copy = and i32 %chosen, $COPY_MASK
-  %start = mul nuw i32 %copy, $STRIDE
+  %cells = mul nuw i32 %copy, $STRIDE
+  %start = shl nuw i32 %cells, 3
   ret i32 %start
 }
 
-; The same, for a cell that all lanes agree on.
+; The same, for cells that all lanes agree on.
 define internal i32 @.common_start() #0 {
   %own = call i32 @.own_start()
-  %zero = call i32 @.opaque_zero()
-  %start = add nuw i32 %own, %zero
+  %start = call i32 @.per_lane(i32 %own)
   ret i32 %start
 }
 
-; Adds to cell `%start + %cell`. No address is worked out for `%cell` ahead of a loop, where each would
-; hold a register.
-define internal void @.add_to_cell(i1 %condition, i32 %start, i32 %cell, i64 %amount) #0 {
-  %start_bytes = shl nuw i32 %start, 3
-  %cell_bytes = shl nuw i32 %cell, 3
-  call void @.add_if(i1 %condition, ptr addrspace(1) @$CELLS, i32 %start_bytes, i32 %cell_bytes, i64 %amount)
+; Adds to cell `%first + %cell` of the copy at `%start`. The cells of one flush share `%first`, a constant.
+define internal void @.add_to_cell(i1 %condition, i32 %start, i32 %first, i32 %cell, i64 %amount) #0 {
+  %base = getelementptr i64, ptr addrspace(1) @$CELLS, i32 %first
+  call void @.add_if(i1 %condition, ptr addrspace(1) %base, i32 %start, i32 %cell, i64 %amount)
   ret void
 }
 
-; The cell for a tick of tally number `%tally`, counted from the one that starts at cell `%first`.
-define internal i32 @.cell_of_tick(i32 %first, i32 %tally, i1 %is_whole) #0 {
-  %twice = shl i32 %tally, 1
-  %is_partial = xor i1 %is_whole, true
-  %second = zext i1 %is_partial to i32
-  %in_pair = add i32 %twice, %second
-  %offset = select i1 $HAS_PAIRS, i32 %in_pair, i32 %tally
-  %cell = add i32 %first, %offset
+; The cell for a tick of tally number `%tally`, both counted from the first of their flush.
+define internal i32 @.cell_of_tick(i32 %tally, i1 %is_whole) #0 {
+  %first = shl i32 %tally, 1
+  %second = or i32 %first, 1
+  %in_pair = select i1 %is_whole, i32 %first, i32 %second
+  %cell = select i1 $HAS_PAIRS, i32 %in_pair, i32 %tally
   ret i32 %cell
 }
 
@@ -46,10 +42,10 @@ define internal void @.tick_in_cells(i64 %mask, i1 %ticks, i32 %first) #0 {
   %is_first = call i1 @.is_first_lane(i64 %ticking)
   %adds = and i1 %is_first, %ticks
   %whole = call i1 @.is_whole(i64 %mask)
-  %cell = call i32 @.cell_of_tick(i32 %first, i32 0, i1 %whole)
   %amount = call i64 @llvm.ctpop.i64(i64 %ticking)
+  %cell = call i32 @.cell_of_tick(i32 0, i1 %whole)
   %start = call i32 @.common_start()
-  call void @.add_to_cell(i1 %adds, i32 %start, i32 %cell, i64 %amount)
+  call void @.add_to_cell(i1 %adds, i32 %start, i32 %first, i32 %cell, i64 %amount)
   ret void
 }
 
@@ -78,13 +74,6 @@ define internal i32 @.tick_row(i32 %register, i32 %bits) #0 {
   ret i32 %new
 }
 
-; The halves as their two cells take them. For a pair, the upper loses the ticks that the lower has.
-define internal i32 @.for_cells(i32 %register) #0 {
-  %parted = mul i32 %register, -65535
-  %halves = select i1 $HAS_PAIRS, i32 %parted, i32 %register
-  ret i32 %halves
-}
-
 define internal i32 @.add_to_halves(i32 %register, i64 %lower, i64 %upper) #0 {
   %lower32 = trunc i64 %lower to i32
   %upper32 = trunc i64 %upper to i32
@@ -97,20 +86,18 @@ define internal i32 @.add_to_halves(i32 %register, i64 %lower, i64 %upper) #0 {
   ret i32 %new
 }
 
-; Until a half uses its top bit, it has room for an iteration's ticks, or for a count that fits 15 bits.
-; Each argument may be the `or` of several.
-define internal i1 @.could_overflow(i32 %register, i64 %count) #0 {
-  %tops = select i1 $HAS_PAIRS, i32 u0x80000000, i32 u0x80008000
-  %top_bits = and i32 %register, %tops
-  %nearly_full = icmp ne i32 %top_bits, 0
-  %long = icmp ugt i64 %count, 32767
-  %needed = or i1 %nearly_full, %long
-  %flushes = call i1 @.rarely(i1 %needed)
-  ret i1 %flushes
+; Whether either count needs more than 15 bits, or `%already` holds. In a pair the upper is the greater.
+define internal i1 @.or_is_long(i1 %already, i64 %lower, i64 %upper) #0 {
+  %other = select i1 $HAS_PAIRS, i64 0, i64 %lower
+  %is_other_long = icmp ugt i64 %other, 32767
+  %is_upper_long = icmp ugt i64 %upper, 32767
+  %is_long = or i1 %is_other_long, %is_upper_long
+  %either = or i1 %already, %is_long
+  ret i1 %either
 }
 
 ; One lane adds a register to its cells, with more for each half, and with no sum over the wave.
-define internal void @.flush_alone(i32 %register, i64 %more_lower, i64 %more_upper, i32 %start, i32 %cell) #0 {
+define internal void @.flush_alone(i32 %register, i64 %more_lower, i64 %more_upper, i32 %start, i32 %first, i32 %cell) #0 {
   %own_lower = and i32 %register, 65535
   %own_upper = lshr i32 %register, 16
   %own_lower64 = zext i32 %own_lower to i64
@@ -120,8 +107,8 @@ define internal void @.flush_alone(i32 %register, i64 %more_lower, i64 %more_upp
   %partial = sub i64 %upper, %lower
   %second = select i1 $HAS_PAIRS, i64 %partial, i64 %upper
   %next_cell = add i32 %cell, 1
-  call void @.add_to_cell(i1 true, i32 %start, i32 %cell, i64 %lower)
-  call void @.add_to_cell(i1 true, i32 %start, i32 %next_cell, i64 %second)
+  call void @.add_to_cell(i1 true, i32 %start, i32 %first, i32 %cell, i64 %lower)
+  call void @.add_to_cell(i1 true, i32 %start, i32 %first, i32 %next_cell, i64 %second)
   ret void
 }
 
@@ -181,8 +168,13 @@ end:
   ret i64 %whole
 }
 
-define internal i64 @.only_if(i1 %condition, i64 %count) #0 {
-  %chosen = select i1 %condition, i64 %count, i64 0
+; LLVM would not find out by itself that 32 bits will do.
+define internal i64 @.only_if(i1 %condition, i64 %count, i1 %is_wide) #0 {
+  %wide = select i1 %condition, i64 %count, i64 0
+  %count32 = trunc i64 %count to i32
+  %narrow32 = select i1 %condition, i32 %count32, i32 0
+  %narrow = zext i32 %narrow32 to i64
+  %chosen = select i1 %is_wide, i64 %wide, i64 %narrow
   ret i64 %chosen
 }
 
@@ -201,28 +193,29 @@ define internal i32 @.spread_flags(i32 %flags, i32 %lowest) #0 {
   ret i32 %bytes
 }
 
-; Field number `%field`, which lies in the value.
-define internal i32 @.field(i32 %value, i32 %field, i32 %width) #0 {
+; Field number `%field`, which lies in the value, as its cell takes it. So the upper half of a pair loses the
+; ticks that the lower has.
+define internal i32 @.field(i32 %value, i32 %field, i1 %is_flag) #0 {
+  %parted = mul i32 %value, -65535
+  %halves = select i1 $HAS_PAIRS, i32 %parted, i32 %value
+  %fields = select i1 %is_flag, i32 %value, i32 %halves
+  %width = select i1 %is_flag, i32 8, i32 16
   %bits_before = mul i32 %field, %width
-  %lowest = and i32 %bits_before, 31
-  %unused = sub i32 32, %width
-  %ones = lshr i32 -1, %unused
-  %shifted = lshr i32 %value, %lowest
-  %bits = and i32 %shifted, %ones
+  %bits = call i32 @.bits_at(i32 %fields, i32 %bits_before, i32 %width)
   ret i32 %bits
 }
 
-; Adds the sum of a field. A half has a cell, and a flag has the cells of a tally.
-define internal void @.add_field(i1 %wanted, i32 %first, i32 %field, i1 %is_flag, i1 %all_have, i32 %sum) #0 {
-  %of_flag = call i32 @.cell_of_tick(i32 %first, i32 %field, i1 %all_have)
-  %of_half = add i32 %first, %field
-  %cell = select i1 %is_flag, i32 %of_flag, i32 %of_half
+; A half has a cell, and a flag has the cells of a tally.
+define internal i32 @.cell_of_field(i32 %field, i1 %is_flag, i1 %all_have) #0 {
+  %of_flag = call i32 @.cell_of_tick(i32 %field, i1 %all_have)
+  %cell = select i1 %is_flag, i32 %of_flag, i32 %field
+  ret i32 %cell
+}
+
+define internal void @.add_sum(i32 %start, i32 %first, i32 %cell, i32 %sum) #0 {
   %some = icmp ne i32 %sum, 0
-  %adds = and i1 %wanted, %some
   %amount = zext i32 %sum to i64
-  %start = call i32 @.own_start()
-  %own = add nuw i32 %start, %cell
-  call void @.add_to_cell(i1 %adds, i32 %own, i32 0, i64 %amount)
+  call void @.add_to_cell(i1 %some, i32 %start, i32 %first, i32 %cell, i64 %amount)
   ret void
 }
 

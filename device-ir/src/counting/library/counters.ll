@@ -1,17 +1,18 @@
 ; Adding to LLVM's own counters, which is all that `wave` does. `%uniform` is the uniform counter, or null.
 
-; Adds to the number that lies `%start + %offset` bytes on, in the lanes where the condition holds and
+; Adds to number `%index` of those that lie `%start` bytes on, in the lanes where the condition holds and
 ; if the block is counted.
-define internal void @.add_if(i1 %condition, ptr addrspace(1) %base, i32 %start, i32 %offset, i64 %amount) #0 {
+define internal void @.add_if(i1 %condition, ptr addrspace(1) %base, i32 %start, i32 %index, i64 %amount) #0 {
   %sampled = call i1 @.counts_here()
   %wanted = and i1 %condition, %sampled
-  call void @.add(i1 %wanted, ptr addrspace(1) %base, i32 %start, i32 %offset, i64 %amount)
+  call void @.add(i1 %wanted, ptr addrspace(1) %base, i32 %start, i32 %index, i64 %amount)
   ret void
 }
 
 define internal void @.add_to_counter(i1 %condition, ptr %counter, i64 %amount) #0 {
   %global = addrspacecast ptr %counter to ptr addrspace(1)
-  call void @.add_if(i1 %condition, ptr addrspace(1) %global, i32 0, i32 0, i64 %amount)
+  %zero = call i32 @.counter_offset()
+  call void @.add_if(i1 %condition, ptr addrspace(1) %global, i32 %zero, i32 0, i64 %amount)
   ret void
 }
 

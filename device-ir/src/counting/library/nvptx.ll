@@ -38,6 +38,14 @@ define internal i32 @.lanes_before(i64 %mask) #0 {
   ret i32 %lanes
 }
 
+define internal i32 @.bits_at(i32 %value, i32 %lowest, i32 %width) #0 {
+  %rotated = call i32 @llvm.fshr.i32(i32 %value, i32 %value, i32 %lowest)
+  %unused = sub i32 32, %width
+  %ones = lshr i32 -1, %unused
+  %bits = and i32 %rotated, %ones
+  ret i32 %bits
+}
+
 define internal i32 @.read_lane(i64 %mask, i32 %value, i32 %lane) #0 {
   %mask32 = trunc i64 %mask to i32
   %read = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %mask32, i32 %value, i32 %lane, i32 31) #2
@@ -108,23 +116,28 @@ define internal i64 @.double_to_integer(double %register) #0 {
   ret i64 %ticks
 }
 
-; Zero, in a form that `ptxas` takes to differ between lanes. It is added to an address, since `ptxas`
-; 12.9 wraps a slower reduction of its own around an addition whose address it knows the lanes to share.
-; `add_sums` in `batches.rs` starts a loop at it too.
-define internal i32 @.opaque_zero() #0 {
+; `ptxas` 12.9 wraps a slower reduction of its own around an addition whose address it knows the lanes to share.
+define internal i32 @.per_lane(i32 %offset) #0 {
   %zero = call i32 asm sideeffect "{ mov.u32 $0, %lanemask_lt; shr.u32 $0, $0, 31; }", "=r"() #1
-  ret i32 %zero
+  %bytes = shl nuw i32 %zero, 3
+  %same = add nuw i32 %offset, %bytes
+  ret i32 %same
+}
+
+; There that reduction is welcome: see `count_each`.
+define internal i32 @.counter_offset() #0 {
+  ret i32 0
 }
 
 ; It is assembly because LLVM 23 has only `atom`, which `ptxas` 12.9 also wraps in a reduction.
-define internal void @.add(i1 %wanted, ptr addrspace(1) %base, i32 %start, i32 %offset, i64 %amount) #0 {
+define internal void @.add(i1 %wanted, ptr addrspace(1) %base, i32 %start, i32 %index, i64 %amount) #0 {
 entry:
   br i1 %wanted, label %add, label %end
 add:
-  %start64 = zext i32 %start to i64
-  %offset64 = zext i32 %offset to i64
-  %first = getelementptr i8, ptr addrspace(1) %base, i64 %start64
-  %cell = getelementptr i8, ptr addrspace(1) %first, i64 %offset64
+  %skipped = lshr exact i32 %start, 3
+  %number = add nuw i32 %skipped, %index
+  %number64 = zext i32 %number to i64
+  %cell = getelementptr i64, ptr addrspace(1) %base, i64 %number64
   call void asm sideeffect "red.global.add.u64 [$0], $1;", "l,l"(ptr addrspace(1) %cell, i64 %amount) #1
   br label %end
 end:
@@ -159,6 +172,7 @@ define internal i32 @.block() #0 {
   ret i32 %block
 }
 
+declare i32 @llvm.fshr.i32(i32, i32, i32)
 declare i32 @llvm.nvvm.activemask()
 declare i32 @llvm.nvvm.vote.ballot.sync(i32, i1)
 declare i32 @llvm.nvvm.shfl.sync.idx.i32(i32, i32, i32, i32)
