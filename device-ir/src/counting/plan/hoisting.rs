@@ -8,6 +8,9 @@ use gpu_pgo_contract::vendor::Vendor;
 
 /// The most instructions in a block that may be run without a branch.
 const SHORT_BLOCK: usize = 16;
+/// The same where the tick votes: one instruction and the branch, as of a select. A hoisted vote takes
+/// more instructions, and lanes that pass the block over pay for it too.
+const SHORT_VOTING_BLOCK: usize = 2;
 /// The most branches that one tick is moved ahead of.
 const LONGEST_WAY: usize = 8;
 /// What any lane can compute with no harm, and with the same result each time.
@@ -27,19 +30,23 @@ pub(super) fn hoist(analysis: &Analysis, tally: &mut Tally, votes: bool) {
         .filter(|tick| tick.condition.is_none())
     {
         *tick = Tick::in_place(tick.origin);
-        hoist_tick(analysis, tick, |block| !votes && is_link(analysis, block));
+        hoist_tick(analysis, tick, votes);
         tick.first_equivalent = analysis.cfg.first_equivalent[tick.at.block];
     }
 }
 
-fn hoist_tick(analysis: &Analysis, tick: &mut Tick, passes: impl Fn(usize) -> bool) {
+fn hoist_tick(analysis: &Analysis, tick: &mut Tick, votes: bool) {
+    let passes = |block| !votes && is_link(analysis, block);
     let mut block = tick.origin.block;
+    let longest = if votes {
+        SHORT_VOTING_BLOCK
+    } else {
+        SHORT_BLOCK
+    };
     let is_arm = analysis.cfg.graph.successors[block].len() == 1
-        && match analysis.vendor {
-            Vendor::Amd => is_harmless(analysis, block),
-            // Any instruction can have a predicate there.
-            Vendor::Nvidia => analysis.body.own_code(block).count() <= SHORT_BLOCK,
-        };
+        && analysis.body.own_code(block).count() <= longest
+        // On NVIDIA any instruction can have a predicate.
+        && (analysis.vendor == Vendor::Nvidia || is_harmless(analysis, block));
     let mut moves = is_arm || passes(block);
     while moves && let Some(side) = side_into(analysis, block) {
         block = side.from;

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 /// For one nest of loops. The tallies that are nested deepest get them first.
 const MOST_REGISTERS: usize = 32;
-/// With totals only, no more tallies than this each have 64 bits until their nest is left.
+/// With totals only, the tallies of a nest with no more ticks than this each have 64 bits until it is left.
 const SMALL_NEST: usize = 6;
 /// Of the tallies ahead of a loop that polls memory, so many go straight to their cells.
 const MOST_EARLY_TALLIES: usize = 4;
@@ -131,8 +131,9 @@ impl Storage {
         let depth = |index: usize| cfg.loops_around(cfg.loops[index].header).count();
         loops.sort_by_key(|&(index, _)| Reverse(depth(index)));
         let mut room = MOST_REGISTERS * self.tallies_in_a_register();
-        let tallies: usize = loops.iter().map(|(_, tallies)| tallies.len()).sum();
-        let is_small = self.totals_only && tallies <= SMALL_NEST;
+        let tallies = loops.iter().flat_map(|(_, tallies)| tallies);
+        let ticks: usize = tallies.map(|tally| tally.ticks.len()).sum();
+        let is_small = self.totals_only && ticks <= SMALL_NEST;
         let scopes = loops.into_iter().map(|(index, mut tallies)| {
             (self.in_cells).extend(tallies.split_off(room.min(tallies.len())));
             room -= tallies.len();

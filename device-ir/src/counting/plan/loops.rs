@@ -7,7 +7,7 @@ use crate::counting::analysis::lanes::{Counts, SteadyBlocks};
 use crate::counting::analysis::{Analysis, trip_count};
 
 /// For the local counts of one loop that are not steady.
-const MOST_REGISTERS: usize = 4;
+const MOST_REGISTERS: usize = 8;
 /// These mostly take no register in the end, since the optimiser works them out.
 const MOST_STEADY_TALLIES: usize = 8;
 

@@ -13,10 +13,10 @@ const KERNELS: usize = 18;
 /// The most for each of [`FIGURES`]. Lower them when counting gets cheaper.
 #[rustfmt::skip]
 const CEILINGS: [(&Chip, &str, [f64; 6]); 4] = [
-    (&GFX942, "--counters=fast", [2.28, 4.05, 85.0, 16.0, 28.0, 0.0]),
-    (&GFX942, "--counters=hit", [1.89, 3.45, 84.0, 14.0, 25.5, 0.0]),
-    (&GFX1100, "--counters=fast", [2.07, 3.45, 87.0, 16.5, 21.5, 0.0]),
-    (&GFX1100, "--counters=hit", [1.73, 2.72, 86.0, 15.0, 21.5, 0.0]),
+    (&GFX942, "--counters=fast", [2.17, 3.70, 85.0, 16.0, 27.5, 0.0]),
+    (&GFX942, "--counters=hit", [1.81, 3.25, 84.0, 13.5, 25.0, 0.0]),
+    (&GFX1100, "--counters=fast", [1.94, 2.92, 87.0, 17.5, 21.5, 0.0]),
+    (&GFX1100, "--counters=hit", [1.65, 2.64, 86.0, 15.5, 21.0, 0.0]),
 ];
 
 const FIGURES: [&str; 6] = [
