@@ -6,6 +6,7 @@
 
 pub mod cache;
 mod driver;
+mod file_identity;
 pub mod files;
 mod findings;
 pub mod indexed_profile;
@@ -18,6 +19,7 @@ mod trials;
 pub mod workarounds;
 
 pub use driver::Driver;
+pub use file_identity::FileIdentity;
 pub use trials::Abilities;
 
 use std::ffi::{OsStr, OsString};

@@ -4,11 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8};
+
+use crate::FileIdentity;
 
 const MAX_DEPTH: usize = 64;
 const MAX_FILES: usize = 10_000;
@@ -47,7 +48,7 @@ struct Expansion {
     quoting: Quoting,
     words: Vec<Word>,
     /// Device and inode of the files being expanded, outermost first.
-    open_files: Vec<(u64, u64)>,
+    open_files: Vec<FileIdentity>,
     files_left: usize,
     bytes_left: u64,
 }
@@ -99,10 +100,9 @@ impl Expansion {
 }
 
 /// The file behind `@FILE`. What is missing is the compiler's to report.
-fn regular_file(arg: &OsStr) -> Option<(&Path, (u64, u64))> {
+fn regular_file(arg: &OsStr) -> Option<(&Path, FileIdentity)> {
     let path = Path::new(OsStr::from_bytes(arg.as_bytes().strip_prefix(b"@")?));
-    let file = path.metadata().ok().filter(|file| file.is_file())?;
-    Some((path, (file.dev(), file.ino())))
+    Some((path, FileIdentity::of(path)?))
 }
 
 /// A pipe, such as the shell's `@<(…)`, can be read only once. Its words take its place.

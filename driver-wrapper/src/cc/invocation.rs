@@ -1,13 +1,12 @@
 //! A compiler's command, taken apart into its launchers, the compiler and the arguments.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use gpu_pgo_toolchain::process;
 use gpu_pgo_toolchain::response_file::{self, Quoting, Word};
+use gpu_pgo_toolchain::{FileIdentity, process};
 
 use super::command_line::CommandLine;
 
@@ -74,8 +73,7 @@ impl Invocation {
         if let Some(at) = (self.launchers.iter()).position(|word| file_name(word) == SCCACHE) {
             return Some(self.launchers.remove(at));
         }
-        let identity =
-            |program: &Path| program.metadata().ok().map(|file| (file.dev(), file.ino()));
+        let identity = FileIdentity::of;
         let compiler = process::find_program(&self.compiler)?;
         let sccache = (compiler
             .canonicalize()

@@ -1,7 +1,6 @@
 //! The options that say where a report goes, and in what form.
 
 use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -9,7 +8,7 @@ use gpu_pgo_report::changes::Review;
 use gpu_pgo_report::render::{self, Format};
 use gpu_pgo_report::{console, files};
 use gpu_pgo_toolchain::overwrite::{self, Output};
-use gpu_pgo_toolchain::process;
+use gpu_pgo_toolchain::{FileIdentity, process};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -42,12 +41,6 @@ pub struct Outputs {
 
 fn is_standard_output(path: &Path) -> bool {
     path == "-" || path == "/dev/stdout"
-}
-
-/// What is the same for every name of a regular file.
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    let file = path.metadata().ok().filter(|file| file.is_file())?;
-    Some((file.dev(), file.ino()))
 }
 
 impl Outputs {
@@ -101,9 +94,9 @@ impl Outputs {
     ) -> Result<()> {
         let inputs =
             (inputs.map(PathBuf::as_path)).chain(review.sources().into_iter().map(Path::new));
-        let inputs: HashSet<_> = inputs.filter_map(identity).collect();
+        let inputs: HashSet<_> = inputs.filter_map(FileIdentity::of).collect();
         (self.files())
-            .find(|path| identity(path).is_some_and(|file| inputs.contains(&file)))
+            .find(|path| FileIdentity::of(path).is_some_and(|file| inputs.contains(&file)))
             .map_or(Ok(()), |path| {
                 overwrite::refuse(path, "an input of this report")
             })

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use gpu_pgo_contract::file_name;
+use gpu_pgo_toolchain::FileIdentity;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{bundle, elf, fatbin};
@@ -36,9 +36,7 @@ pub fn find(named: &[PathBuf]) -> Result<Vec<Found>> {
     }
     // What cannot be read stays, and gets its error when it is opened.
     let mut seen = HashSet::new();
-    all.retain(|binary| {
-        (binary.path.metadata().ok()).is_none_or(|file| seen.insert((file.dev(), file.ino())))
-    });
+    all.retain(|binary| FileIdentity::of(&binary.path).is_none_or(|file| seen.insert(file)));
     Ok(all)
 }
 

@@ -3,12 +3,11 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use gpu_pgo_contract::mapping_sections::without_dots;
-use gpu_pgo_toolchain::process;
+use gpu_pgo_toolchain::{FileIdentity, process};
 
 use super::filter::{Filter, Verdict};
 use super::markers::Markers;
@@ -21,7 +20,7 @@ pub struct FileId(usize);
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
     /// The device and the inode, which all links to a file share.
-    OnDisk(u64, u64),
+    OnDisk(FileIdentity),
     /// The name and the text of a source that was compiled at run time. Each job has its own copy.
     Saved(PathBuf, Vec<u8>),
     Absent(String),
@@ -79,9 +78,9 @@ impl<'a> SourceFiles<'a> {
             real_path(&on_disk),
             on_disk.metadata().ok().filter(fs::Metadata::is_file),
         );
-        let identity = match (saved, &metadata) {
+        let identity = match (saved, FileIdentity::of(&on_disk)) {
             (Some((_, identity)), _) => identity,
-            (None, Some(file)) => Identity::OnDisk(file.dev(), file.ino()),
+            (None, Some(file)) => Identity::OnDisk(file),
             (None, None) => Identity::Absent(real_path.clone()),
         };
         let is_original = path == mapped && saved_in.is_none();
