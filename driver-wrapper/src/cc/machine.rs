@@ -22,6 +22,20 @@ pub struct ThisMachine<'a> {
     pub runs_compiler: bool,
 }
 
+impl ThisMachine<'_> {
+    /// Whether neither the hook nor this process gets to see the compiler's jobs.
+    fn is_bypassed(&self) -> bool {
+        !self.toolchain.abilities.loads_libraries && !self.runs_compiler
+    }
+
+    fn with_hook(&self, mut flags: Vec<OsString>) -> Result<Vec<OsString>> {
+        if self.toolchain.abilities.loads_libraries {
+            flags.extend(counter_mode::hook_flags(&payload::HOOK.path()?));
+        }
+        Ok(flags)
+    }
+}
+
 impl Machine for ThisMachine<'_> {
     fn runtime(&self) -> Result<PathBuf> {
         payload::RUNTIME.path()
@@ -41,29 +55,22 @@ impl Machine for ThisMachine<'_> {
         vendor: Vendor,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<OsString>> {
-        let abilities = &self.toolchain.abilities;
-        let mut flags = counter_mode::counting_flags(self.choices, abilities);
-        if abilities.loads_libraries {
-            flags.extend(counter_mode::hook_flags(&payload::HOOK.path()?));
-        } else if !self.runs_compiler {
-            warnings.extend(counter_mode::without_hook(
-                self.choices.counting,
-                vendor,
-                line,
-            )?);
+        let flags = counter_mode::counting_flags(self.choices, &self.toolchain.abilities);
+        if self.is_bypassed() {
+            let counting = self.choices.counting;
+            warnings.extend(counter_mode::without_hook(counting, vendor, line)?);
         }
-        Ok(flags)
+        self.with_hook(flags)
     }
 
     fn profile_use_flags(&self, warnings: &mut Vec<String>) -> Result<Vec<OsString>> {
-        let abilities = &self.toolchain.abilities;
-        let mut flags = counter_mode::job_flags(self.choices, abilities);
-        if abilities.loads_libraries {
-            flags.extend(counter_mode::hook_flags(&payload::HOOK.path()?));
-        } else if !self.runs_compiler {
+        if self.is_bypassed() {
             warnings.push(counter_mode::profile_use_without_hook());
         }
-        Ok(flags)
+        self.with_hook(counter_mode::job_flags(
+            self.choices,
+            &self.toolchain.abilities,
+        ))
     }
 
     fn file_with(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
