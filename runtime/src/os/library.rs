@@ -1,6 +1,6 @@
 //! Binds the functions of a library that the process already has: HSA, HIP or CUDA's driver.
 
-use super::loaded;
+use super::loaded::{self, Object};
 use crate::failure::{Failure, failure};
 use libloading::os::unix::Library;
 use std::ffi::{CStr, OsStr, c_void};
@@ -35,6 +35,19 @@ impl KeptLibrary {
         // SAFETY: the symbol is read as an address, which is true of every symbol.
         let address = *unsafe { self.0.get::<*mut c_void>(name) }.ok()?;
         (!address.is_null()).then(|| address.expose_provenance())
+    }
+
+    /// What an import of `name` gets, which may be in a library that was loaded ahead of this one. The
+    /// executable only leads to its own import, so it is passed over, as is a library that `is_rival`.
+    pub fn imported_address_of(&self, name: &CStr, is_rival: fn(&Object) -> bool) -> Option<usize> {
+        let own = self.address_of(name)?;
+        let is_elsewhere = |&address: &usize| {
+            !loaded::any(&|object| {
+                (object.is_executable || is_rival(object)) && object.holds(address)
+            })
+        };
+        let first = Self::global_scope().address_of(name);
+        Some(first.filter(is_elsewhere).unwrap_or(own))
     }
 
     /// # Safety

@@ -4,7 +4,6 @@ use super::abi::*;
 use super::queries::Queries;
 use super::status::{Result, answer};
 use crate::os::library::KeptLibrary;
-use crate::os::loaded;
 use once_cell::race::OnceBox;
 use std::ffi::{CStr, CString};
 
@@ -55,12 +54,8 @@ impl Driver {
         DRIVER.get()
     }
 
-    /// What an import of `name` gets, which may be in a library that was loaded ahead of the driver.
-    /// An address in the executable is passed over, since it only leads to the executable's own import.
     pub fn imported_address_of(&self, name: &CStr) -> Option<usize> {
-        let own = self.library.address_of(name)?;
-        let first = KeptLibrary::global_scope().address_of(name);
-        Some((first.filter(|&address| !loaded::is_in_executable(address))).unwrap_or(own))
+        self.library.imported_address_of(name, |_| false)
     }
 
     pub fn device_of_green(&self, green: CuGreenContext) -> Result<Device> {

@@ -106,17 +106,9 @@ impl Runtime {
         self.has_run.load(SeqCst)
     }
 
-    /// What an import of `name` from this runtime gets, which may be in a library that was loaded ahead
-    /// of it. The executable only leads to its own import, and another runtime has its own callers.
+    /// Another runtime is passed over, as it has its own callers.
     pub fn imported_address_of(&self, name: &CStr) -> Option<usize> {
-        let own = self.library.address_of(name)?;
-        let is_elsewhere = |&address: &usize| {
-            !loaded::any(&|object| {
-                (object.is_executable || object.is_named(LIBRARY)) && object.holds(address)
-            })
-        };
-        let first = KeptLibrary::global_scope().address_of(name);
-        Some(first.filter(is_elsewhere).unwrap_or(own))
+        (self.library).imported_address_of(name, |object| object.is_named(LIBRARY))
     }
 
     /// This thread's. It starts the runtime.
