@@ -94,6 +94,22 @@ impl<'a> SteadyBlocks<'a> {
     }
 }
 
+/// Whether the lanes that enter the loop `nest` together are together in every iteration of the loop
+/// `index`, which is it or lies in it.
+pub(crate) fn stay_together(analysis: &Analysis, index: usize, nest: usize) -> bool {
+    let (cfg, mut way_in) = (&analysis.cfg, analysis.cfg.loops[index].header);
+    for around in cfg.loops_around(way_in) {
+        let steady = SteadyBlocks::of(analysis, around);
+        let is_run_by_all = steady.lanes.get(&way_in) == Some(&Lanes::default());
+        match cfg.preheader(around) {
+            Some(_) if steady.leave_together && is_run_by_all && around == nest => return true,
+            Some(preheader) if steady.leave_together && is_run_by_all => way_in = preheader,
+            _ => break,
+        }
+    }
+    false
+}
+
 impl<'a> Lanes<'a> {
     /// Those of them that go from one block to another in the loop `index`, if they are steady.
     fn after_edge(

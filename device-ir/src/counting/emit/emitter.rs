@@ -117,11 +117,11 @@ impl<'a> Emitter<'a> {
     }
 
     /// Adds the unit to a register of 32 bits at the tick, with no vote.
-    pub(super) fn add_at(&mut self, tick: &Tick, register: &Register, unit: u32) {
-        let ((builder, ticks), unit) = (self.ticks(tick), number(unit));
+    pub(super) fn add_at(&mut self, tick: &Tick, register: &Register, unit: &Value) {
+        let (builder, ticks) = self.ticks(tick);
         register.update(&builder, |old| match tick.is_unconditional() {
-            true => builder.add(old, &unit),
-            false => self.call(&builder, "add_now", &[old, &unit, &ticks]),
+            true => builder.add(old, unit),
+            false => self.call(&builder, "add_now", &[old, unit, &ticks]),
         });
     }
 }

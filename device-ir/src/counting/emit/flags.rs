@@ -33,7 +33,7 @@ impl Emitter<'_> {
         let register = self.register(Type::Int(32));
         for (place, tally) in tallies.iter().enumerate() {
             let bit = 8 * (place % FLAGS_IN_A_SUM) + place / FLAGS_IN_A_SUM;
-            self.add_at(&tally.ticks[0], &register, 1 << bit);
+            self.add_at(&tally.ticks[0], &register, &number(1 << bit));
         }
         let (flags, count) = (&register.get(builder), tallies.len() as u32);
         let spread = |lowest| self.call(builder, "spread_flags", &[flags, &number(lowest)]);

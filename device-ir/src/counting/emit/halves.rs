@@ -43,12 +43,19 @@ impl Emitter<'_> {
             first_cell,
             all: even_cells.map(|_| self.register(Type::Int(32))).collect(),
         };
+        let mut histories = BTreeSet::new();
         for scope in scopes {
-            if let Some(top) = scope.top.filter(|_| !scope.direct.is_empty()) {
-                self.flush_if_full(top, &scope.direct, &registers);
-            }
-            for tally in &scope.direct {
-                self.direct(tally, registers.of(tally.cell));
+            let top = scope.top.filter(|_| !scope.direct.is_empty());
+            if let Some(places) = scope.start_of_history.zip(top) {
+                self.histories(places, &scope.direct, &registers);
+                histories.extend(scope.direct.iter().map(|tally| tally.cell));
+            } else {
+                if let Some(top) = top {
+                    self.flush_if_full(top, &scope.direct, &registers);
+                }
+                for tally in &scope.direct {
+                    self.direct(tally, registers.of(tally.cell));
+                }
             }
             if let Some(ends) = scope.ends.filter(|_| !scope.locals.is_empty()) {
                 let additions = self.locals(&scope.locals, ends);
@@ -56,6 +63,13 @@ impl Emitter<'_> {
             }
         }
         for builder in flushes.iter().map(|&at| self.before(at)) {
+            let mut mask = None;
+            for register in histories.iter().map(|&cell| registers.of(cell)) {
+                let mask = mask.get_or_insert_with(|| self.call(&builder, "active", &[]));
+                register.update(&builder, |bits| {
+                    self.call(&builder, "count_bits", &[mask, bits])
+                });
+            }
             let starts = (first_cell..).step_by(2 * MOST_SUMMED_HALVES);
             for (batch, cell) in registers.all.chunks(MOST_SUMMED_HALVES).zip(starts) {
                 let fixed = [cell, 2 * batch.len() as u32].map(number);
@@ -65,9 +79,35 @@ impl Emitter<'_> {
         }
     }
 
+    /// `start` is before the nest, and `top` the start of an iteration.
+    fn histories(
+        &mut self,
+        (start, top): (Place, Place),
+        tallies: &[Tally],
+        registers: &Registers,
+    ) {
+        let bit = self.register(Type::Int(32));
+        bit.set(&self.before(start), &number(1));
+        let slots = Vec::from_iter(
+            tallies
+                .iter()
+                .map(|tally| registers.of(tally.cell).slot.clone()),
+        );
+        let fixed = [&bit.slot, &number(tallies[0].cell)];
+        self.call_batch(&self.before(top), Batch::NextBit, &fixed, &slots);
+        for tally in tallies {
+            let tick = &tally.ticks[0];
+            self.add_at(
+                tick,
+                registers.of(tally.cell),
+                &bit.get(&self.before(tick.at)),
+            );
+        }
+    }
+
     fn direct(&mut self, tally: &Tally, register: &Register) {
         if self.totals_only {
-            let unit = 1 << (tally.cell % 2 * 16);
+            let unit = &number(1 << (tally.cell % 2 * 16));
             return (tally.ticks.iter()).for_each(|tick| self.add_at(tick, register, unit));
         }
         let long_row = match self.library.features.has_redux {
@@ -78,12 +118,11 @@ impl Emitter<'_> {
             if row.len() >= long_row {
                 let bits = self.register(Type::Int(32));
                 for (place, tick) in row.iter().enumerate() {
-                    self.add_at(tick, &bits, 1 << place);
+                    self.add_at(tick, &bits, &number(1 << place));
                 }
                 let end = &self.before(row[row.len() - 1].at);
-                register.update(end, |old| {
-                    self.call(end, "tick_row", &[old, &bits.take(end)])
-                });
+                let mask = &self.call(end, "active", &[]);
+                register.add(end, &self.call(end, "count_bits", &[mask, &bits.take(end)]));
                 continue;
             }
             for tick in row {
@@ -162,7 +201,7 @@ impl Emitter<'_> {
                 let origin = &self.before(tick.origin);
                 count.update(origin, |old| self.call(origin, "tick_double", &[old]));
             } else if width == Width::Narrow {
-                self.add_at(tick, &count, 1);
+                self.add_at(tick, &count, &number(1));
             } else {
                 let (builder, ticks) = &self.ticks(tick);
                 count.add(builder, ticks);

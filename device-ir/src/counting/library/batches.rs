@@ -13,6 +13,9 @@ pub(crate) enum Batch {
     /// of registers. If `watched` has a bit of `tops` or a count is long, the lane flushes all that alone
     /// instead, and clears the counter too.
     AddOrFlush,
+    /// `next_bit.N(bit, cell, registers…)` moves on to the bit of a new iteration. If there is none, it
+    /// flushes the histories in the registers, and starts again.
+    NextBit,
     /// `add_halves.N(cell, fields, values…)` adds the sums of so many halves over the active lanes.
     Halves,
     /// `add_flags.N(cell, fields, values…)` does the same for flags, each in a byte of the values.
@@ -34,6 +37,7 @@ impl Batch {
     pub(super) fn name(self, count: usize) -> String {
         let stem = match self {
             Self::AddOrFlush => "add_or_flush",
+            Self::NextBit => "next_bit",
             Self::Halves => "add_halves",
             Self::Flags => "add_flags",
             Self::FewFlags => "add_few_flags",
@@ -44,6 +48,7 @@ impl Batch {
     pub(super) fn source(self, count: usize) -> String {
         let definition = match self {
             Self::AddOrFlush => add_or_flush(count),
+            Self::NextBit => next_bit(count),
             Self::Halves => add_sums(count, 16),
             Self::Flags => add_sums(count, 8),
             Self::FewFlags => add_few_flags(count),
@@ -89,6 +94,40 @@ fn add_or_flush(count: usize) -> String {
            ret void
          }}",
         parameters.replace('\n', "")
+    )
+}
+
+fn next_bit(count: usize) -> String {
+    let (slots, values) = (
+        operands(count, "$SLOT %slot"),
+        operands(count, "i32 %value"),
+    );
+    let counts = each(count, |this| {
+        format!(
+            "%bits{this} = load i32, $SLOT %slot{this}
+             %value{this} = call i32 @.count_bits(i64 %mask, i32 %bits{this})
+             store i32 0, $SLOT %slot{this}"
+        )
+    });
+    format!(
+        "($SLOT %bit, i32 %cell{slots}) #0 {{
+         entry:
+           %last = load i32, $SLOT %bit
+           %next = shl i32 %last, 1
+           store i32 %next, $SLOT %bit
+           %is_full = icmp eq i32 %next, 0
+           br i1 %is_full, label %flush, label %end, $RARELY
+         flush:
+           %mask = call i64 @.active()
+           {counts}
+           call void @.{}(i32 %cell, i32 {}{values})
+           store i32 1, $SLOT %bit
+           br label %end
+         end:
+           ret void
+         }}",
+        Batch::Halves.name(count),
+        2 * count
     )
 }
 

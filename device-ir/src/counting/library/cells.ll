@@ -59,19 +59,17 @@ define internal i32 @.tick_of_select(i32 %register, i64 %mask, i1 %ticks) #0 {
   ret i32 %new
 }
 
-; All the ticks of a row, with one reduction. A lane has a bit for each tick that it had, and the wave
-; was whole for those that all lanes have.
-define internal i32 @.tick_row(i32 %register, i32 %bits) #0 {
-  %mask = call i64 @.active()
+; The halves for a row or a history, with one reduction. A lane has a bit for each tick that it had, and
+; the wave was whole for those that all lanes have.
+define internal i32 @.count_bits(i64 %mask, i32 %bits) #0 {
   %whole = call i1 @.is_whole(i64 %mask)
   %common = call i32 @.common_bits(i64 %mask, i32 %bits)
   %together = select i1 %whole, i32 %common, i32 0
   %ticks = call i32 @llvm.ctpop.i32(i32 %bits)
   %whole_ticks = call i32 @llvm.ctpop.i32(i32 %together)
   %above = shl i32 %ticks, 16
-  %increase = or i32 %above, %whole_ticks
-  %new = add i32 %register, %increase
-  ret i32 %new
+  %halves = or i32 %above, %whole_ticks
+  ret i32 %halves
 }
 
 define internal i32 @.add_to_halves(i32 %register, i64 %lower, i64 %upper) #0 {

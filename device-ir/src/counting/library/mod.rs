@@ -96,7 +96,9 @@ impl Library {
             &name,
             &Vec::from_iter(fixed.iter().copied().chain(values)),
         );
-        self.batches.borrow_mut().insert((batch, size));
+        let called = (batch == Batch::NextBit).then_some(Batch::Halves);
+        let all = called.into_iter().chain([batch]);
+        self.batches.borrow_mut().extend(all.map(|it| (it, size)));
         self.used.borrow_mut().insert(name.into());
     }
 

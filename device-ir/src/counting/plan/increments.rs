@@ -137,13 +137,7 @@ impl Storage {
         let scopes = loops.into_iter().map(|(index, mut tallies)| {
             (self.in_cells).extend(tallies.split_off(room.min(tallies.len())));
             room -= tallies.len();
-            loops::scope(
-                analysis,
-                index,
-                is_small.then_some(nest),
-                tallies,
-                self.totals_only,
-            )
+            loops::scope(analysis, index, nest, is_small, tallies, self.totals_only)
         });
         Group::of_nest(analysis, nest, scopes.collect())
     }

@@ -3,7 +3,7 @@
 //! | The tally | Is kept in |
 //! | --- | --- |
 //! | ticks at most once | a bit of [`Flags`] |
-//! | any other | [`Halves`] of a register, perhaps by way of a [`Local`] count |
+//! | any other | [`Halves`] of a register, perhaps by way of a [`Local`] count or a history |
 //! | where neither can be | [`Storage::in_cells`] |
 
 use super::tally::Tally;
@@ -61,8 +61,13 @@ pub(crate) struct Halves {
 pub(crate) struct Scope {
     /// Those whose ticks add to their halves, with a vote if there are uniform counts.
     pub(crate) direct: Vec<Tally>,
-    /// The start of an iteration, where those are flushed if they could overflow.
+    /// The start of an iteration, where those are flushed if they are nearly full.
     pub(crate) top: Option<Place>,
+    /// The place before the nest, if the registers of `direct` hold histories until they are flushed.
+    ///
+    /// A *history* has a bit for each of the last 32 iterations. It needs no vote: the wave was whole
+    /// for the bits that all its lanes have.
+    pub(crate) start_of_history: Option<Place>,
     pub(crate) locals: Vec<Local>,
     /// The places before and after the loop, if there are locals.
     pub(crate) ends: Option<[Place; 2]>,

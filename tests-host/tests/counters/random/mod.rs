@@ -51,6 +51,7 @@ fn chosen_hard() {
     let (mut findings, builds) = (Findings::default(), [(FrontEnd, MODES), (Ir, MODES)]);
     findings.with_clang([&environment, &gpu, "-O2"], &Program::hard(), &builds);
     findings.with_clang([&environment, &gpu, "-O2"], &Program::shortcuts(), &builds);
+    findings.with_clang([&environment, &gpu, "-O2"], &Program::histories(), &builds);
     findings.conclude();
 }
 
@@ -82,14 +83,16 @@ fn every_mode_counts_like_the_cpu_and_fast_has_the_uniform_counts_of_wave() {
 
 #[test]
 fn ticks_without_a_vote_have_the_uniform_counts_of_wave() {
-    let (mut findings, program) = (Findings::default(), Program::shortcuts());
-    findings.with_clang(
-        ["--llvm 23 --rocm 7.2", "gfx942", "-O2"],
-        &program,
-        &[(FrontEnd, MODES)],
-    );
-    findings.conclude();
-    assert!(findings.partly_uniform >= program.kernels);
+    for program in [Program::shortcuts(), Program::histories()] {
+        let mut findings = Findings::default();
+        findings.with_clang(
+            ["--llvm 23 --rocm 7.2", "gfx942", "-O2"],
+            &program,
+            &[(FrontEnd, MODES)],
+        );
+        findings.conclude();
+        assert!(findings.partly_uniform >= program.kernels);
+    }
 }
 
 #[test]

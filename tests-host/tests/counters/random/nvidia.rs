@@ -19,14 +19,15 @@ fn bundle() -> PathBuf {
     workspace().join("target/random-cuda")
 }
 
-/// Calls `act` with a trial of each chosen program, and that program's name.
-fn with_chosen(act: impl Fn(&mut Trial, &str)) -> Findings {
+/// Calls `act` with a trial of each chosen program, and that program.
+fn with_chosen(act: impl Fn(&mut Trial, &Program)) -> Findings {
     let (environment, gpu) = (setting("ENV", ""), setting("GPU", "sm_90"));
     let mut findings = Findings::default();
     let random = choice::seeds().map(|seed| (Program::random(seed), choice::flags(seed)));
-    for (program, flags) in random.chain([(Program::shortcuts(), "-O2")]) {
+    let fixed = [Program::shortcuts(), Program::histories()].map(|program| (program, "-O2"));
+    for (program, flags) in random.chain(fixed) {
         let mut trial = Trial::new(&environment, &gpu, &program, Compiler::Clang(flags));
-        act(&mut trial, &program.name);
+        act(&mut trial, &program);
         findings.add(&program, flags, trial);
     }
     findings
@@ -37,8 +38,10 @@ fn with_chosen(act: impl Fn(&mut Trial, &str)) -> Findings {
 fn pack() {
     let _ = fs::remove_dir_all(bundle());
     let findings = with_chosen(|trial, program| {
-        let folder = bundle().join(program);
+        let folder = bundle().join(&program.name);
         fs::create_dir_all(&folder).unwrap();
+        let numbers = (0..program.kernels).map(|number| format!("{number}\n"));
+        fs::write(folder.with_extension("kernels"), String::from_iter(numbers)).unwrap();
         if trial.build_plainly() {
             fs::copy(trial.sandbox.path("plain"), folder.join("plain")).unwrap();
         }
@@ -60,7 +63,7 @@ fn pack() {
 fn judge() {
     let results = setting("RESULTS", "target/random-cuda/results");
     let findings = with_chosen(|trial, program| {
-        let folder = workspace().join(&results).join(program);
+        let folder = workspace().join(&results).join(&program.name);
         trial.leave_out_if_recorded_wrongly(&folder);
         if trial.has_kernels() {
             (KINDS.iter()).for_each(|&kind| trial.check_recorded(kind, MODES, &folder));

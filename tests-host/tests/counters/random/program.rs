@@ -31,6 +31,11 @@ impl Program {
         Self::fixed("shortcuts", KERNELS_IN_A_PROGRAM)
     }
 
+    /// Kernels for the ticks that a lane notes in a bit for each iteration.
+    pub fn histories() -> Self {
+        Self::fixed("histories", 6)
+    }
+
     pub fn fixed(name: &str, kernels: usize) -> Self {
         let file = fixture(&format!("counters/random/{name}.h"));
         Self {
