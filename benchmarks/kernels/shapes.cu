@@ -14,6 +14,7 @@ int main() {
   measure("cheapest_path", out, launch(cheapest_path, many));
   measure("smooth_tile", out, launch(smooth_tile, many));
   measure("spread_heat", out, launch(spread_heat, many));
+  measure("flood_labels", out, launch(flood_labels, many));
   measure("tree_sum", out, launch(tree_sum, many));
   measure("odd_even_sort", out, launch(odd_even_sort, many));
   measure("tree_maximum", out, launch(tree_maximum, many));

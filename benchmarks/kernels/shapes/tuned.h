@@ -1,4 +1,4 @@
-// Two kernels of each shape that is costly to count.
+// Two or three kernels of each shape that is costly to count.
 #include "prelude.h"
 
 // ---- A short loop with barriers and a chain of conditions, some of which never change
@@ -36,6 +36,23 @@ KERNEL(smooth_tile) {
     BARRIER();
   }
   out[INDEX] = value;
+}
+
+KERNEL(spread_heat) {
+  __shared__ unsigned heat[THREADS];
+  int me = THREAD;
+  bool is_source = in[count + INDEX] % 16 == 0;
+  heat[me] = in[INDEX] >> 20;
+  BARRIER();
+  for (int step = 1; step <= 2 * size; step++) {
+    unsigned next = heat[me];
+    if (!is_source && INDEX < count && me >= step && me < THREADS - step)
+      next = (heat[me - step] + 2 * next + heat[me + step]) / 4;
+    BARRIER();
+    heat[me] = next;
+    BARRIER();
+  }
+  out[INDEX] = heat[me];
 }
 
 // ---- A tree or a network in shared memory

@@ -2,21 +2,21 @@
 // changed to suit these.
 #include "prelude.h"
 
-KERNEL(spread_heat) {
-  __shared__ unsigned heat[THREADS];
-  int me = THREAD;
-  bool is_source = in[count + INDEX] % 16 == 0;
-  heat[me] = in[INDEX] >> 20;
-  BARRIER();
-  for (int step = 1; step <= 2 * size; step++) {
-    unsigned next = heat[me];
-    if (!is_source && INDEX < count && me >= step && me < THREADS - step)
-      next = (heat[me - step] + 2 * next + heat[me + step]) / 4;
+KERNEL(flood_labels) {
+  __shared__ unsigned labels[THREADS];
+  int column = THREAD % 32, row = THREAD / 32;
+  bool is_open = in[count + INDEX] % 8 != 0;
+  unsigned label = is_open ? in[INDEX] >> 8 : ~0u;
+  for (int sweep = 0; sweep < 3 * size; sweep++) {
+    labels[THREAD] = label;
     BARRIER();
-    heat[me] = next;
+    if (is_open && column > 0 && labels[THREAD - 1] < label)
+      label = labels[THREAD - 1];
+    if (is_open && row > 0 && labels[THREAD - 32] < label)
+      label = labels[THREAD - 32];
     BARRIER();
   }
-  out[INDEX] = heat[me];
+  out[INDEX] = label;
 }
 
 KERNEL(tree_maximum) {

@@ -8,15 +8,15 @@ use gpu_pgo_chips::{Chip, GFX942, GFX1100};
 use gpu_pgo_tests_host::Sandbox;
 use measure::{Cost, costs};
 
-const KERNELS: usize = 18;
+const KERNELS: usize = 19;
 
 /// The most for each of [`FIGURES`]. Lower them when counting gets cheaper.
 #[rustfmt::skip]
 const CEILINGS: [(&Chip, &str, [f64; 6]); 4] = [
-    (&GFX942, "--counters=fast", [2.17, 3.70, 85.0, 16.0, 27.5, 0.0]),
-    (&GFX942, "--counters=hit", [1.81, 3.25, 84.0, 13.5, 25.0, 0.0]),
-    (&GFX1100, "--counters=fast", [1.94, 2.92, 87.0, 17.5, 21.5, 0.0]),
-    (&GFX1100, "--counters=hit", [1.65, 2.64, 86.0, 15.5, 21.0, 0.0]),
+    (&GFX942, "--counters=fast", [2.14, 3.70, 84.5, 16.5, 27.5, 0.0]),
+    (&GFX942, "--counters=hit", [1.81, 3.25, 83.5, 14.0, 25.0, 0.0]),
+    (&GFX1100, "--counters=fast", [1.91, 2.92, 86.5, 18.5, 21.5, 0.0]),
+    (&GFX1100, "--counters=hit", [1.65, 2.64, 85.5, 15.5, 21.0, 0.0]),
 ];
 
 const FIGURES: [&str; 6] = [

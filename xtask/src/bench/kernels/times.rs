@@ -185,7 +185,7 @@ mod tests {
             kernels.extend(calls.filter_map(|call| Some(call.split('"').nth(1)?.to_owned())));
         }
         let distinct = std::collections::BTreeSet::from_iter(&kernels);
-        assert_eq!([kernels.len(), distinct.len()], [58, 58]);
+        assert_eq!([kernels.len(), distinct.len()], [59, 59]);
         for kernel in untuned_kernels().unwrap() {
             assert!(distinct.contains(&kernel), "{kernel}");
         }
