@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::FileIdentity;
+use crate::file_identity::FileIdentity;
 
 const MAX_DEPTH: usize = 64;
 const MAX_FILES: usize = 10_000;
