@@ -18,9 +18,10 @@ pub(crate) enum Batch {
     NextBit,
     /// `add_halves.N(cell, fields, values…)` adds the sums of so many halves over the active lanes.
     Halves,
-    /// `add_flags.N(cell, fields, values…)` does the same for flags, each in a byte of the values.
+    /// `add_flags.N(cell, fields, voted, values…)` does the same for flags, each in a byte of the values.
+    /// `voted` has the bit of each that a vote has shown to be a whole wave's.
     Flags,
-    /// `add_few_flags.N(cell, flags…)` takes a vote on each flag, and one lane adds all the results.
+    /// `add_few_flags.N(cell, voted, flags…)` takes a vote on each flag, and one lane adds all the results.
     FewFlags,
 }
 
@@ -133,8 +134,8 @@ fn next_bit(count: usize) -> String {
 
 /// The values are cut into fields of `width` bits. Mostly the lanes share the work: whole values are
 /// summed, and each lane adds one field. If the lanes do not suit that, or a half has 2,048 or more
-/// so that the sum of 32 could overflow, the fields are added in turn. A flag's sum is then never that of
-/// a whole wave, as such a wave shares. The turns end in the shared addition too, with nothing to add: on AMD
+/// so that the sum of 32 could overflow, the fields are added in turn. Not all lanes of the wave then have
+/// a flag, as a whole wave shares. The turns end in the shared addition too, with nothing to add: on AMD
 /// a way around that would take more instructions.
 ///
 /// No branch may come between the vote and the sums. The parts of a divided warp can join where one ends,
@@ -144,9 +145,9 @@ fn add_sums(count: usize, width: usize) -> String {
     let unions = each(count, |this| {
         format!("%union{} = or i32 %union{this}, %value{this}", this + 1)
     });
-    let small_lanes = match is_flag {
-        true => "or i64 %mask, 0",
-        false => "call i64 @.ballot(i64 %mask, i1 %is_small)",
+    let (voted_parameter, voted, small_lanes) = match is_flag {
+        true => (", i32 %voted", "%voted", "or i64 %mask, 0"),
+        false => ("", "0", "call i64 @.ballot(i64 %mask, i1 %is_small)"),
     };
     let (steps, sum) = steps(count, per_value);
     let picks = each(count, |this| {
@@ -157,7 +158,7 @@ fn add_sums(count: usize, width: usize) -> String {
         )
     });
     format!(
-        "(i32 %cell, i32 %fields{values}) #0 {{
+        "(i32 %cell, i32 %fields{voted_parameter}{values}) #0 {{
          entry:
            %mask = call i64 @.active()
            %union0 = add i32 0, 0
@@ -171,7 +172,7 @@ fn add_sums(count: usize, width: usize) -> String {
            %exists = icmp ult i32 %own, %fields
            %own_sum = select i1 %exists, i32 %summed, i32 0
            %all_have = call i1 @.all_have_flag(i1 {is_flag}, i64 %mask, i32 %own, i32 %summed)
-           %own_cell = call i32 @.cell_of_field(i32 %own, i1 {is_flag}, i1 %all_have)
+           %own_cell = call i32 @.cell_of_field(i32 %own, i1 {is_flag}, i1 %all_have, i32 {voted})
            %is_usual = call i1 @.is_whole(i64 %small_lanes)
            br i1 %is_usual, label %share, label %unusual, $MOSTLY
          unusual:
@@ -185,7 +186,7 @@ fn add_sums(count: usize, width: usize) -> String {
            %part = call i32 @.field(i32 %picked{count}, i32 %field, i1 {is_flag})
            %added = call i32 @.part_to_add(i64 %mask, i32 %part)
            %common = call i32 @.common_start()
-           %its_cell = call i32 @.cell_of_field(i32 %field, i1 {is_flag}, i1 false)
+           %its_cell = call i32 @.cell_of_field(i32 %field, i1 {is_flag}, i1 false, i32 {voted})
            call void @.add_sum(i32 %common, i32 %cell, i32 %its_cell, i32 %added)
            %next = add nuw i32 %field, 1
            %again = icmp ult i32 %next, %fields
@@ -241,13 +242,13 @@ fn add_few_flags(count: usize) -> String {
     let additions = each(count, |this| {
         format!(
             "%whole{this} = call i1 @.is_whole(i64 %lanes{this})
-             %cell{this} = call i32 @.cell_of_tick(i32 {this}, i1 %whole{this})
+             %cell{this} = call i32 @.cell_of_field(i32 {this}, i1 true, i1 %whole{this}, i32 %voted)
              %amount{this} = call i64 @llvm.ctpop.i64(i64 %lanes{this})
              call void @.add_to_cell(i1 true, i32 %start, i32 %cell, i32 %cell{this}, i64 %amount{this})"
         )
     });
     format!(
-        "(i32 %cell{flags}) #0 {{
+        "(i32 %cell, i32 %voted{flags}) #0 {{
          entry:
            %mask = call i64 @.active()
            {votes}

@@ -203,9 +203,21 @@ define internal i32 @.field(i32 %value, i32 %field, i1 %is_flag) #0 {
   ret i32 %bits
 }
 
-; A half has a cell, and a flag has the cells of a tally.
-define internal i32 @.cell_of_field(i32 %field, i1 %is_flag, i1 %all_have) #0 {
-  %of_flag = call i32 @.cell_of_tick(i32 %field, i1 %all_have)
+; Sets the bits if the vote found a whole wave.
+define internal i32 @.set_if_whole(i32 %voted, i64 %mask, i32 %bits) #0 {
+  %is_whole = call i1 @.is_whole(i64 %mask)
+  %added = select i1 %is_whole, i32 %bits, i32 0
+  %new = or i32 %voted, %added
+  ret i32 %new
+}
+
+; A half has a cell, and a flag has the cells of a tally. It is a whole wave's if all lanes have it, or
+; if `%voted` has its bit.
+define internal i32 @.cell_of_field(i32 %field, i1 %is_flag, i1 %all_have, i32 %voted) #0 {
+  %shifted = lshr i32 %voted, %field
+  %by_vote = trunc i32 %shifted to i1
+  %is_whole = or i1 %all_have, %by_vote
+  %of_flag = call i32 @.cell_of_tick(i32 %field, i1 %is_whole)
   %cell = select i1 %is_flag, i32 %of_flag, i32 %field
   ret i32 %cell
 }

@@ -72,11 +72,7 @@ pub(super) fn arrange(
     nests: Vec<Group>,
     outside: Vec<Tally>,
 ) {
-    // A select's bit would not say whether the wave was whole.
-    let suits_flags = |tally: &Tally| {
-        let has_select = tally.ticks.iter().any(|tick| tick.condition.is_some());
-        tally.ticks.len() <= 2 && (storage.totals_only || !has_select)
-    };
+    let suits_flags = |tally: &Tally| tally.ticks.len() <= 2;
     let (mut flags, mut others): (Vec<_>, Vec<_>) = outside.into_iter().partition(suits_flags);
     flags
         .iter_mut()
@@ -90,9 +86,12 @@ pub(super) fn arrange(
     let mut groups = merged(analysis, groups, most_tallies);
 
     for (meeting, mut tallies) in runs(analysis, flags) {
-        let with_room = groups.iter_mut().rev().filter(|group| {
-            tallies.len() <= FEW_FLAGS && group.tallies() + tallies.len() <= 2 * most_tallies
-        });
+        // A select needs its vote wherever it is kept.
+        let would_gain_a_vote =
+            |tally: &&Tally| storage.totals_only || tally.ticks[0].condition.is_none();
+        let are_few = tallies.iter().filter(would_gain_a_vote).count() <= FEW_FLAGS;
+        let with_room = (groups.iter_mut().rev())
+            .filter(|group| are_few && group.tallies() + tallies.len() <= 2 * most_tallies);
         let mut with_meeting = with_room
             .filter_map(|group| Some((analysis.meeting([group.meeting?, meeting])?, group)));
         let Some((meeting, group)) = with_meeting.next() else {
@@ -163,8 +162,13 @@ fn runs(analysis: &Analysis, tallies: Vec<Tally>) -> Vec<(usize, Vec<Tally>)> {
         {
             *meeting = later;
             run.push(tally);
+        } else if let Some((meeting, run)) = runs.first_mut()
+            && run.len() < MOST_FLAGS
+            && *meeting == block
+        {
+            run.push(tally);
         } else if analysis.cfg.graph.successors[block].is_empty() {
-            // A failed assertion, say, need not end the run.
+            // A failed assertion, say, need not end the run. Its block's other ticks follow this one.
             runs.insert(0, (block, vec![tally]));
         } else {
             runs.push((block, vec![tally]));

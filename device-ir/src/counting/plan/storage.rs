@@ -102,8 +102,8 @@ pub(crate) enum Width {
     WideAndIrregular,
 }
 
-/// Tallies with one tick outside loops, and a bit each. None needs a vote: the wave was whole if all
-/// its lanes have the bit, which shows where they meet again.
+/// Tallies with one tick outside loops, and a bit each. The wave was whole if all its lanes have the
+/// bit, which shows where they meet again. Only selects need a vote, and those of a block share it.
 pub(crate) struct Flags {
     pub(crate) tallies: Vec<Tally>,
     pub(crate) flush: Place,

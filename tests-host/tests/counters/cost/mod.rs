@@ -10,13 +10,17 @@ use measure::{Cost, costs};
 
 const KERNELS: usize = 19;
 
+/// Unlike coverage, it counts selects.
+const PGO: &str = "-fprofile-generate";
+
 /// The most for each of [`FIGURES`]. Lower them when counting gets cheaper.
 #[rustfmt::skip]
-const CEILINGS: [(&Chip, &str, [f64; 6]); 4] = [
-    (&GFX942, "--counters=fast", [2.14, 3.70, 84.5, 16.5, 27.5, 0.0]),
-    (&GFX942, "--counters=hit", [1.81, 3.25, 83.5, 14.0, 25.0, 0.0]),
-    (&GFX1100, "--counters=fast", [1.91, 2.92, 86.5, 18.5, 21.5, 0.0]),
-    (&GFX1100, "--counters=hit", [1.65, 2.64, 85.5, 15.5, 21.0, 0.0]),
+const CEILINGS: [(&Chip, &str, &str, [f64; 6]); 5] = [
+    (&GFX942, "--counters=fast", COVERAGE, [2.14, 3.70, 84.5, 16.5, 27.5, 0.0]),
+    (&GFX942, "--counters=hit", COVERAGE, [1.81, 3.25, 83.5, 14.0, 25.0, 0.0]),
+    (&GFX942, "--counters=fast --no-values", PGO, [1.93, 2.74, 84.0, 14.5, 26.5, 0.0]),
+    (&GFX1100, "--counters=fast", COVERAGE, [1.91, 2.92, 86.5, 18.5, 21.5, 0.0]),
+    (&GFX1100, "--counters=hit", COVERAGE, [1.65, 2.64, 85.5, 15.5, 21.0, 0.0]),
 ];
 
 const FIGURES: [&str; 6] = [
@@ -47,9 +51,9 @@ impl Plain {
         }
     }
 
-    /// `options` are the wrapper's.
-    fn counted(&self, options: &str) -> Vec<Cost> {
-        let compiler = format!("gpu-pgo cc {options} clang++ {COVERAGE}");
+    /// `options` are the wrapper's, and `flags` the compiler's.
+    fn counted(&self, options: &str, flags: &str) -> Vec<Cost> {
+        let compiler = format!("gpu-pgo cc {options} clang++ {flags}");
         let counted = costs(&self.sandbox, self.chip, &compiler);
         for (plain, counted) in self.costs.iter().zip(&counted) {
             assert!(plain.output == counted.output, "{}", plain.kernel);
@@ -89,12 +93,12 @@ impl Plain {
 fn counting_costs_no_more_than_it_did() {
     for of_one_chip in CEILINGS.chunk_by(|one, next| one.0 == next.0) {
         let plain = Plain::new(of_one_chip[0].0);
-        for (chip, options, ceilings) in of_one_chip {
-            let figures = plain.figures(&plain.counted(options), |_| true);
+        for (chip, options, flags, ceilings) in of_one_chip {
+            let figures = plain.figures(&plain.counted(options, flags), |_| true);
             for ((name, figure), ceiling) in FIGURES.iter().zip(figures).zip(ceilings) {
                 assert!(
                     figure <= *ceiling,
-                    "{chip} {options}: {name} is {figure}, and was at most {ceiling}. \
+                    "{chip} {options} {flags}: {name} is {figure}, and was at most {ceiling}. \
                      `cargo xtask bench amd` shows each kernel."
                 );
             }
@@ -119,7 +123,7 @@ fn tables() {
     let group = |is_tuned| if is_tuned { "tuned" } else { "untuned" };
     for chip in [&GFX942, &GFX1100] {
         let plain = Plain::new(chip);
-        let counted = BUILDS.map(|options| plain.counted(options));
+        let counted = BUILDS.map(|options| plain.counted(options, COVERAGE));
 
         heading(&format!("Wave instructions on {chip}"), &BUILDS);
         let ratios = counted.each_ref().map(|costs| plain.ratios(costs));

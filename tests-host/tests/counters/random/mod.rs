@@ -52,6 +52,7 @@ fn chosen_hard() {
     findings.with_clang([&environment, &gpu, "-O2"], &Program::hard(), &builds);
     findings.with_clang([&environment, &gpu, "-O2"], &Program::shortcuts(), &builds);
     findings.with_clang([&environment, &gpu, "-O2"], &Program::histories(), &builds);
+    findings.with_clang([&environment, &gpu, "-O2"], &Program::selects(), &builds);
     findings.conclude();
 }
 
@@ -93,6 +94,18 @@ fn ticks_without_a_vote_have_the_uniform_counts_of_wave() {
         findings.conclude();
         assert!(findings.partly_uniform >= program.kernels);
     }
+}
+
+#[test]
+fn selects_have_the_uniform_counts_of_wave() {
+    let (mut findings, program) = (Findings::default(), Program::selects());
+    findings.with_clang(
+        ["--llvm 23 --rocm 7.2", "gfx942", "-O2"],
+        &program,
+        &[(Ir, &["fast", "wave"])],
+    );
+    findings.conclude();
+    assert!(findings.partly_uniform >= program.kernels);
 }
 
 #[test]

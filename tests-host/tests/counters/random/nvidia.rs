@@ -24,7 +24,12 @@ fn with_chosen(act: impl Fn(&mut Trial, &Program)) -> Findings {
     let (environment, gpu) = (setting("ENV", ""), setting("GPU", "sm_90"));
     let mut findings = Findings::default();
     let random = choice::seeds().map(|seed| (Program::random(seed), choice::flags(seed)));
-    let fixed = [Program::shortcuts(), Program::histories()].map(|program| (program, "-O2"));
+    let fixed = [
+        Program::shortcuts(),
+        Program::histories(),
+        Program::selects(),
+    ]
+    .map(|program| (program, "-O2"));
     for (program, flags) in random.chain(fixed) {
         let mut trial = Trial::new(&environment, &gpu, &program, Compiler::Clang(flags));
         act(&mut trial, &program);

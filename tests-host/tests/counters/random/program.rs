@@ -36,6 +36,11 @@ impl Program {
         Self::fixed("histories", 6)
     }
 
+    /// Kernels with selects outside loops, which are flags with a vote.
+    pub fn selects() -> Self {
+        Self::fixed("selects", 5)
+    }
+
     pub fn fixed(name: &str, kernels: usize) -> Self {
         let file = fixture(&format!("counters/random/{name}.h"));
         Self {
