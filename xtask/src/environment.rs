@@ -105,11 +105,23 @@ impl Environment {
     }
 
     pub fn compiler(&self) -> Result<PathBuf> {
-        let folder = self
-            .variables
-            .iter()
-            .find(|(name, _)| *name == "TOOLCHAIN_BIN");
-        Ok(Path::new(&folder.context("there is no toolchain")?.1).join("clang++"))
+        let folder = self.folder("TOOLCHAIN_BIN");
+        Ok(folder.context("there is no toolchain")?.join("clang++"))
+    }
+
+    /// A [`command`](Self::command) whose clang finds CUB. CUDA 13 keeps that in a folder of its own.
+    pub fn command_with_cub(&self, program: &str) -> Command {
+        let mut command = self.command(program);
+        if let Some(libraries) = self.folder("CUDA_LIB_PATH") {
+            let headers = libraries.with_file_name("include/cccl");
+            command.env("CPLUS_INCLUDE_PATH", headers);
+        }
+        command
+    }
+
+    fn folder(&self, variable: &str) -> Option<&Path> {
+        let found = self.variables.iter().find(|(name, _)| *name == variable);
+        found.map(|(_, folder)| Path::new(folder))
     }
 }
 

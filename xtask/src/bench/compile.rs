@@ -92,7 +92,7 @@ pub fn run(only: &str) -> Result<()> {
              llvm-size -A image | awk '$1 ~ /^\\.text/ {{ bytes += $2 }} END {{ print bytes }}'",
             unit.flags
         );
-        let mut bash = environment.command("bash");
+        let mut bash = environment.command_with_cub("bash");
         let printed = output_of(
             bash.current_dir(&scratch)
                 .args(["-ec", &script])

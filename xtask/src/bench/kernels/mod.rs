@@ -81,7 +81,7 @@ fn compiler(
 ) -> Command {
     eprintln!("building {program}.{build}");
     let architecture = std::env::var(ARCHITECTURE_VARIABLE).unwrap_or_else(|_| "sm_90".into());
-    let mut command = environment.command("gpu-pgo");
+    let mut command = environment.command_with_cub("gpu-pgo");
     command
         .arg("cc")
         .args(options)
