@@ -111,8 +111,13 @@ impl<'a> Emitter<'a> {
         if tick.is_hoisted() {
             return self.call(&self.before(tick.at), "active_if", &[ticks]);
         }
-        let (library, builder) = (self.library, self.before(tick.origin));
-        let mask = self.masks.entry(tick.origin);
+        self.vote_at(tick.origin)
+    }
+
+    /// The mask of the lanes that are at an origin together, for ticks that are not hoisted from it.
+    pub(super) fn vote_at(&mut self, origin: Place) -> Value {
+        let (library, builder) = (self.library, self.before(origin));
+        let mask = self.masks.entry(origin);
         (mask.or_insert_with(|| library.call(&builder, "active", &[]))).clone()
     }
 

@@ -1,9 +1,9 @@
 //! The code for [`Flags`].
 
-use super::emitter::{Emitter, number, truth};
+use super::emitter::{Emitter, number};
 use crate::counting::library::Batch;
 use crate::counting::plan::storage::Flags;
-use crate::counting::plan::tally::{Tally, Tick};
+use crate::counting::plan::tally::Tally;
 use crate::ir::{Builder, Place, Type, Value};
 use std::collections::BTreeMap;
 
@@ -47,9 +47,9 @@ impl Emitter<'_> {
     /// A bit for each of the tallies, which is set for a select that the whole wave came to.
     fn votes_at_selects(&mut self, tallies: &[Tally], flush: &Builder) -> Value {
         let mut by_origin = BTreeMap::<Place, u32>::new();
-        for (place, tick) in tallies.iter().map(|tally| &tally.ticks[0]).enumerate() {
-            if tick.condition.is_some() && !self.totals_only {
-                *by_origin.entry(tick.origin).or_default() |= 1 << place;
+        for (place, tally) in tallies.iter().enumerate() {
+            if Flags::needs_vote(tally, self.totals_only) {
+                *by_origin.entry(tally.ticks[0].origin).or_default() |= 1 << place;
             }
         }
         if by_origin.is_empty() {
@@ -58,7 +58,7 @@ impl Emitter<'_> {
         let voted = self.register(Type::Int(32));
         for (origin, bits) in by_origin {
             let at = &self.before(origin);
-            let mask = &self.mask(&Tick::in_place(origin), &truth(true));
+            let mask = &self.vote_at(origin);
             voted.update(at, |old| {
                 self.call(at, "set_if_whole", &[old, mask, &number(bits)])
             });

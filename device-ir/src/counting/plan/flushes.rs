@@ -9,7 +9,8 @@ use crate::ir::Place;
 
 /// Registers wait for a later flush only while that has no more than this.
 const MOST_MERGED_REGISTERS: usize = 8;
-/// No more flags than this go with a flush of halves, and have none of their own.
+/// No more flags than this go with a flush of halves, and have none of their own. Those that need a
+/// vote wherever they are kept do not count.
 const FEW_FLAGS: usize = 3;
 /// The bits of a register.
 const MOST_FLAGS: usize = 32;
@@ -86,10 +87,8 @@ pub(super) fn arrange(
     let mut groups = merged(analysis, groups, most_tallies);
 
     for (meeting, mut tallies) in runs(analysis, flags) {
-        // A select needs its vote wherever it is kept.
-        let would_gain_a_vote =
-            |tally: &&Tally| storage.totals_only || tally.ticks[0].condition.is_none();
-        let are_few = tallies.iter().filter(would_gain_a_vote).count() <= FEW_FLAGS;
+        let has_no_vote = |tally: &&Tally| !Flags::needs_vote(tally, storage.totals_only);
+        let are_few = tallies.iter().filter(has_no_vote).count() <= FEW_FLAGS;
         let with_room = (groups.iter_mut().rev())
             .filter(|group| are_few && group.tallies() + tallies.len() <= 2 * most_tallies);
         let mut with_meeting = with_room

@@ -108,3 +108,10 @@ pub(crate) struct Flags {
     pub(crate) tallies: Vec<Tally>,
     pub(crate) flush: Place,
 }
+
+impl Flags {
+    /// Whether the tally's bit alone would not say that the wave was whole.
+    pub(crate) fn needs_vote(tally: &Tally, totals_only: bool) -> bool {
+        !totals_only && tally.ticks[0].condition.is_some()
+    }
+}
