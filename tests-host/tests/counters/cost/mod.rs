@@ -99,7 +99,7 @@ fn counting_costs_no_more_than_it_did() {
                 assert!(
                     figure <= *ceiling,
                     "{chip} {options} {flags}: {name} is {figure}, and was at most {ceiling}. \
-                     `cargo xtask bench amd` shows each kernel."
+                     `cargo xtask bench amd` shows each kernel, with coverage."
                 );
             }
         }
