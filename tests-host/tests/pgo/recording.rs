@@ -41,6 +41,17 @@ fn each_number_of_each_launch_is_counted_once_and_no_pointer_is() {
 }
 
 #[test]
+fn a_lambdas_captures_are_recorded_at_each_launch_of_a_graph() {
+    let values = Trained::new().run(
+        r#"cc clang++ $HIP -fprofile-generate -I. "$FIXTURES/pgo/graph.hip" -o graph
+           LLVM_PROFILE_FILE=out/%m.profraw emulate -- ./graph; cat out/launch-values.*"#,
+    );
+    // The pointer has the first 8 bytes.
+    let numbers = "# grid 1000100000001*3\n# argument 0+8:4 7*3\n# argument 0+12:4 5*3\n";
+    assert_says(&values.stdout, &["# kernel 3 _Z4each", numbers]);
+}
+
+#[test]
 fn a_frequent_value_is_kept_though_many_others_came_first() {
     let lines = recorded(&Trained::new(), "emulate -- ./training 7 late");
     assert_says(&lines, &["# kernel 50 fold\n", "# argument 1+0:4 7*20 "]);
